@@ -1,0 +1,57 @@
+"""R's cvwrapr and glmnet in Python: the same digits from the same seed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    pass
+
+__version__ = "0.1.0"
+
+# Modules load on first use, since numba and pandas are slow to import.
+_EXPORTS = {
+    "cv.compute_error": ["computeError"],
+    "cv.cv_glmnet": ["cv_glmnet"],
+    "cv.glmnet_result": ["CVGlmnet"],
+    "cv.kfoldcv": ["buildPredMat", "kfoldcv"],
+    "cv.predmat": ["PredMat"],
+    "cv.result": ["CVResult"],
+    "errors": ["CVWarning", "FitWarning", "InputError", "InputTypeError"],
+    "families": [
+        "Family",
+        "Gamma",
+        "binomial",
+        "gaussian",
+        "inverse_gaussian",
+        "negative_binomial",
+        "poisson",
+        "quasibinomial",
+        "quasipoisson",
+    ],
+    "formula": ["model_matrix"],
+    "generics": ["coef", "plot", "predict"],
+    "links": ["Link"],
+    "measures": ["availableTypeMeasures"],
+    "models.assess": ["assess_glmnet", "confusion_glmnet", "roc_glmnet"],
+    "models.fit": ["GlmnetFit"],
+    "models.glmnet": ["glmnet"],
+    "models.survfit": ["survfit"],
+    "rng.shared": ["rbinom", "rexp", "rnorm", "runif", "sample", "set_seed"],
+    "rng.stream": ["RNG"],
+    "survival.concordance": ["getCindex"],
+    "survival.deviance": ["coxnet_deviance"],
+    "survival.surv": ["Surv", "stratifySurv"],
+}
+_HOME = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOME[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

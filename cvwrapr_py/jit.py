@@ -1,0 +1,74 @@
+"""How functions are compiled with numba.
+
+Compiled code allocates nothing. NumPy makes every array beforehand, so reference counting is
+turned off: it would cost more than a short sweep does.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import overload, register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_EXACT: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+# Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
+_REORDERED: dict[str, Any] = _EXACT | {"fastmath": {"reassoc", "contract"}}
+
+
+@functools.cache
+def _source_stamp() -> int:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return zlib.crc32(b"".join(text for text in sources if b"cvwrapr_py.jit import" in text))
+
+
+def _compile(function: F, options: dict[str, Any]) -> F:
+    # numba's cache misses changes to callees in other files, so its key names every compiled source.
+    function.__qualname__ += f"_{_source_stamp():08x}"
+    compiled = numba.njit(nogil=True, **options)(function)
+    with contextlib.suppress(RuntimeError):  # no folder can be written to
+        compiled.enable_caching()
+    return cast(F, compiled)
+
+
+def kernel(function: F) -> F:
+    """A cached entry point that releases the GIL."""
+    return _compile(function, _REORDERED)
+
+
+def exact_kernel(function: F) -> F:
+    """A kernel whose arithmetic runs exactly as written."""
+    return _compile(function, _EXACT)
+
+
+def routine(function: F) -> F:
+    """Compiled when a kernel calls it, and plain Python when Python does."""
+    return cast(F, register_jitable(**_REORDERED)(function))
+
+
+def inlined(function: F) -> F:
+    """A routine for inner loops."""
+    return cast(F, register_jitable(forceinline=True, **_REORDERED)(function))
+
+
+def exact(function: F) -> F:
+    """A routine for inner loops whose arithmetic runs exactly as written."""
+    return cast(F, register_jitable(forceinline=True, **_EXACT)(function))
+
+
+def generic(default: Callable[..., Any]) -> Any:
+    """`functools.singledispatch` that kernels can call too, on the class of a NamedTuple."""
+    dispatcher = functools.singledispatch(default)
+
+    @overload(dispatcher, strict=False, jit_options=_REORDERED | {"forceinline": True})
+    def choose(*types: Any) -> Any:
+        return dispatcher.dispatch(types[0].instance_class)
+
+    return dispatcher

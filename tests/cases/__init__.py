@@ -1,0 +1,1 @@
+"""Each module lists `CASES`, whose R results are recorded under its name in r_fixtures."""

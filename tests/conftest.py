@@ -1,0 +1,51 @@
+import matplotlib
+import pytest
+
+from tests.harness.session import CURRENT, connect
+
+matplotlib.use("Agg")
+_used = {}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--live", action="store_true", help="run the tests that call R, and only those")
+    parser.addoption("--live-seed", type=int, default=1, help="seed of the live tests' random inputs")
+
+
+def pytest_collection_modifyitems(config, items):
+    wanted = [item for item in items if bool(item.get_closest_marker("live")) == config.getoption("--live")]
+    config.hook.pytest_deselected(items=list(set(items) - set(wanted)))
+    items[:] = wanted
+
+
+@pytest.fixture
+def open_r():
+    """Connects to an R environment. A missing R is a failure, and only a missing cvwrapr a skip."""
+
+    def open_environment(environment=CURRENT, cvwrapr=False):
+        session = _used[environment] = connect(environment)
+        if cvwrapr and "cvwrapr" not in session.versions:
+            pytest.skip("R has no cvwrapr")
+        return session
+
+    return open_environment
+
+
+@pytest.fixture
+def r(open_r):
+    return open_r()
+
+
+@pytest.fixture
+def live_seed(request):
+    return request.config.getoption("--live-seed")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not _used:
+        terminalreporter.write_line("R was not called: only recorded results were checked.")
+    for session in _used.values():
+        versions = ", ".join(f"{name} {version}" for name, version in session.versions.items())
+        terminalreporter.write_line(f"Checked live against {versions}.")
+        if "cvwrapr" not in session.versions:
+            terminalreporter.write_line("That R has no cvwrapr: only its recorded results were checked.")
