@@ -1,0 +1,72 @@
+"""How one variable becomes columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.values import Labels, Value, numbers
+
+_MAX_ORDERED_LEVELS = 95  # R's limit
+
+
+def polynomial_contrasts(count: int) -> Floats:
+    """R's `contr.poly`, transposed: orthonormal polynomials of degree 1 and up on equally spaced points.
+
+    They are the eigenvectors of their recurrence's matrix, which stay accurate where powers do not.
+    """
+    k = np.arange(1, count)
+    vectors = np.linalg.eigh(np.diag(k * np.sqrt((count**2 - k**2) / (4 * k**2 - 1)), -1)).eigenvectors
+    contrasts = (vectors * np.sign(vectors[0]))[1:]
+    # Restoring their symmetry makes the odd ones exactly 0 at the centre.
+    return (contrasts + (-1.0) ** k[:, None] * contrasts[:, ::-1]) / 2
+
+
+def is_categorical(value: Value) -> bool:
+    return isinstance(value, Labels) or value.kind == "logical"
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A factor with no `contrasts` gets an indicator for each of its last `len(suffixes)` levels."""
+
+    suffixes: tuple[str, ...]
+    levels: tuple[str, ...] | None = None
+    contrasts: Floats | None = None
+
+    @classmethod
+    def learn(cls, value: Value, label: str, all_levels: bool) -> Coding:
+        if isinstance(value, Labels):
+            # R makes text a factor only now, after incomplete rows have gone.
+            levels = (value.drop_unused() if value.kind == "text" else value).levels
+        elif value.kind == "logical":
+            levels = ("FALSE", "TRUE")
+        else:
+            return cls(value.names if value.names and len(value.names) > 1 else ("",))
+        if len(levels) < 2:
+            found = f"only the level {levels[0]!r}" if levels else "no levels"
+            raise InputError(f"{label} has {found} in the complete rows, and a factor needs at least 2.")
+        if all_levels or value.kind != "ordered":
+            return cls(levels if all_levels else levels[1:], levels)
+        if len(levels) > _MAX_ORDERED_LEVELS:
+            raise InputError(
+                f"{label} is ordered and has {len(levels)} levels, but polynomial contrasts allow "
+                f"{_MAX_ORDERED_LEVELS}. Make it unordered, or a number."
+            )
+        suffixes = (".L", ".Q", ".C", *(f"^{k}" for k in range(4, len(levels))))
+        return cls(suffixes[: len(levels) - 1], levels, polynomial_contrasts(len(levels)))
+
+    def apply(self, value: Value) -> NDArray[np.float64 | np.bool_]:
+        """One row for each of the variable's columns."""
+        if self.levels is None:
+            return np.atleast_2d(numbers(value).array)
+        codes = value.codes_in(self.levels) if isinstance(value, Labels) else value.array.astype(np.int64)
+        if self.contrasts is not None:
+            return self.contrasts.take(codes, axis=1)
+        narrow = np.min_scalar_type(len(self.levels))
+        shown = np.arange(len(self.levels), dtype=narrow)[-len(self.suffixes) :]
+        return codes.astype(narrow) == shown[:, None]

@@ -1,0 +1,100 @@
+"""The columns of a model matrix: learnt from a model frame, and then filled from one."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.errors import FitWarning, warn
+from cvwrapr_py.formula.contrasts import Coding, is_categorical
+from cvwrapr_py.formula.frame import ModelFrame
+from cvwrapr_py.formula.terms import Term, Terms
+from cvwrapr_py.inputs.memory import check_fits
+
+
+def _coded_terms(terms: Terms, factors: set[int]) -> Iterator[tuple[int, ...]]:
+    """Each term's variables, with ~position for a factor that gets all its levels.
+
+    A factor gets contrasts if the rest of its term is empty or lies within an earlier term.
+    With no intercept, the first factor other than the response gets all its levels.
+    """
+    earlier: defaultdict[int, list[Term]] = defaultdict(list)
+    spanned = terms.intercept
+    response = 0 if terms.has_response else None
+    for term in terms.terms:
+        if term == (response,):
+            warn(FitWarning(f"The response {terms.variables[0]} is also a term, which is dropped."))
+        elif factors.isdisjoint(term):
+            yield term
+        else:
+            full = set()
+            for position in filter(factors.__contains__, term):
+                rest = set(term) - {position}
+                if rest and not any(map(rest.issubset, earlier[min(rest)])):
+                    full.add(position)
+                if not spanned and position != response:
+                    full.add(position)
+                    spanned = True
+            yield tuple(~position if position in full else position for position in term)
+        for position in term if factors else ():
+            earlier[position].append(term)
+
+
+@dataclass(frozen=True)
+class Design:
+    """The codings' columns are the parts, numbered in turn. Each of `columns` is a product of parts."""
+
+    codings: tuple[tuple[int, Coding], ...]
+    columns: list[tuple[int, ...]]
+    names: list[str]
+
+    @classmethod
+    def learn(cls, terms: Terms, frame: ModelFrame) -> Design:
+        coded = list(_coded_terms(terms, {i for i, value in frame.values.items() if is_categorical(value)}))
+        codings, parts = [], {}
+        part_names: list[str] = []
+        for key in dict.fromkeys(itertools.chain.from_iterable(coded)):
+            position = max(key, ~key)
+            label = str(terms.variables[position])
+            coding = Coding.learn(frame.values[position], label, all_levels=key < 0)
+            codings.append((position, coding))
+            parts[key] = range(len(part_names), len(part_names) + len(coding.suffixes))
+            part_names += [label + suffix for suffix in coding.suffixes]
+
+        wide = {key for key, numbers in parts.items() if len(numbers) > 1}
+        widths = (1 if wide.isdisjoint(t) else math.prod(len(parts[key]) for key in t) for t in coded)
+        n, p = len(frame.index), terms.intercept + sum(widths)
+        check_fits(n * p, f"A model matrix of {n:,} rows and {p:,} columns")
+
+        columns: list[tuple[int, ...]] = [()] * terms.intercept
+        first_part = {key: numbers[0] for key, numbers in parts.items()}.__getitem__
+        for term in coded:
+            if wide.isdisjoint(term):
+                columns.append(tuple(map(first_part, term)))
+            else:
+                # The first variable's parts vary fastest.
+                columns += [c[::-1] for c in itertools.product(*map(parts.__getitem__, reversed(term)))]
+        names = [":".join(map(part_names.__getitem__, column)) or "(Intercept)" for column in columns]
+        return cls(tuple(codings), columns, names)
+
+    def apply(self, frame: ModelFrame) -> Floats:
+        parts = [part for position, coding in self.codings for part in coding.apply(frame.values[position])]
+        out = np.empty((len(self.columns), len(frame.index)))
+        has_factors = any(coding.levels for _, coding in self.codings)
+        with np.errstate(all="ignore"):
+            for row, column in zip(out, self.columns, strict=True):
+                if len(column) < 2:
+                    row[:] = parts[column[0]] if column else 1
+                    continue
+                np.multiply(parts[column[0]], parts[column[1]], row)
+                for part in column[2:]:
+                    row *= parts[part]
+                if has_factors:
+                    row += 0.0  # or a negative number times an indicator would print as -0.0
+        return out.T

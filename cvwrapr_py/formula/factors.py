@@ -1,0 +1,158 @@
+"""R's functions that make factors."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.values import (
+    FALSE,
+    TRUE,
+    Labels,
+    Numbers,
+    Value,
+    as_labels,
+    common_length,
+    constant,
+    scalar,
+    strings,
+    switch,
+    vector,
+)
+from cvwrapr_py.inputs.arguments import nearest, whole_number
+from cvwrapr_py.inputs.memory import check_fits
+
+_THREE, _DOT = constant(3.0), constant(".")
+# A level's name takes about the memory of this many numbers.
+_LEVEL_SIZE = 20
+
+
+def _as_factor(x: Value) -> Labels:
+    labels = as_labels(x)
+    return replace(labels.drop_unused(), kind="factor") if labels.kind == "text" else labels
+
+
+def _factor(
+    x: Value, levels: Value | None = None, labels: Value | None = None, *, ordered: Value | None = None
+) -> Labels:
+    result = as_labels(x).drop_unused()
+    if levels is not None:
+        wanted = strings(levels, "levels")
+        if len(set(wanted)) < len(wanted):
+            raise InputError("levels must be distinct.")
+        result = result.with_levels(wanted)
+    if labels is not None:
+        names, count = strings(labels, "labels"), len(result.levels)
+        if len(names) not in (1, count):
+            raise InputError(f"there are {len(names)} labels for {count} levels.")
+        result = result.renamed(
+            names if len(names) == count else [f"{names[0]}{i + 1}" for i in range(count)]
+        )
+    is_ordered = x.kind == "ordered" if ordered is None else switch(ordered, "ordered")
+    return replace(result, kind="ordered" if is_ordered else "factor")
+
+
+def _ordered(x: Value, levels: Value | None = None, labels: Value | None = None) -> Labels:
+    return _factor(x, levels, labels, ordered=TRUE)
+
+
+def _relevel(x: Value, ref: Value) -> Labels:
+    """Unlike R's it takes text too, since that is how pandas and polars usually hold categories."""
+    if isinstance(x, Numbers) or x.kind == "ordered":
+        raise InputError("it needs text or an unordered factor.")
+    factor = _as_factor(x)
+    if isinstance(ref, Numbers):
+        first = factor.levels[whole_number(scalar(ref, "ref"), "ref", 1, len(factor.levels)) - 1]
+    elif (first := ", ".join(strings(ref, "ref"))) not in factor.levels:
+        raise InputError(f"there is no level {first!r}.{nearest(first, factor.levels)}")
+    return factor.with_levels(dict.fromkeys((first, *factor.levels)))
+
+
+def _interaction(first: Value, *others: Value, drop: Value = FALSE, sep: Value = _DOT) -> Labels:
+    common_length(first, *others)
+    factors = [_as_factor(value) for value in (first, *others)]
+    count = math.prod(len(factor.levels) for factor in factors)
+    check_fits(count * _LEVEL_SIZE, f"a factor of {count:,} levels")
+    codes = factors[-1].array
+    for factor in reversed(factors[:-1]):
+        codes = np.where((codes < 0) | factor.missing(), -1, codes * len(factor.levels) + factor.array)
+    join = "".join(strings(sep, "sep")).join
+    names = [join(reversed(parts)) for parts in itertools.product(*(f.levels for f in reversed(factors)))]
+    result = Labels(codes, "factor", ()).renamed(names)
+    return result.drop_unused() if switch(drop, "drop") else result
+
+
+def _equal_breaks(x: Floats, count: int) -> Floats:
+    """The outer limits move out by a thousandth of the range, so that they hold the extremes."""
+    check_fits(count * _LEVEL_SIZE, f"a factor of {count:,} levels")
+    present = x[~np.isnan(x)]
+    if not len(present) or np.isinf(present).any():
+        raise InputError("equal intervals need finite values.")
+    low, high = present.min(), present.max()
+    margin = (high - low or abs(low) or 1) / 1000
+    if low == high:
+        return np.linspace(low - margin, high + margin, count + 1)
+    return np.r_[low - margin, np.linspace(low, high, count + 1)[1:-1], high + margin]
+
+
+def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> list[str]:
+    for shown in range(digits, max(digits, 12) + 1):
+        ends = [f"{end + 0.0:.{shown}g}".replace("-inf", "-Inf").replace("inf", " Inf") for end in breaks]
+        if len(set(ends)) == len(ends):
+            break
+    else:
+        return [f"Range_{i}" for i in range(1, len(breaks))]
+    names = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in itertools.pairwise(ends)]
+    if closed:
+        outer = 0 if right else -1
+        names[outer] = f"[{names[outer][1:-1]}]"
+    return names
+
+
+def _cut(
+    x: Value,
+    breaks: Value,
+    labels: Value | None = None,
+    include_lowest: Value = FALSE,
+    right: Value = TRUE,
+    dig_lab: Value = _THREE,
+    ordered_result: Value = FALSE,
+) -> Value:
+    array, ends = vector(x), np.sort(vector(breaks))
+    if len(ends) == 1:
+        ends = _equal_breaks(array, whole_number(ends[0], "a number of breaks", 2))
+    if not (ends[1:] > ends[:-1]).all():
+        raise InputError("breaks must be distinct.")
+    on_right, closed = switch(right, "right"), switch(include_lowest, "include.lowest")
+    codes = np.searchsorted(ends, array, side="left" if on_right else "right") - 1
+    codes[codes == len(ends) - 1] = -1
+    if closed:
+        codes[array == ends[0]], codes[array == ends[-1]] = 0, len(ends) - 2
+    if labels is None:
+        digits = whole_number(scalar(dig_lab, "dig.lab"), "dig.lab", 1, 50)
+        names = _interval_names(ends, digits, on_right, closed)
+    elif (names := strings(labels, "labels")) == ["FALSE"] and labels.kind == "logical":
+        return Numbers(np.where(codes < 0, np.nan, codes + 1), "integer")
+    elif len(names) != len(ends) - 1:
+        raise InputError(f"there are {len(names)} labels for {len(ends) - 1} intervals.")
+    return Labels(codes, "ordered" if switch(ordered_result, "ordered_result") else "factor", ()).renamed(
+        names
+    )
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "factor": _factor,
+    "as.factor": _as_factor,
+    "ordered": _ordered,
+    "as.ordered": lambda x: x if x.kind == "ordered" else _ordered(x),
+    "droplevels": lambda x: _factor(x),
+    "relevel": _relevel,
+    "interaction": _interaction,
+    "cut": _cut,
+}

@@ -1,0 +1,90 @@
+"""R expressions as trees, and their spelling in column names."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.]*"
+RESERVED = {"TRUE": True, "FALSE": False, "Inf": math.inf, "NaN": math.nan, "NA": None}
+_KEYWORDS = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", "NULL", *RESERVED}
+_SYNTACTIC = re.compile(NAME)
+_TIGHT = {"^", ":", "/", "%%", "%/%"}
+_ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
+
+
+def number_text(value: float) -> str:
+    """R's spelling of a double: 15 digits at most, in the shorter of fixed and scientific notation."""
+    if not math.isfinite(value):
+        return {"inf": "Inf", "-inf": "-Inf"}.get(str(value), "NaN")
+    mantissa, exponent = f"{value + 0.0:.14e}".split("e")
+    whole, _, fraction = mantissa.rstrip("0").partition(".")
+    scientific = f"{whole}{'.' if fraction else ''}{fraction}e{exponent}"
+    fixed = f"{value + 0.0:.{max(0, len(fraction) - int(exponent))}f}"
+    return fixed if len(fixed) <= len(scientific) else scientific
+
+
+def _quote(text: str, mark: str) -> str:
+    return mark + text.translate(_ESCAPES).replace(mark, "\\" + mark) + mark
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+
+    def __str__(self) -> str:
+        plain = _SYNTACTIC.fullmatch(self.text) and self.text not in _KEYWORDS
+        return self.text if plain else _quote(self.text, "`")
+
+
+@dataclass(frozen=True)
+class Constant:
+    """None is R's NA."""
+
+    value: bool | int | float | str | None
+
+    def __str__(self) -> str:
+        if isinstance(self.value, str):
+            return _quote(self.value, '"')
+        if isinstance(self.value, float):
+            return number_text(self.value)
+        return "NA" if self.value is None else str(self.value).upper()
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A unary or binary operator, or a pair of parentheses, whose symbol is "("."""
+
+    symbol: str
+    args: tuple[Node, ...]
+
+    def __str__(self) -> str:
+        if len(self.args) == 1:
+            return f"{self.symbol}{self.args[0]}{')' if self.symbol == '(' else ''}"
+        return (self.symbol if self.symbol in _TIGHT else f" {self.symbol} ").join(map(str, self.args))
+
+
+@dataclass(frozen=True)
+class Call:
+    """`tags` holds each argument's name, or "" for one given by position."""
+
+    function: str
+    args: tuple[Node, ...]
+    tags: tuple[str, ...]
+
+    def __str__(self) -> str:
+        pairs = zip(self.tags, self.args, strict=True)
+        return f"{self.function}({', '.join(f'{Name(t)} = {a}' if t else str(a) for t, a in pairs)})"
+
+
+Node = Name | Constant | Operation | Call
+
+
+def names_in(node: Node) -> Iterator[str]:
+    if isinstance(node, Name):
+        yield node.text
+    elif not isinstance(node, Constant):
+        for arg in node.args:
+            yield from names_in(arg)

@@ -1,0 +1,143 @@
+"""A formula's terms, as R's `terms` finds them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from formulaic.parser import DefaultOperatorResolver
+from formulaic.parser.types import OrderedSet
+
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.parser import parse
+from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, names_in
+from cvwrapr_py.inputs.memory import check_fits
+
+_ALGEBRA = {op.symbol: op.to_terms for op in DefaultOperatorResolver().operators if op.arity == 2}
+# A term's bookkeeping takes about the memory of this many numbers.
+_TERM_SIZE = 50
+
+
+class Term(tuple[int, ...]):
+    """The positions of a term's variables, ascending. It multiplies as formulaic's does, but faster."""
+
+    __slots__ = ()
+
+    def __mul__(self, other: Term) -> Term:  # type: ignore[override]
+        return Term(sorted({*self, *other}))
+
+
+@dataclass(frozen=True)
+class Terms:
+    """`variables` holds all that the formula mentions, by first appearance, so a response is the first."""
+
+    variables: tuple[Node, ...]
+    terms: tuple[Term, ...]
+    intercept: bool
+    has_response: bool
+
+
+class _Expansion:
+    def __init__(self, dot: Sequence[str], rows: int) -> None:
+        self.dot, self.rows = dot, rows
+        self.variables: list[Node] = []
+        self.positions: dict[str, int] = {}
+        self.intercept = True
+
+    def variable(self, node: Node) -> Term:
+        position = self.positions.setdefault(str(node), len(self.variables))
+        if position == len(self.variables):
+            self.variables.append(node)
+        return Term((position,))
+
+    def expand(self, node: Node, adding: bool) -> Collection[Term]:
+        """`adding` is false under an odd number of minus signs, where 0 and 1 swap meanings."""
+        match node:
+            case Name("."):
+                return OrderedSet(self.variable(Name(name)) for name in self.dot)
+            case Constant(0 | 1 as value):
+                self.intercept = bool(value) == adding
+                return OrderedSet()
+            case Constant():
+                raise InputError(f"formula has the constant {node} as a term. {_constant_advice(node)}")
+            case Operation("(" | "+", (inner,)):
+                return self.expand(inner, adding)
+            case Operation("-", (inner,)):
+                self.expand(inner, not adding)
+                return OrderedSet()
+            case Operation("+" | "-", _):
+                return self.sum(node, adding)
+            case Operation("^", (base, power)):
+                return self.power(self.expand(base, adding), power)
+            case Operation(":" | "*" | "/" | "%in%" as symbol, (left, right)):
+                return _combine(symbol, self.expand(left, adding), self.expand(right, adding))
+        return OrderedSet([self.variable(node)])
+
+    def sum(self, node: Node, adding: bool) -> Collection[Term]:
+        # A loop, since generated formulas have more summands than Python has stack frames.
+        summands = []
+        while isinstance(node, Operation) and node.symbol in ("+", "-") and len(node.args) == 2:
+            summands.append((node.symbol, node.args[1]))
+            node = node.args[0]
+        terms = self.expand(node, adding)
+        for symbol, run in itertools.groupby(reversed(summands), key=lambda summand: summand[0]):
+            parts = [self.expand(part, adding == (symbol == "+")) for _, part in run]
+            terms = _ALGEBRA[symbol](terms, OrderedSet(itertools.chain(*parts)))
+        return terms
+
+    def power(self, base: Collection[Term], power: Node) -> Collection[Term]:
+        """By repeated products, since formulaic's own power visits len(base) ** power of them."""
+        if not (
+            isinstance(power, Constant)
+            and isinstance(power.value, float | int)
+            and 2 <= power.value < math.inf
+        ):
+            raise InputError(
+                f"formula has the power {power}, where ^ needs an order of interaction of 2 or more. "
+                "For arithmetic, use I()."
+            )
+        order = int(power.value)
+        mains = sum(len(term) == 1 for term in base)
+        # The cap keeps an astronomical count within a float.
+        least = min(sum(math.comb(mains, k) for k in range(1, min(order, mains) + 1)), 10**18)
+        request = f"A model matrix of {self.rows:,} rows and at least {least:,} columns"
+        check_fits(least * (self.rows + _TERM_SIZE), request)
+        terms = OrderedSet(a * b for a, b in itertools.combinations_with_replacement(base, 2))
+        for _ in range(order - 2):
+            previous, terms = terms, _combine(":", base, terms)
+            if list(terms) == list(previous):
+                break
+        return terms
+
+
+def _constant_advice(node: Constant) -> str:
+    name = node.value if isinstance(node.value, str) else str(node)
+    return f"For a column of that name write {Name(name)}, and for arithmetic use I()."
+
+
+def _combine(symbol: str, left: Collection[Term], right: Collection[Term]) -> Collection[Term]:
+    if not left:
+        return left  # R makes nothing of 1 * x or 1 / x
+    if symbol == "%in%":
+        # formulaic's operator of this name keeps the right-hand terms, and R's does not.
+        symbol, right = ":", [math.prod(right, start=Term())]
+    if symbol != "/":
+        count = len(left) * len(right)
+        check_fits(count * _TERM_SIZE, f"Expanding the formula's {count:,} interactions")
+    return _ALGEBRA[symbol](left, right)
+
+
+def parse_terms(formula: str, columns: Sequence[str], rows: int) -> Terms:
+    """`columns` is what `.` stands for. `rows` lets a hopeless formula be refused before it is expanded."""
+    response, right = parse(formula)
+    taken = set() if response is None else set(names_in(response))
+    expansion = _Expansion([name for name in columns if name not in taken], rows)
+    if response is not None:
+        expansion.variable(response)
+    terms = expansion.expand(right, adding=True)
+    variables = tuple(expansion.variables)
+    offsets = {i for i, node in enumerate(variables) if isinstance(node, Call) and node.function == "offset"}
+    kept = sorted(filter(offsets.isdisjoint, terms), key=len)
+    return Terms(variables, tuple(kept), expansion.intercept, response is not None)
