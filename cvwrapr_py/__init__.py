@@ -4,7 +4,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    pass
+    from cvwrapr_py.cv.compute_error import computeError
+    from cvwrapr_py.cv.cv_glmnet import cv_glmnet
+    from cvwrapr_py.cv.glmnet_result import CVGlmnet
+    from cvwrapr_py.cv.kfoldcv import buildPredMat, kfoldcv
+    from cvwrapr_py.cv.predmat import PredMat
+    from cvwrapr_py.cv.result import CVResult
+    from cvwrapr_py.errors import CVWarning, FitWarning, InputError, InputTypeError
+    from cvwrapr_py.families import (
+        Family,
+        Gamma,
+        binomial,
+        gaussian,
+        inverse_gaussian,
+        negative_binomial,
+        poisson,
+        quasibinomial,
+        quasipoisson,
+    )
+    from cvwrapr_py.formula import model_matrix
+    from cvwrapr_py.generics import coef, plot, predict
+    from cvwrapr_py.links import Link
+    from cvwrapr_py.measures import availableTypeMeasures
+    from cvwrapr_py.models.assess import assess_glmnet, confusion_glmnet, roc_glmnet
+    from cvwrapr_py.models.fit import GlmnetFit
+    from cvwrapr_py.models.glmnet import glmnet
+    from cvwrapr_py.models.survfit import survfit
+    from cvwrapr_py.rng.shared import rbinom, rexp, rnorm, runif, sample, set_seed
+    from cvwrapr_py.rng.stream import RNG
+    from cvwrapr_py.survival.concordance import getCindex
+    from cvwrapr_py.survival.deviance import coxnet_deviance
+    from cvwrapr_py.survival.surv import Surv, stratifySurv
 
 __version__ = "0.1.0"
 

@@ -24,7 +24,7 @@ class CVWarning(UserWarning):
 
 
 class FitWarning(UserWarning):
-    """A fit ended early, or rests on very little data."""
+    """A model or its design differs from what was asked for, or rests on very little data."""
 
 
 _PACKAGE = os.path.dirname(__file__) + os.sep

@@ -49,17 +49,28 @@ def exact_kernel(function: F) -> F:
 
 
 def routine(function: F) -> F:
-    """Compiled when a kernel calls it, and plain Python when Python does."""
+    """Compiled into the kernels that call it. When Python calls it, it becomes a kernel of its own."""
+    as_kernel = functools.cache(lambda: kernel(function))
+
+    def call(*args: Any) -> Any:
+        return as_kernel()(*args)
+
+    overload(call, strict=False, jit_options=_REORDERED)(lambda *types: function)
+    return cast(F, call)
+
+
+def driver(function: F) -> F:
+    """Compiled into the kernels that call it, and plain Python when Python calls it."""
     return cast(F, register_jitable(**_REORDERED)(function))
 
 
 def inlined(function: F) -> F:
-    """A routine for inner loops."""
+    """Compiled into an inner loop."""
     return cast(F, register_jitable(forceinline=True, **_REORDERED)(function))
 
 
 def exact(function: F) -> F:
-    """A routine for inner loops whose arithmetic runs exactly as written."""
+    """Compiled into an inner loop, with its arithmetic exactly as written."""
     return cast(F, register_jitable(forceinline=True, **_EXACT)(function))
 
 

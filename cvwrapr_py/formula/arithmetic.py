@@ -83,9 +83,7 @@ def _sequence(left: Value, right: Value) -> Numbers:
         raise InputError("each end of ':' must be finite.")
     count = int(abs(stop - start) + 1e-10) + 1
     check_fits(count, "the sequence")
-    return Numbers(
-        start + np.sign(stop - start) * np.arange(count), "integer" if start % 1 == 0 else "double"
-    )
+    return Numbers(start + np.sign(stop - start) * np.arange(count), "integer" if start % 1 == 0 else "double")
 
 
 def _round_digits(x: Floats, digits: Floats) -> Floats:
@@ -223,10 +221,7 @@ OPERATORS: dict[tuple[str, int], Function] = {
 
 FUNCTIONS: dict[str, Function] = {
     **{name: _unary(getattr(np, name)) for name in _SAME_NAME},
-    **{
-        f"a{name}": _unary(getattr(np, f"arc{name}"))
-        for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh")
-    },
+    **{f"a{name}": _unary(getattr(np, f"arc{name}")) for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh")},
     "ceiling": _unary(np.ceil),
     "log": _log,
     "round": _round,

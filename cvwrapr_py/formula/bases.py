@@ -77,9 +77,7 @@ class _Poly:
         if self.count == 1:
             return matrix(bases[0][1:])
         powers = _powers(self.count, self.degree)[1:]
-        columns = [
-            np.prod([basis[k] for basis, k in zip(bases, ks, strict=True) if k], axis=0) for ks in powers
-        ]
+        columns = [np.prod([basis[k] for basis, k in zip(bases, ks, strict=True) if k], axis=0) for ks in powers]
         return Numbers(np.array(columns), names=tuple(".".join(map(str, ks)) for ks in powers))
 
 
@@ -103,9 +101,7 @@ def _poly(x: Value, *others: Value, degree: Value = ONE, raw: Value = FALSE) -> 
     learnt = []
     for array in arrays:
         if not np.isfinite(array).all():
-            raise InputError(
-                "missing and infinite values are not allowed. Drop those rows, or use raw = TRUE."
-            )
+            raise InputError("missing and infinite values are not allowed. Drop those rows, or use raw = TRUE.")
         if order >= (distinct := len(np.unique(array))):
             raise InputError(f"degree must be less than the number of distinct values, which is {distinct}.")
         steps: list[Floats] = []
@@ -177,9 +173,7 @@ def _quantile_knots(x: Floats, count: int, low: float, high: float) -> Floats:
     for end, nearest in ((low, np.min), (high, np.max)):
         if (tied := knots == end).any():
             if tied.all():
-                raise InputError(
-                    f"so many values equal {end:g} that all the knots do. Give knots instead of df."
-                )
+                raise InputError(f"so many values equal {end:g} that all the knots do. Give knots instead of df.")
             knots[tied] = end + (nearest(knots[~tied]) - end) / 8
             warn(FitWarning(f"Knots of a spline fell on its boundary at {end:g}, and were moved inside."))
     return knots

@@ -82,9 +82,7 @@ def evaluate(node: Node, table: Table, learnt: dict[str, Transform]) -> Value:
         if name == "cbind":
             # Its columns are named after its arguments as they were written.
             pairs = zip(node.tags, node.args, strict=True)
-            return arithmetic.cbind(
-                values, [tag or (a.text if isinstance(a, Name) else "") for tag, a in pairs]
-            )
+            return arithmetic.cbind(values, [tag or (a.text if isinstance(a, Name) else "") for tag, a in pairs])
         function = _FUNCTIONS[name]
         bound = _bind(function, node, values)
         if name not in LEARNERS:

@@ -51,9 +51,7 @@ def _factor(
         names, count = strings(labels, "labels"), len(result.levels)
         if len(names) not in (1, count):
             raise InputError(f"there are {len(names)} labels for {count} levels.")
-        result = result.renamed(
-            names if len(names) == count else [f"{names[0]}{i + 1}" for i in range(count)]
-        )
+        result = result.renamed(names if len(names) == count else [f"{names[0]}{i + 1}" for i in range(count)])
     is_ordered = x.kind == "ordered" if ordered is None else switch(ordered, "ordered")
     return replace(result, kind="ordered" if is_ordered else "factor")
 
@@ -141,9 +139,7 @@ def _cut(
         return Numbers(np.where(codes < 0, np.nan, codes + 1), "integer")
     elif len(names) != len(ends) - 1:
         raise InputError(f"there are {len(names)} labels for {len(ends) - 1} intervals.")
-    return Labels(codes, "ordered" if switch(ordered_result, "ordered_result") else "factor", ()).renamed(
-        names
-    )
+    return Labels(codes, "ordered" if switch(ordered_result, "ordered_result") else "factor", ()).renamed(names)
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {

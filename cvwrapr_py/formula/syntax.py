@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cvwrapr_py.printing import format_numbers
+
 NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.]*"
 RESERVED = {"TRUE": True, "FALSE": False, "Inf": math.inf, "NaN": math.nan, "NA": None}
 _KEYWORDS = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", "NULL", *RESERVED}
@@ -17,13 +19,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
 
 def number_text(value: float) -> str:
     """R's spelling of a double: 15 digits at most, in the shorter of fixed and scientific notation."""
-    if not math.isfinite(value):
-        return {"inf": "Inf", "-inf": "-Inf"}.get(str(value), "NaN")
-    mantissa, exponent = f"{value + 0.0:.14e}".split("e")
-    whole, _, fraction = mantissa.rstrip("0").partition(".")
-    scientific = f"{whole}{'.' if fraction else ''}{fraction}e{exponent}"
-    fixed = f"{value + 0.0:.{max(0, len(fraction) - int(exponent))}f}"
-    return fixed if len(fixed) <= len(scientific) else scientific
+    return format_numbers([value], 15)[0]
 
 
 def _quote(text: str, mark: str) -> str:

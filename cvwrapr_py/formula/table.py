@@ -19,9 +19,7 @@ from cvwrapr_py.inputs.tables import check_rows, check_same_order, foreign, is_p
 
 # By the names that pandas gives to what an object column holds.
 _NUMBER_KINDS: dict[str, Any] = {"boolean": "logical", "integer": "integer"}
-_NUMBER_KINDS |= dict.fromkeys(
-    ("floating", "mixed-integer-float", "integer-na", "decimal", "empty"), "double"
-)
+_NUMBER_KINDS |= dict.fromkeys(("floating", "mixed-integer-float", "integer-na", "decimal", "empty"), "double")
 _DTYPE_KINDS: dict[str, Any] = {"b": "logical", "i": "integer", "u": "integer", "f": "double"}
 
 
@@ -78,9 +76,7 @@ def _dict_index(data: Mapping[Any, Any]) -> pd.Index:
 def _normalised(column: Any, name: str) -> Any:
     """The column in a pandas or NumPy container. A dict can hold a matrix as one column."""
     if isinstance(column, pd.Series):
-        return (
-            column.array.__arrow_array__().to_pandas() if isinstance(column.dtype, pd.ArrowDtype) else column
-        )
+        return column.array.__arrow_array__().to_pandas() if isinstance(column.dtype, pd.ArrowDtype) else column
     if (wrapped := foreign(column)) is not None and len(wrapped.shape) == 1:
         return _from_foreign(wrapped)
     if len(getattr(column, "shape", ())) > 1:

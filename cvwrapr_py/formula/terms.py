@@ -89,11 +89,7 @@ class _Expansion:
 
     def power(self, base: Collection[Term], power: Node) -> Collection[Term]:
         """By repeated products, since formulaic's own power visits len(base) ** power of them."""
-        if not (
-            isinstance(power, Constant)
-            and isinstance(power.value, float | int)
-            and 2 <= power.value < math.inf
-        ):
+        if not (isinstance(power, Constant) and isinstance(power.value, float | int) and 2 <= power.value < math.inf):
             raise InputError(
                 f"formula has the power {power}, where ^ needs an order of interaction of 2 or more. "
                 "For arithmetic, use I()."

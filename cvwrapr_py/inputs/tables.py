@@ -75,3 +75,21 @@ def take_rows(value: Any, rows: Ints) -> Any:
     if (wrapped := foreign(value)) is not None:
         return wrapped[rows].to_native()
     return (value if hasattr(value, "shape") else np.asarray(value))[rows]
+
+
+def select_columns(value: Any, wanted: tuple[str, ...] | None, name: str) -> Any:
+    """A frame's columns in the order of a fit. Data without names is taken by position."""
+    present = column_names(value)
+    if wanted is None or present is None or present == wanted:
+        return value
+    position = {column: j for j, column in enumerate(present)}
+    if missing := [column for column in wanted if column not in position]:
+        more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
+        raise InputError(f"{name} lacks the columns {missing[:10]}{more}, which the fit has.")
+    if len(position) < len(present) or len(set(wanted)) < len(wanted):
+        raise InputError(f"{name} cannot be matched to the fit by name, since column names repeat.")
+    return (
+        value.iloc[:, [position[c] for c in wanted]]
+        if is_pandas(value)
+        else foreign(value)[:, list(wanted)].to_native()
+    )

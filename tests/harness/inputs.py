@@ -42,7 +42,7 @@ def simulate(name, seed, shape=None):
 
 @functools.cache
 def stored(name):
-    return pd.read_csv(FIXTURES / "inputs" / f"{name}.csv", float_precision="round_trip")
+    return pd.read_csv(FIXTURES / "inputs" / f"{name}.csv")
 
 
 def load(name, seed=None):

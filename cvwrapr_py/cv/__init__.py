@@ -1,0 +1,1 @@
+"""Cross-validation: thin fronts on the runner, and their results."""

@@ -1,0 +1,127 @@
+"""The result of `cv_glmnet`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvwrapr_py.arrays import Ints, read_only
+from cvwrapr_py.cv.result import CVResult, best_positions, summary_columns
+from cvwrapr_py.inputs.arguments import choice, flag
+from cvwrapr_py.measures import Measure
+from cvwrapr_py.models.fit import GlmnetFit
+from cvwrapr_py.printing import Printout, format_numbers
+
+
+class RelaxedChoice(NamedTuple):
+    """The curve for each gamma, and the two chosen pairs of lambda and gamma."""
+
+    statlist: dict[float, CVResult]
+    gamma: tuple[float, ...]
+    index_min: int
+    index_1se: int
+    lambda_min: float
+    lambda_1se: float
+    gamma_min: float
+    gamma_1se: float
+
+
+def relaxed_choice(curves: dict[float, CVResult], measure: Measure) -> RelaxedChoice:
+    """The simpler model has the larger lambda, and at one lambda the larger gamma."""
+    downwards = sorted(curves, reverse=True)
+    cvm, cvsd = (np.column_stack([getattr(curves[g], name) for g in downwards]).ravel() for name in ("cvm", "cvsd"))
+    (low, low_gamma), (near, near_gamma) = (divmod(k, len(curves)) for k in best_positions(cvm, cvsd, measure))
+    lambdas = curves[downwards[0]].lambda_.tolist()
+    chosen = (low, near, lambdas[low], lambdas[near], downwards[low_gamma], downwards[near_gamma])
+    return RelaxedChoice(curves, tuple(curves), *chosen)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CVGlmnet(CVResult):
+    """A CVResult that also predicts. `fit_preval` is on the link scale, in a dict by gamma if relaxed."""
+
+    call: str = field(kw_only=True)
+    relaxed: RelaxedChoice | None = field(default=None, kw_only=True)
+
+    @property
+    def glmnet_fit(self) -> GlmnetFit:
+        return self.overallfit
+
+    @property
+    def nzero(self) -> Ints:
+        """The number of non-zero coefficients. For an ungrouped multinomial, the median over classes."""
+        fit = self.glmnet_fit
+        if fit.options.grouped or not fit.width:
+            return fit.df
+        return read_only(np.ceil(np.median(np.count_nonzero(fit.path.coefs, axis=0), axis=0)).astype(np.int64))
+
+    def resolve(self, s: Any, gamma: Any) -> dict[str, Any]:
+        """`s` and `gamma` as numbers. A named lambda brings its own gamma, unless one is given."""
+
+        def suffix(value: str, name: str) -> str:
+            return choice(value.replace("_", "."), name, (f"{name}.1se", f"{name}.min")).split(".")[1]
+
+        which = suffix(s, "lambda") if isinstance(s, str) else "1se"
+        if isinstance(s, str):
+            s = getattr(self.relaxed or self, f"lambda_{which}")
+        if self.relaxed is not None and (gamma is None or isinstance(gamma, str)):
+            gamma = getattr(self.relaxed, f"gamma_{which if gamma is None else suffix(gamma, 'gamma')}")
+        return {"s": s, "gamma": 1 if gamma is None else gamma}
+
+    def predict(
+        self, newx: Any = None, s: Any = "lambda.1se", type: str = "link", *args: Any, gamma: Any = None, **more: Any
+    ) -> Any:
+        """`GlmnetFit.predict`, where `s` may also be "lambda.1se" or "lambda.min"."""
+        chosen = self.resolve(s, gamma)
+        return self.glmnet_fit.predict(newx, chosen["s"], type, *args, gamma=chosen["gamma"], **more)
+
+    def coef(self, s: Any = "lambda.1se", exact: bool = False, *, gamma: Any = None, **refit: Any) -> Any:
+        """`GlmnetFit.coef`, where `s` may also be "lambda.1se" or "lambda.min"."""
+        return self.predict(None, s, "coefficients", exact, gamma=gamma, **refit)
+
+    def to_frame(self) -> Any:
+        """A row for each lambda, and for each gamma if relaxed."""
+        import pandas as pd
+
+        if self.relaxed is None:
+            return super().to_frame().assign(nzero=self.nzero)
+        frames = [c.to_frame().assign(nzero=self.nzero, gamma=g) for g, c in self.relaxed.statlist.items()]
+        return pd.concat(frames, ignore_index=True)
+
+    def _printout(self, digits: int) -> Printout:
+        chosen = self.relaxed or self
+        rows, columns = [chosen.index_min, chosen.index_1se], []
+        curves: list[CVResult] = [self, self]
+        if self.relaxed is not None:
+            gammas = [self.relaxed.gamma_min, self.relaxed.gamma_1se]
+            curves = [self.relaxed.statlist[gamma] for gamma in gammas]
+            places = [str(self.relaxed.gamma.index(gamma) + 1) for gamma in gammas]
+            columns = [("Gamma", format_numbers(gammas, digits)), ("Index", places)]
+        columns += [*summary_columns(curves, rows, digits), ("Nonzero", [str(count) for count in self.nzero[rows]])]
+        return Printout(["", f"Call:  {self.call} ", "", f"Measure: {self.name} ", ""], ["min", "1se"], columns)
+
+    def plot(
+        self,
+        sign_lambda: int = -1,
+        log_lambda: bool = True,
+        *,
+        se_bands: Any = True,
+        ax: Any = None,
+        **titles: Any,
+    ) -> Any:
+        """The curve against -log(lambda), with counts of non-zeros on top. Relaxed fits get one for each gamma."""
+        from cvwrapr_py.plotting.axes import counts_on_top, lambda_axis, set_titles
+        from cvwrapr_py.plotting.curves import plot_gamma_curves
+
+        x, xlab = lambda_axis(self.lambda_, sign_lambda, flag(log_lambda, "log_lambda"))
+        if self.relaxed is None:
+            ax = super().plot(sign_lambda, log_lambda, ax=ax, **titles)
+        else:
+            curves = {gamma: (curve.cvm, curve.cvsd) for gamma, curve in self.relaxed.statlist.items()}
+            marks = x[[self.relaxed.index_min, self.relaxed.index_1se]]
+            ax = plot_gamma_curves(x, curves, marks, flag(se_bands, "se_bands"), ax)
+            set_titles(ax, xlab, self.name, titles)
+        counts_on_top(ax, x, self.nzero)
+        return ax

@@ -1,0 +1,98 @@
+"""A cross-validation curve."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Frozen, read_only
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.inputs.arguments import flag
+from cvwrapr_py.measures import Measure
+from cvwrapr_py.printing import Printable, Printout, format_numbers
+
+_TIE = 1e-12
+
+
+def best_positions(cvm: Floats, cvsd: Floats, measure: Measure) -> tuple[int, int]:
+    """The first position of the best score, and the first within one standard error of it."""
+    loss = -cvm if measure.larger_is_better else cvm
+    least = loss.min()
+    if not np.isfinite(least):
+        raise InputError(f"The {measure.name} is infinite at every lambda, so none can be chosen.")
+    best = int(np.argmax(loss <= least + _TIE * abs(least)))
+    return best, int(np.argmax(loss <= loss[best] + np.fmax(cvsd[best], 0) + _TIE * abs(least)))
+
+
+def curve_fields(grid: Floats, cvm: Floats, cvsd: Floats, measure: Measure) -> tuple[Any, ...]:
+    """The positional fields of a CVResult."""
+    return grid, cvm, cvsd, *best_positions(cvm, cvsd, measure), measure.name
+
+
+def summary_columns(curves: Sequence[CVResult], rows: list[int], digits: int) -> list[tuple[str, list[str]]]:
+    """The printed columns for one chosen position on each curve."""
+
+    def column(name: str) -> list[str]:
+        return format_numbers([getattr(c, name)[row] for c, row in zip(curves, rows, strict=True)], digits)
+
+    index = [str(row + 1) for row in rows]
+    return [("Lambda", column("lambda_")), ("Index", index), ("Measure", column("cvm")), ("SE", column("cvsd"))]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CVResult(Frozen, Printable):
+    """The result of `kfoldcv` and `computeError`. `index_min` and `index_1se` are 0-based.
+
+    `classes` is the order of classes that was used. What was not asked for is None.
+    """
+
+    lambda_: Floats
+    cvm: Floats
+    cvsd: Floats
+    index_min: int
+    index_1se: int
+    name: str
+    classes: tuple[Any, ...] | None = field(default=None, kw_only=True)
+    overallfit: Any = field(default=None, kw_only=True)
+    fit_preval: Any = field(default=None, kw_only=True)
+    foldid: Any = field(default=None, kw_only=True)
+    cvfitlist: tuple[Any, ...] | None = field(default=None, kw_only=True)
+
+    @property
+    def cvup(self) -> Floats:
+        return read_only(self.cvm + self.cvsd)
+
+    @property
+    def cvlo(self) -> Floats:
+        return read_only(self.cvm - self.cvsd)
+
+    @property
+    def lambda_min(self) -> float:
+        return self.lambda_[self.index_min].item()
+
+    @property
+    def lambda_1se(self) -> float:
+        return self.lambda_[self.index_1se].item()
+
+    def to_frame(self) -> Any:
+        """A row for each lambda."""
+        import pandas as pd
+
+        return pd.DataFrame({name: getattr(self, name) for name in ("lambda_", "cvm", "cvsd", "cvup", "cvlo")})
+
+    def _printout(self, digits: int) -> Printout:
+        columns = summary_columns([self, self], [self.index_min, self.index_1se], digits)
+        return Printout([f"Measure: {self.name} ", ""], ["min", "1se"], columns)
+
+    def plot(self, sign_lambda: int = 1, log_lambda: bool = True, *, ax: Any = None, **titles: str | None) -> Any:
+        """The curve with its error bars, and both chosen lambdas. Also takes `xlab`, `ylab` and `main`."""
+        from cvwrapr_py.plotting.axes import lambda_axis, set_titles
+        from cvwrapr_py.plotting.curves import plot_cv_curve
+
+        x, xlab = lambda_axis(self.lambda_, sign_lambda, flag(log_lambda, "log_lambda"))
+        ax = plot_cv_curve(x, self.cvm, self.cvsd, x[[self.index_min, self.index_1se]], ax)
+        set_titles(ax, xlab, self.name, titles)
+        return ax

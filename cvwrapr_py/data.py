@@ -1,0 +1,181 @@
+"""Dataset: the arguments of a fit or a score, checked once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.families import Family
+from cvwrapr_py.inputs.labels import Factor, as_factor, match_labels
+from cvwrapr_py.inputs.memory import check_fits
+from cvwrapr_py.inputs.numeric import as_floats, as_matrix, as_vector, as_weights, check_finite, refuse
+from cvwrapr_py.inputs.tables import check_rows, check_same_order, column_names, row_count
+from cvwrapr_py.survival.surv import Surv, as_surv
+
+
+class _Response(NamedTuple):
+    values: Any
+    labels: tuple[Any, ...] | None = None
+    totals: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """y, weights and offset as a family reads them, and x where a built-in learner needs it.
+
+    y is a vector, a matrix of responses, a Surv, or class proportions by row ("binomial" has two
+    columns). `labels` names the classes or responses. `weights` includes the totals of rows of counts,
+    and `given_weights` does not.
+    """
+
+    family: str | Family
+    y: Any
+    labels: tuple[Any, ...] | None
+    weights: Floats
+    given_weights: Floats
+    offset: Floats | None = None
+    x: Any = None
+    x_names: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        family: str | Family,
+        y: Any,
+        weights: Any = None,
+        offset: Any = None,
+        *,
+        x: Any = None,
+        classes: tuple[Any, ...] | None = None,
+        drop_unused: bool = False,
+    ) -> Dataset:
+        """`classes` are those of a fit, for labels that need not show them all.
+
+        A Categorical's unused levels count as classes, except with `drop_unused` or for a fit to `x`.
+        """
+        check_same_order(x=x, y=y, weights=weights, offset=offset)
+        matrix, names = (None, None) if x is None else as_matrix(x)
+        n = row_count(y, "y")
+        if matrix is not None:
+            check_rows(y, "y", matrix.shape[0])
+        if not n:
+            raise InputError("y is empty.")
+        values, labels, totals = _read_response(family, y, classes, keep_unused=x is None and not drop_unused)
+        given = as_weights(weights, n, "y")
+        if totals is not None and not (given * totals).any():
+            raise InputError("y has no counts in any row of positive weight.")
+        width = values.shape[1] if family in ("multinomial", "mgaussian") else None
+        offset = None if offset is None else as_offset(offset, "offset", n, width, family == "binomial")
+        return cls(family, values, labels, given if totals is None else given * totals, given, offset, matrix, names)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def width(self) -> int | None:
+        """How many classes or responses each get a prediction of their own, if several do."""
+        return self.y.shape[1] if self.family in ("multinomial", "mgaussian") else None
+
+    def take(self, rows: Ints | slice) -> Dataset:
+        """Some rows, without x: solvers read its rows in place."""
+        offset = None if self.offset is None else self.offset[rows]
+        weights, given = self.weights[rows], self.given_weights[rows]
+        return Dataset(self.family, self.y[rows], self.labels, weights, given, offset)
+
+
+def as_offset(value: Any, name: str, n: int, width: int | None, binomial: bool = False) -> Floats:
+    offset = as_floats(value, name)
+    if binomial and offset.shape[1:] == (2,):
+        raise InputError(f"{name} must be one column for a binomial model: the log odds of the second class.")
+    if width is None:
+        return as_vector(offset, name, n)
+    if offset.ndim == 1 and width == 1:
+        offset = offset[:, None]
+    if offset.shape != (n, width):
+        raise InputError(f"{name} must have shape {(n, width)}, a column for each class or response of y.")
+    check_finite(offset, name)
+    return offset
+
+
+def _read_response(family: str | Family, y: Any, classes: Any, keep_unused: bool) -> _Response:
+    if family == "cox":
+        return _Response(as_surv(y))
+    if isinstance(y, Surv):
+        raise InputError(f"y is a Surv, so family must be 'cox', not {getattr(family, 'family', family)!r}.")
+    if family == "mgaussian":
+        values, names = as_matrix(as_floats(y, "y"), "y")[0], column_names(y)
+        return _Response(values, names)
+    if family in ("binomial", "multinomial"):
+        return _read_classes(y, family == "binomial", classes, keep_unused)
+    if isinstance(family, Family) and family.is_binomial:
+        return _read_successes(y, classes)
+    values = as_vector(y, "y")
+    if family == "poisson":
+        refuse(values < 0, "y", "negative values, which a poisson model cannot have")
+    elif isinstance(family, Family):
+        low, high = family.bounds
+        outside = (values < low) | (values > high) if family.closed else (values <= low) | (values >= high)
+        refuse(outside, "y", f"values outside the range of the {family.family} family")
+    return _Response(values)
+
+
+def _has_columns(y: Any) -> bool:
+    shape = y.shape if hasattr(y, "shape") else np.asarray(y, dtype=object).shape
+    return len(shape) == 2 and shape[1] > 1
+
+
+def _read_counts(y: Any) -> _Response:
+    counts, names = as_matrix(as_floats(y, "y"), "y")[0], column_names(y)
+    refuse(counts < 0, "y", "negative counts", names)
+    totals = counts.sum(axis=1)
+    return _Response(counts / np.where(totals > 0, totals, 1)[:, None], names, totals)
+
+
+def _recode(factor: Factor, classes: tuple[Any, ...]) -> Factor:
+    codes, levels = factor.drop_unused()
+    positions = match_labels(levels, classes)
+    if None in positions:
+        raise InputError(f"y has the class {levels[positions.index(None)]!r}, but the fit has {list(classes)}.")
+    return Factor(np.array(positions)[codes], classes)
+
+
+def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Response:
+    if _has_columns(y):
+        response = _read_counts(y)
+        if binary and response.values.shape[1] != 2:
+            raise InputError(f"y has {response.values.shape[1]} columns, but a binomial y has one or two.")
+        return response
+    factor = as_factor(y, "y")
+    if classes is not None:
+        factor = _recode(factor, classes)
+    elif not keep_unused or (binary and len(factor.levels) > 2):
+        factor = factor.drop_unused()
+    codes, levels = factor
+    if len(levels) < 2:
+        raise InputError(f"y has only one class, {levels[0]!r}.")
+    if binary and len(levels) > 2:
+        raise InputError(
+            f"y has {len(levels)} distinct values, but a binomial y has two. Use family='multinomial' for "
+            "more classes, or two columns (failures, successes) for proportions."
+        )
+    check_fits(len(codes) * len(levels), f"y with {len(levels):,} classes")
+    return _Response((codes[:, None] == np.arange(len(levels))).astype(float), levels)
+
+
+def _read_successes(y: Any, classes: Any) -> _Response:
+    """A binomial family object reads y as `glm` does: the first of two columns is success."""
+    if _has_columns(y):
+        values, _, totals = _read_classes(y, True, None, False)
+        return _Response(values[:, 0].copy(), None, totals)
+    codes, levels = as_factor(y, "y")
+    declared = hasattr(getattr(y, "dtype", None), "categories")
+    if not declared and all(isinstance(level, int | float) and 0 <= level <= 1 for level in levels):
+        return _Response(np.array(levels, dtype=float)[codes])
+    if len(levels) > 2 and not declared and not isinstance(levels[0], str):
+        raise InputError("y has values outside [0, 1], but a binomial y is a proportion or one of two labels.")
+    values, labels, _ = _read_classes(y, True, classes, True)
+    return _Response(values[:, 1].copy(), labels)

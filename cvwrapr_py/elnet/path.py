@@ -1,0 +1,100 @@
+"""The loop over lambdas, for every likelihood and design."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.elnet.design import Design
+from cvwrapr_py.elnet.newton import deviance, minimise, reweight
+from cvwrapr_py.elnet.screening import admit, measure
+from cvwrapr_py.elnet.state import DIVERGED, SATURATED, Screen, State
+from cvwrapr_py.jit import driver, kernel, routine
+
+
+class Trace(NamedTuple):
+    """The path on the scale of the data. A generated grid comes in as shares of the largest lambda."""
+
+    lambdas: Floats
+    dev_ratio: Floats
+    a0: Floats  # (responses, lambdas)
+    coefs: Floats  # (columns in order of entry, responses, lambdas)
+
+
+@routine
+def _scale_grid(s: State, screen: Screen, lambdas: Floats) -> None:
+    largest = 0.0
+    for j in range(len(s.penalty)):
+        if s.penalty[j] > 0:
+            largest = max(largest, screen.gradient[j] / s.penalty[j])
+    for m in range(len(lambdas)):
+        lambdas[m] *= largest / max(s.run[0]["alpha"], 1e-3)
+
+
+@routine
+def _record(s: State, out: Trace, m: int, ratio: float) -> bool:
+    """Store point m, and say whether the path ends there."""
+    run, nonzero = s.run[0], 0
+    out.dev_ratio[m] = ratio
+    for k in range(len(s.responses)):
+        out.a0[k, m] = s.responses[k]["mean"] + s.responses[k]["a0"]
+    for position in range(run["active"]):
+        j, used = s.active[position], False
+        for k in range(len(s.responses)):
+            coef = s.terms[k, j]["beta"] * s.responses[k]["scale"] / s.columns[j]["scale"]
+            out.coefs[position, k, m] = coef
+            out.a0[k, m] -= coef * s.columns[j]["mean"]
+            used |= coef != 0
+        nonzero += used
+    if not run["generated"] or m + 1 < run["mnlam"]:
+        return False
+    gain = ratio - out.dev_ratio[m - run["lag"]] if m >= run["lag"] else math.inf
+    return nonzero > run["dfmax"] or ratio > run["devmax"] or gain < run["gain_floor"] + run["gain_share"] * ratio
+
+
+@driver
+def follow(likelihood: Any, design: Design, s: State, screen: Screen, grouped: bool, out: Trace) -> int:
+    """Fit the lambdas in order, and return how many were fitted. `run["status"]` says why not more."""
+    run, lambdas = s.run[0], out.lambdas
+    alpha, previous = run["alpha"], 0.0
+    reweight(likelihood, s, screen.residual)
+    # Point -1 has no candidates. It fits the intercepts to an offset, and gives the null deviance.
+    for m in range(-1, len(lambdas)):
+        finding_grid = run["generated"] != 0 and m == 0
+        lam = run["big"] if finding_grid or m < 0 else lambdas[m]
+        # Below this, a gradient's size matters neither at this lambda nor to the next one's strong rule.
+        floor = 0.0 if finding_grid or m < 0 else alpha * (2 * lambdas[min(m + 1, len(lambdas) - 1)] - lam)
+        if m < 0:
+            run["null"] = deviance(likelihood, s)
+            run["threshold"] = 1e-20 * run["null"]
+        elif run["screen"]:
+            admit(s, screen, alpha * (2 * lam - previous))
+        resumed = False
+        while True:
+            if m >= 0 or run["refine_start"]:
+                minimise(likelihood, design, s, screen, lam, resumed)
+            if run["screen"] or finding_grid:
+                measure(design, s, screen, grouped, floor)
+            resumed = m >= 0 and run["screen"] != 0 and not run["status"] and admit(s, screen, alpha * lam)
+            if not resumed:
+                break
+        fitted = deviance(likelihood, s)
+        if not math.isfinite(fitted):
+            run["status"] = DIVERGED
+        if run["status"] > SATURATED:
+            return max(m, 0)
+        if m < 0:
+            run["null"], run["threshold"], run["passes"] = fitted, run["thresh"] * fitted, 0
+            continue
+        if finding_grid:
+            _scale_grid(s, screen, lambdas)
+        previous = lambdas[m]
+        if _record(s, out, m, 1 - fitted / run["null"]) or run["status"]:
+            return m + 1
+    return len(lambdas)
+
+
+@kernel
+def follow_compiled(likelihood: Any, design: Design, s: State, screen: Screen, grouped: bool, out: Trace) -> int:
+    return follow(likelihood, design, s, screen, grouped, out)

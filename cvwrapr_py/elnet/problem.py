@@ -1,0 +1,166 @@
+"""Some rows of a Dataset, made ready for the solver: a design, and a way to start each path."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.data import Dataset
+from cvwrapr_py.elnet import standardise
+from cvwrapr_py.elnet.cox import cox_likelihood
+from cvwrapr_py.elnet.glm import Glm
+from cvwrapr_py.elnet.likelihoods import Binomial, LeastSquares, Poisson
+from cvwrapr_py.elnet.moments import Moments
+from cvwrapr_py.elnet.multinomial import Multinomial
+from cvwrapr_py.elnet.options import Options
+from cvwrapr_py.elnet.standardise import Standardised
+from cvwrapr_py.elnet.state import RESPONSE
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.families import Family, y_log_ratio
+
+LEAST_SQUARES = ("gaussian", "mgaussian")
+
+
+class Problem(NamedTuple):
+    """`start()` gives a new likelihood at the null model. Least squares also fix `pull` and `weights`."""
+
+    family: str | Family
+    x: Standardised
+    responses: Any
+    start: Callable[[], Any]
+    total_weight: float
+    refine_start: bool = False
+    pull: Floats | None = None
+    weights: Floats | None = None
+
+
+def _adjusted_y(data: Dataset) -> Floats:
+    y = data.y if data.offset is None else data.y - data.offset
+    return y.reshape(len(y), -1)
+
+
+def moments_for(data: Dataset) -> Moments | None:
+    """Cross-products, for least squares where they are the faster way to the same iterates."""
+    if data.family not in LEAST_SQUARES or not isinstance(data.x, np.ndarray):
+        return None
+    n, p = data.x.shape
+    return Moments(data.x, _adjusted_y(data), data.weights) if p < 500 or p <= n else None
+
+
+def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None) -> Problem:
+    """`rows` all have positive weight."""
+    total_weight = data.weights[rows].sum()
+    if moments is not None:
+        mean, covariance = moments.of(rows)
+        p = data.x.shape[1]
+        x, products = standardise.from_moments(mean, covariance, p, options)
+        responses, null = _scale_responses(data.family, mean[p:], covariance.diagonal()[p:], options)
+        pull = products / responses["scale"][:, None]
+        return Problem(data.family, x, responses, lambda: null, total_weight, False, pull, np.ones_like(pull))
+    part = data.take(rows)
+    w = part.weights / total_weight
+    dense = isinstance(data.x, np.ndarray)
+    x = (standardise.from_dense if dense else standardise.from_sparse)(data.x, rows, w, options)
+    if data.family in LEAST_SQUARES:
+        return _least_squares(part, x, w, total_weight, options)
+    responses = np.zeros(part.width or 1, RESPONSE)
+    responses["scale"] = 1
+    offset = np.zeros(len(w)) if part.offset is None else np.ascontiguousarray(part.offset.T)
+    builder = _glm if isinstance(data.family, Family) else _BUILDERS[data.family]
+    responses["a0"], start = builder(part, w, offset, options)
+    refine = part.offset is not None and options.intercept and data.family not in ("cox", "poisson")
+    return Problem(data.family, x, responses, start, total_weight, refine)
+
+
+def _scale_responses(family: Any, mean: Floats, variance: Floats, options: Options) -> tuple[Any, LeastSquares]:
+    squares = variance if options.intercept else variance + mean**2
+    if not (variance.all() if options.standardize_response else squares.any()):
+        raise InputError("y is constant, so there is nothing to fit.")
+    responses = np.zeros(len(mean), RESPONSE)
+    responses["mean"] = mean if options.intercept else 0
+    scale = np.sqrt(squares if family == "gaussian" else variance if options.standardize_response else 1.0)
+    responses["scale"], responses["weight_total"] = scale, 1
+    return responses, LeastSquares(float((squares / scale**2).sum()), float(squares.sum()))
+
+
+def _least_squares(part: Dataset, x: Standardised, w: Floats, total_weight: float, options: Options) -> Problem:
+    y = _adjusted_y(part)
+    rest = w @ (y - y[0])
+    centred = y - y[0] - rest
+    responses, null = _scale_responses(part.family, y[0] + rest, w @ centred**2, options)
+    pull = np.ascontiguousarray(((centred if options.intercept else y) / responses["scale"]).T * w)
+    weights = np.tile(w, (len(pull), 1))
+    if len(x.columns) < 500:
+        x, products = standardise.sparse_gram(x, w, pull)
+        pull, weights = np.ascontiguousarray(products), np.ones(products.shape)
+    return Problem(part.family, x, responses, lambda: null, total_weight, False, pull, weights)
+
+
+Start = tuple[Any, Callable[[], Any]]
+
+
+def _entropy(y: Floats, w: Floats) -> float:
+    """The saturated log likelihood of class proportions."""
+    return 0.0 if np.count_nonzero(y) == len(y) else float(w @ y_log_ratio(y, np.ones(1)).sum(axis=1))
+
+
+def _binomial(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
+    y, (failures, successes) = part.y[:, 1].copy(), w @ part.y
+    a0 = np.log(successes / failures) - w @ offset if options.intercept else 0.0
+    return a0, lambda: Binomial(y, w, offset + a0, np.empty(len(w)), _entropy(part.y, w))
+
+
+def _multinomial(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
+    y = np.ascontiguousarray(part.y.T)
+    a0 = np.log(y @ w) - offset @ w if options.intercept else np.zeros(len(y))
+
+    def start() -> Multinomial:
+        eta, buffers = offset + a0[:, None], (np.empty(y.shape), np.empty(len(w)), np.empty(len(y)))
+        return Multinomial(y, w, eta, *buffers, _entropy(part.y, w), options.grouped, options.intercept)
+
+    return a0, start
+
+
+def _check_varies(part: Dataset, options: Options) -> None:
+    if not part.y.any() or (options.intercept and part.offset is None and (part.y == part.y[0]).all()):
+        raise InputError("y is constant, so there is nothing to fit.")
+
+
+def _poisson(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
+    _check_varies(part, options)
+    top = offset.max()
+    a0 = np.log(w @ part.y / (w @ np.exp(offset - top))) - top if options.intercept else 0.0
+    saturated = float(w @ (y_log_ratio(part.y, np.ones(1)) - part.y))
+    return a0, lambda: Poisson(part.y, w, offset + a0, saturated)
+
+
+def _cox(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
+    if not part.y.event.any():
+        raise InputError("y has no events, so there is nothing to fit.")
+    return 0.0, lambda: cox_likelihood(part.y, w, offset - w @ offset, options.efron)
+
+
+def _glm(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
+    family, control = part.family, options.control
+    assert isinstance(family, Family)
+    _check_varies(part, options)
+
+    def at(a0: float) -> Glm:
+        return Glm(family, part.y, w, offset + a0, control.epsnr, control.mxitnr)
+
+    with np.errstate(all="ignore"):
+        level = family.link.linkfun(np.array([w @ part.y]))[0]
+    # Some links are valid on one side only, and an offset may reach across.
+    for a0 in level - np.array([w @ offset, offset.min(), offset.max()]) if options.intercept else [0.0]:
+        if np.isfinite(at(a0).deviance):
+            return a0, lambda: at(a0)  # noqa: B023
+    raise InputError(
+        f"family {family.family} with the {family.link.name} link has no valid null model for this y. "
+        "Fit an intercept, or choose another link."
+    )
+
+
+_BUILDERS = {"binomial": _binomial, "multinomial": _multinomial, "poisson": _poisson, "cox": _cox}

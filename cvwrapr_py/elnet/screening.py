@@ -1,0 +1,99 @@
+"""Which columns the sweeps visit: the strong rule, and the check that it missed none."""
+
+from __future__ import annotations
+
+import math
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.elnet.design import Design, dot
+from cvwrapr_py.elnet.state import Screen, State, total
+from cvwrapr_py.jit import inlined, routine
+
+
+@routine
+def admit(s: State, screen: Screen, cutoff: float) -> bool:
+    """Make candidates of the columns whose gradient is above `cutoff` times their penalty factor."""
+    run, joining = s.run[0], 0
+    waiting, gradient, penalty = screen.waiting, screen.gradient, s.penalty
+    for j in range(len(waiting)):
+        joining += waiting[j] & (gradient[j] > cutoff * penalty[j])
+    # Merge them into the ordered list from its end.
+    old = run["candidates"] - 1
+    run["candidates"] += joining
+    place, j = run["candidates"] - 1, len(waiting) - 1
+    while place > old:
+        if waiting[j] & (gradient[j] > cutoff * penalty[j]):
+            while old >= 0 and s.candidates[old] > j:
+                s.candidates[place] = s.candidates[old]
+                place, old = place - 1, old - 1
+            s.candidates[place], waiting[j] = j, False
+            place -= 1
+        j -= 1
+    return joining > 0
+
+
+@routine
+def measure(design: Design, s: State, screen: Screen, grouped: bool, only_above: float) -> None:
+    """The gradient of each waiting column whose bound is above `only_above` times its penalty factor.
+
+    With several responses it is the Euclidean norm if `grouped`, and else the largest.
+    """
+    bounded = len(screen.references) > 0
+    if bounded and _bound(design, s, screen, only_above) == 0:
+        return
+    for k in range(len(screen.residual)):
+        residual = screen.residual[k]
+        residual_total = total(residual)
+        for j in range(len(screen.waiting)):
+            if screen.waiting[j] & ((not bounded) | (screen.gradient[j] > only_above * s.penalty[j])):
+                size = abs(dot(design, j, residual) - s.columns[j]["centre"] * residual_total)
+                if k:
+                    size = math.hypot(size, screen.gradient[j]) if grouped else max(size, screen.gradient[j])
+                screen.gradient[j] = size
+
+
+@inlined
+def _inner(a: Floats, b: Floats) -> float:
+    result = 0.0
+    for i in range(len(a)):
+        result += a[i] * b[i]
+    return result
+
+
+@routine
+def _bound(design: Design, s: State, screen: Screen, cutoff: float) -> float:
+    """Bound the gradients of one response on a wide dense design, with few passes over it.
+
+    Residuals along a path lie close to the span of a few earlier ones, whose products with the columns
+    are kept. Cauchy-Schwarz bounds the remainder's part. If too many columns are left in doubt, the
+    remainder becomes the next reference. Returns the remainder's length: at 0 the bounds are exact.
+    """
+    run, remainder, estimate = s.run[0], screen.remainder, screen.gradient
+    if run["references"] == len(screen.references):
+        run["references"] = 0
+    for i in range(len(remainder)):
+        remainder[i] = screen.residual[0, i]
+    for j in range(len(estimate)):
+        estimate[j] = 0.0
+    for m in range(run["references"]):
+        reference, products = screen.references[m], screen.products[m]
+        share = _inner(reference, remainder)
+        for i in range(len(remainder)):
+            remainder[i] -= share * reference[i]
+        for j in range(len(estimate)):
+            estimate[j] += share * products[j]
+    length, doubtful = math.sqrt(_inner(remainder, remainder)), 0
+    for j in range(len(estimate)):
+        doubtful += screen.waiting[j] & (abs(estimate[j]) + length * screen.norms[j] > cutoff * s.penalty[j])
+    if length > 0 and doubtful > len(estimate) // 8:
+        reference, products = screen.references[run["references"]], screen.products[run["references"]]
+        run["references"] += 1
+        for i in range(len(remainder)):
+            reference[i] = remainder[i] / length
+        for j in range(len(estimate)):
+            products[j] = dot(design, j, reference) if screen.waiting[j] else 0.0
+            estimate[j] += length * products[j]
+        length = 0.0
+    for j in range(len(estimate)):
+        estimate[j] = abs(estimate[j]) + length * screen.norms[j]
+    return length

@@ -1,0 +1,162 @@
+"""From a prepared problem to its path of coefficients."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvwrapr_py.arrays import Bools, Floats, Ints
+from cvwrapr_py.elnet.design import Dense
+from cvwrapr_py.elnet.options import Control, Options
+from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
+from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem
+from cvwrapr_py.elnet.state import TERM, Screen, Settings, State, new_run
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.families import Family
+
+_REFERENCES = 12
+
+
+class Path(NamedTuple):
+    """`coefs` is (entered columns, responses, lambdas). `failed_at` is the lambda that `status` is about."""
+
+    lambdas: Floats
+    a0: Floats
+    columns: Ints
+    coefs: Floats
+    dev_ratio: Floats
+    nulldev: float
+    npasses: int
+    status: int
+    failed_at: float
+
+
+@functools.lru_cache(maxsize=16)
+def _shares_of_largest(count: int, ratio: float) -> Floats:
+    return np.cumprod([1.0] + [ratio ** (1 / max(count - 1, 1))] * (count - 1))
+
+
+def _stopping_rule(family: str | Family, control: Control) -> tuple[float, float, float, int]:
+    """Settings' gain_floor, gain_share, devmax and lag."""
+    fdev, devmax, lag = control.fdev, control.devmax, max(control.mnlam - 1, 1)
+    rules = {
+        "gaussian": (0.0, fdev, devmax, 1),
+        "mgaussian": (fdev, -fdev, devmax, 1),
+        "poisson": (0.0, 10 * fdev, devmax, lag),
+        "cox": (0.0, 100 * fdev, devmax * 0.99 / 0.999, lag),
+    }
+    return rules.get(family.family if isinstance(family, Family) else family, (fdev, 0.0, devmax, 1))
+
+
+def _settings(problem: Problem, options: Options) -> Settings:
+    family, control, p = problem.family, options.control, len(problem.x.columns)
+    floor, share, devmax, lag = _stopping_rule(family, control)
+    if control.fdev == 0 or any(limit is not None and not limit.all() for limit in (options.lower, options.upper)):
+        floor = -np.inf  # a coefficient held at 0 may gain nothing for many lambdas
+    dfmax = p + 1 if control.dfmax is None else control.dfmax
+    squares = family in LEAST_SQUARES
+    return Settings(
+        alpha=options.alpha,
+        thresh=control.thresh / (len(problem.responses) if squares else 2),
+        gain_floor=floor,
+        gain_share=share,
+        devmax=devmax,
+        pmin=control.pmin,
+        exmx=control.exmx,
+        big=control.big,
+        prec=control.prec,
+        mxit=control.mxit,
+        lag=lag,
+        mnlam=control.mnlam,
+        dfmax=dfmax,
+        pmax=min(2 * dfmax + 20 if control.pmax is None else control.pmax, p),
+        maxit=control.maxit,
+        generated=options.lambdas is None,
+        screen=not options.covariance,
+        sweep_intercept=options.intercept and not squares and family != "cox" and not options.grouped,
+        bounded_curvature=options.modified_newton,
+        refine_start=problem.refine_start,
+    )
+
+
+def _penalty_factors(options: Options, p: int) -> Floats:
+    if options.penalty is None:
+        return np.ones(p)
+    factors = options.penalty if options.excluded is None else np.where(options.excluded, 1.0, options.penalty)
+    return factors * (p / factors.sum())
+
+
+def _terms(problem: Problem, options: Options) -> Any:
+    terms = np.zeros((len(problem.responses), len(problem.x.columns)), TERM)
+    for side, limits, default in (("lower", options.lower, -np.inf), ("upper", options.upper, np.inf)):
+        scaled = limits is not None
+        terms[side] = limits * problem.x.columns["scale"] / problem.responses["scale"][:, None] if scaled else default
+    return terms
+
+
+def _screen(problem: Problem, usable: Bools, residual: Floats) -> Screen:
+    (width, n), p = residual.shape, len(usable)
+    design, count, norms = problem.x.design, 0, np.empty(0)
+    if isinstance(design, Dense) and width == 1 and np.count_nonzero(usable) >= max(500, n):
+        count, norms = _REFERENCES, np.sqrt(np.einsum("ji,ji->j", design.x, design.x))
+    return Screen(usable, np.zeros(p), residual, np.empty((count, n)), np.empty((count, p)), np.empty(n), norms)
+
+
+def _usable_columns(problem: Problem, excluded: Bools | None) -> Bools:
+    spread = problem.x.columns["spread"]
+    if not np.isfinite(spread.sum()):
+        raise InputError(f"x has values too large to square in column {np.argmin(np.isfinite(spread))}.")
+    usable = spread > 0 if excluded is None else (spread > 0) & ~excluded
+    if not usable.any():
+        raise InputError("x has no column that varies" + ("." if excluded is None else " and is not excluded."))
+    return usable
+
+
+def solve(problem: Problem, options: Options, nobs: int) -> Path:
+    """`nobs` counts rows of zero weight too, as R does when it chooses the grid."""
+    design, columns = problem.x
+    width, p = len(problem.responses), len(columns)
+    usable, settings = _usable_columns(problem, options.excluded), _settings(problem, options)
+    likelihood = problem.start()
+    if problem.pull is not None and problem.weights is not None:
+        pull, weights = problem.pull, problem.weights
+    else:
+        pull, weights = np.empty((2, width, len(likelihood.w)))
+    # With one response, the Newton rounds pull on the residuals themselves.
+    residual = np.empty_like(pull) if problem.pull is not None or width > 1 else pull
+    run, candidates = new_run(settings), np.empty(p, np.int64)
+    if not settings.screen:
+        candidates = np.flatnonzero(usable)
+        run["candidates"] = len(candidates)
+    penalty, active = _penalty_factors(options, p), np.empty(p, np.int64)
+    terms, responses = _terms(problem, options), problem.responses.copy()
+    s = State(run, terms, columns.copy(), responses, penalty, candidates, active, pull, weights, np.zeros(pull.shape))
+
+    unit = responses["scale"][0] if problem.family == "gaussian" else 1.0
+    if options.lambdas is None:
+        ratio = options.lambda_min_ratio
+        ratio = max((0.01 if nobs < p else 1e-4) if ratio is None else ratio, options.control.eps)
+        lambdas = _shares_of_largest(options.nlambda, ratio).copy()
+    else:
+        lambdas = options.lambdas / unit
+    size = len(lambdas)
+    out = Trace(lambdas, np.empty(size), np.empty((width, size)), np.zeros((settings.pmax, width, size)))
+    trace = follow_compiled if isinstance(likelihood, tuple) else follow
+    count = trace(likelihood, design, s, _screen(problem, usable, residual), options.grouped, out)
+
+    progress = run[0]
+    entered = min(progress["active"], settings.pmax)
+    reported = lambdas * unit if options.lambdas is None else options.lambdas
+    return Path(
+        lambdas=reported[:count],
+        a0=out.a0[:, :count],
+        columns=active[:entered].copy(),
+        coefs=out.coefs[:entered, :, :count].copy(),
+        dev_ratio=out.dev_ratio[:count],
+        nulldev=float(getattr(likelihood, "unscaled_null", progress["null"]) * problem.total_weight),
+        npasses=int(progress["passes"]),
+        status=int(progress["status"]),
+        failed_at=float(reported[min(count, size - 1)]),
+    )

@@ -1,0 +1,145 @@
+"""Turning rows of x into a design. Weights are positive and sum to 1.
+
+Moments are taken about one of a column's own values. That keeps the digits of a column far from zero,
+and gives a constant column a variance of exactly 0.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.elnet.design import Dense, Design, Gram, Sparse
+from cvwrapr_py.elnet.options import Options
+from cvwrapr_py.elnet.rows import Strided, gather, strided
+from cvwrapr_py.elnet.state import COLUMN
+from cvwrapr_py.jit import exact_kernel, inlined, kernel
+
+
+class Standardised(NamedTuple):
+    design: Design
+    columns: Any  # a spread of 0 marks a constant column
+
+
+@inlined
+def _weighted_sum(values: Floats, w: Floats) -> float:
+    result = 0.0
+    for i in range(len(values)):
+        result += w[i] * values[i]
+    return result
+
+
+@inlined
+def _weighted_squares(values: Floats, w: Floats) -> float:
+    result = 0.0
+    for i in range(len(values)):
+        result += w[i] * values[i] * values[i]
+    return result
+
+
+@inlined
+def _subtract(values: Floats, amount: float) -> None:
+    for i in range(len(values)):
+        values[i] -= amount
+
+
+@inlined
+def centre_in_place(values: Floats, w: Floats) -> tuple[float, float]:
+    """Subtract the weighted mean, and return it as an origin and a small rest."""
+    origin = values[0]
+    _subtract(values, origin)
+    rest = _weighted_sum(values, w)
+    _subtract(values, rest)
+    return origin, rest
+
+
+@inlined
+def _describe(column: Any, mean: float, variance: float, centred: bool, scaled: bool) -> None:
+    column["mean"] = mean if centred else 0.0
+    column["scale"] = math.sqrt(variance) if scaled and variance > 0 else 1.0
+    column["spread"] = (variance + (mean - column["mean"]) ** 2) / column["scale"] ** 2 if variance != 0 else 0.0
+
+
+@kernel
+def _fill_dense(
+    x: Strided, rows: Ints, every: Ints, w: Floats, centred: bool, scaled: bool, out: Floats, columns: Any
+) -> None:
+    block = max(16, 32768 // len(rows)) if x.column_step != 1 or len(rows) < 4096 else len(every)
+    for left in range(0, len(every), block):
+        gather(x, rows, every[left : left + block], out[left : left + block])
+        for j in range(left, min(left + block, len(every))):
+            values, column = out[j], columns[j]
+            origin, rest = centre_in_place(values, w)
+            _describe(column, origin + rest, _weighted_squares(values, w), centred, scaled)
+            back, factor = origin + rest - column["mean"], 1 / column["scale"]
+            for i in range(len(values)):
+                values[i] = (values[i] + back) * factor
+
+
+def from_dense(x: Floats, rows: Ints, w: Floats, options: Options) -> Standardised:
+    p = x.shape[1]
+    out, columns = np.empty((p, len(rows))), np.zeros(p, COLUMN)
+    _fill_dense(strided(x), rows, np.arange(p), w, options.intercept, options.standardize, out, columns)
+    return Standardised(Dense(out), columns)
+
+
+@exact_kernel
+def _scale_sparse(x: Sparse, w: Floats, centred: bool, scaled: bool, columns: Any) -> None:
+    for j in range(len(columns)):
+        values, rows = x.values[x.starts[j] : x.starts[j + 1]], x.rows[x.starts[j] : x.starts[j + 1]]
+        full, column = len(values) == len(w), columns[j]
+        origin, rest, stored, variance = values[0] if full else 0.0, 0.0, 0.0, 0.0
+        for e in range(len(values)):
+            rest += w[rows[e]] * (values[e] - origin)
+            stored += w[rows[e]]
+        for e in range(len(values)):
+            variance += w[rows[e]] * (values[e] - origin - rest) ** 2
+        _describe(column, origin + rest, variance + (0.0 if full else (1 - stored) * rest**2), centred, scaled)
+        # A column with no zero can be centred where it stands, which saves its digits.
+        taken = column["mean"] if full else 0.0
+        column["centre"] = (column["mean"] - taken) / column["scale"]
+        for e in range(len(values)):
+            values[e] = (values[e] - taken) / column["scale"]
+
+
+def from_sparse(x: Any, rows: Ints, w: Floats, options: Options) -> Standardised:
+    part = x[rows].tocsc()
+    design = Sparse(part.indptr.astype(np.uint64), part.indices.astype(np.uint32), part.data)
+    columns = np.zeros(x.shape[1], COLUMN)
+    _scale_sparse(design, w, options.intercept, options.standardize, columns)
+    return Standardised(design, columns)
+
+
+def sparse_gram(sparse: Standardised, w: Floats, pull: Floats) -> tuple[Standardised, Floats]:
+    """The same columns as a Gram matrix, and their products with `pull`."""
+    from scipy.sparse import csr_array
+
+    assert isinstance(sparse.design, Sparse)
+    starts, rows, values = sparse.design
+    columns, centre = sparse.columns.copy(), sparse.columns["centre"]
+    root = np.sqrt(w)
+    weighted = csr_array((values * root[rows], rows.astype(np.int64), starts.astype(np.int64)), (len(columns), len(w)))
+    gram = (weighted @ weighted.T).toarray() - np.outer(centre, centre)
+    columns["centre"] = 0
+    return Standardised(Gram(np.ascontiguousarray(gram)), columns), (weighted @ (pull / root).T).T
+
+
+@kernel
+def _scale_gram(mean: Floats, moments: Floats, centred: bool, scaled: bool, out: Floats, columns: Any) -> None:
+    for j in range(len(columns)):
+        _describe(columns[j], mean[j], moments[j, j], centred, scaled)
+    for j in range(len(out)):
+        scale = columns[j]["scale"] if j < len(columns) else 1.0
+        for k in range(len(columns)):
+            product = moments[j, k] if centred else moments[j, k] + mean[j] * mean[k]
+            out[j, k] = product / (scale * columns[k]["scale"])
+
+
+def from_moments(mean: Floats, covariance: Floats, p: int, options: Options) -> tuple[Standardised, Floats]:
+    """From the moments of [x, y]: the Gram matrix of x, and the products of its columns with y."""
+    out, columns = np.empty((len(mean), p)), np.zeros(p, COLUMN)
+    _scale_gram(mean, covariance, options.intercept, options.standardize, out, columns)
+    return Standardised(Gram(out[:p]), columns), out[p:]

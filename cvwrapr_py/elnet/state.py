@@ -1,0 +1,102 @@
+"""What the compiled solver reads and writes.
+
+The sweeps minimise a quadratic in `move`, the change in the linear predictor since the quadratic was set:
+sum(weights * move^2) / 2 - sum(pull * move). Arrays have a leading axis of responses or classes.
+Scalars live in records, which compiled code can change and still call by name.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, get_type_hints
+
+import numpy as np
+
+from cvwrapr_py.arrays import Bools, Floats, Ints
+from cvwrapr_py.jit import inlined
+
+RUNNING, SATURATED, OUT_OF_PASSES, TOO_MANY_COLUMNS, DIVERGED, NO_NEWTON_CONVERGENCE = range(6)
+
+
+def _record(floats: str, integers: str = "") -> np.dtype[Any]:
+    return np.dtype([(name, "f8") for name in floats.split()] + [(name, "i8") for name in integers.split()])
+
+
+# One coefficient. `start` is its value when the quadratic was set, and `slope`, `mass` and `curvature`
+# are its column's sums with pull, weights, and weights times itself. They are valid while `ready`.
+TERM = _record("beta start target slope mass curvature lower upper", "ready")
+
+# One column: `mean` and `scale` undo its standardisation, `centre` is the part of the centring that
+# the design has left to the sweeps, and `spread` is its weighted mean square.
+COLUMN = _record("mean scale centre spread", "entered")
+
+# One response. The whole move is the `move` array plus `shift`, so an intercept step costs no pass.
+# `moved` is the sum of weights times that array, and `step` a column's step that it does not yet hold.
+RESPONSE = _record("mean scale a0 start pull_total weight_total shift moved step")
+
+
+class Settings(NamedTuple):
+    """The path stops early when R_m - R_(m - lag) < gain_floor + gain_share R_m, for the deviance ratio R."""
+
+    alpha: float
+    thresh: float
+    gain_floor: float
+    gain_share: float
+    devmax: float
+    pmin: float
+    exmx: float
+    big: float
+    prec: float
+    mxit: int
+    lag: int
+    mnlam: int
+    dfmax: int
+    pmax: int
+    maxit: int
+    generated: int
+    screen: int
+    sweep_intercept: int
+    bounded_curvature: int
+    refine_start: int
+
+
+# The settings, then the solver's progress. `gain` is the fall in the residual sum of squares,
+# and `warm` says that an active phase has run.
+_PROGRESS = _record("threshold gain null", "candidates active passes status warm references").descr
+RUN = np.dtype([(name, np.dtype(kind)) for name, kind in get_type_hints(Settings).items()] + _PROGRESS)  # type: ignore[operator]
+
+
+class State(NamedTuple):
+    run: Any
+    terms: Any
+    columns: Any
+    responses: Any
+    penalty: Floats
+    candidates: Ints  # in column order
+    active: Ints  # every column that was ever non-zero, in order of entry
+    pull: Floats
+    weights: Floats
+    move: Floats
+
+
+class Screen(NamedTuple):
+    """The columns that are not yet candidates, and what is known of their gradients."""
+
+    waiting: Bools
+    gradient: Floats
+    residual: Floats
+    references: Floats  # earlier residuals, made orthonormal
+    products: Floats  # their products with the columns
+    remainder: Floats
+    norms: Floats
+
+
+def new_run(settings: Settings) -> Any:
+    return np.array([(*settings, *[0] * len(_PROGRESS))], RUN)
+
+
+@inlined
+def total(values: Floats) -> float:
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result

@@ -1,0 +1,173 @@
+"""Family objects: a link, a variance and a unit deviance. Also the names of glmnet's own families."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.inputs.arguments import choice, number
+from cvwrapr_py.links import LINKS, Link, Map, logistic
+
+NAMED_FAMILIES = ("gaussian", "binomial", "poisson", "cox", "multinomial", "mgaussian")
+_UNIT, _POSITIVE = (0.0, 1.0), (0.0, np.inf)
+
+
+@dataclass(frozen=True)
+class Family:
+    """One of R's `family` objects. `bounds` is the range of the mean, whose ends y may take if `closed`.
+
+    >>> import numpy as np, cvwrapr_py as cw
+    >>> print(cw.binomial(link="probit"))
+    Family: binomial
+    Link function: probit
+    >>> cw.gaussian().unit_deviance(np.array([3.0]), np.array([1.0]))
+    array([4.])
+    """
+
+    family: str
+    link: Link
+    variance: Map = field(compare=False)
+    unit_deviance: Callable[[Floats, Floats], Floats] = field(compare=False)
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    closed: bool = True
+
+    def __repr__(self) -> str:
+        return f"Family: {self.family}\nLink function: {self.link.name}"
+
+    @property
+    def is_binomial(self) -> bool:
+        return self.bounds == _UNIT
+
+
+def as_family(family: Any) -> str | Family:
+    """A family's name, or its object. As in R, `binomial` may stand for `binomial()`."""
+    if callable(family) and all(p.default is not p.empty for p in inspect.signature(family).parameters.values()):
+        family = family()
+    return family if isinstance(family, Family) else choice(family, "family", NAMED_FAMILIES)
+
+
+def family_kind(family: str | Family) -> str:
+    """The family's row in `availableTypeMeasures`."""
+    return "GLM" if isinstance(family, Family) else family
+
+
+def mean_bounds(family: str | Family) -> tuple[float, float]:
+    if isinstance(family, Family):
+        return family.bounds
+    ranges = {"binomial": _UNIT, "multinomial": _UNIT, "poisson": _POSITIVE, "cox": _POSITIVE}
+    return ranges.get(family, (-np.inf, np.inf))
+
+
+def to_response(family: str | Family, eta: Floats) -> Floats:
+    """Means, probabilities or relative risks from linear predictors. Classes are on axis 1."""
+    with np.errstate(all="ignore"):
+        if isinstance(family, Family):
+            return family.link.linkinv(eta)
+        if family == "multinomial":
+            odds = np.exp(eta - eta.max(axis=1, keepdims=True))
+            return odds / odds.sum(axis=1, keepdims=True)
+        return logistic(eta) if family == "binomial" else np.exp(eta) if family in ("poisson", "cox") else eta
+
+
+def to_scored_response(family: str | Family, eta: Floats) -> Floats:
+    """As `to_response`, but relative risks that would overflow are divided by a constant, which no score sees."""
+    if family == "cox" and max(eta.max(), -eta.min()) > 600:
+        eta = eta - (eta.max(axis=0) + eta.min(axis=0)) / 2
+    return to_response(family, eta)
+
+
+def y_log_ratio(y: Floats, mu: Floats) -> Floats:
+    """y log(y / mu), which is 0 where y is."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return y * np.log(np.where(y > 0, y / mu, 1))
+
+
+def squared_error(y: Floats, mu: Floats) -> Floats:
+    error = mu - y
+    return np.square(error, out=error)
+
+
+def poisson_deviance(y: Floats, mu: Floats) -> Floats:
+    return 2 * (y_log_ratio(y, mu) - (y - mu))
+
+
+def _binomial_deviance(y: Floats, mu: Floats) -> Floats:
+    return 2 * (y_log_ratio(y, mu) + y_log_ratio(1 - y, 1 - mu))
+
+
+def _gamma_deviance(y: Floats, mu: Floats) -> Floats:
+    return 2 * ((y - mu) / mu - np.log(y / mu))
+
+
+def _inverse_gaussian_deviance(y: Floats, mu: Floats) -> Floats:
+    return (y - mu) ** 2 / (y * mu**2)
+
+
+def _negative_binomial_deviance(theta: float, y: Floats, mu: Floats) -> Floats:
+    return 2 * (y_log_ratio(y, mu) - y_log_ratio(y + theta, mu + theta))
+
+
+def _binomial_variance(mu: Floats) -> Floats:
+    return mu * (1 - mu)
+
+
+def _cube(mu: Floats) -> Floats:
+    return mu**3
+
+
+def _negative_binomial_variance(theta: float, mu: Floats) -> Floats:
+    return mu + mu**2 / theta
+
+
+def _link(link: str | Link) -> Link:
+    return link if isinstance(link, Link) else LINKS[choice(link, "link", LINKS)]
+
+
+def gaussian(link: str | Link = "identity") -> Family:
+    """R's `gaussian`."""
+    return Family("gaussian", _link(link), np.ones_like, squared_error)
+
+
+def binomial(link: str | Link = "logit") -> Family:
+    """R's `binomial`. y is a proportion, two labels, or columns of successes and failures."""
+    return Family("binomial", _link(link), _binomial_variance, _binomial_deviance, _UNIT)
+
+
+def quasibinomial(link: str | Link = "logit") -> Family:
+    """R's `quasibinomial`."""
+    return Family("quasibinomial", _link(link), _binomial_variance, _binomial_deviance, _UNIT)
+
+
+def poisson(link: str | Link = "log") -> Family:
+    """R's `poisson`."""
+    return Family("poisson", _link(link), np.positive, poisson_deviance, _POSITIVE)
+
+
+def quasipoisson(link: str | Link = "log") -> Family:
+    """R's `quasipoisson`."""
+    return Family("quasipoisson", _link(link), np.positive, poisson_deviance, _POSITIVE)
+
+
+def Gamma(link: str | Link = "inverse") -> Family:
+    """R's `Gamma`."""
+    return Family("Gamma", _link(link), np.square, _gamma_deviance, _POSITIVE, closed=False)
+
+
+def inverse_gaussian(link: str | Link = "1/mu^2") -> Family:
+    """R's `inverse.gaussian`."""
+    return Family("inverse.gaussian", _link(link), _cube, _inverse_gaussian_deviance, _POSITIVE, closed=False)
+
+
+def negative_binomial(theta: float, link: str | Link = "log") -> Family:
+    """MASS's `negative.binomial`, with variance mu + mu^2 / theta."""
+    if (theta := number(theta, "theta")) <= 0:
+        raise InputError(f"theta must be positive, not {theta}.")
+    variance, deviance = partial(_negative_binomial_variance, theta), partial(_negative_binomial_deviance, theta)
+    return Family(f"Negative Binomial({theta:.15g})", _link(link), variance, deviance, _POSITIVE)

@@ -1,0 +1,45 @@
+"""R's generic functions, which call the method of the same name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from cvwrapr_py.errors import InputTypeError
+
+
+def _method(obj: Any, name: str) -> Any:
+    if not callable(method := getattr(obj, name, None)):
+        raise InputTypeError(f"A {type(obj).__name__} has no {name} method.")
+    return method
+
+
+def predict(obj: Any, *args: Any, **kwargs: Any) -> Any:
+    """`obj.predict(...)`. See `GlmnetFit.predict`.
+
+    >>> import cvwrapr_py as cw
+    >>> fit = cw.glmnet([[1], [2], [3], [4]], [2, 4, 6, 8], lambda_=0)
+    >>> cw.predict(fit, [[5]], s=0)
+    array([10.])
+    """
+    return _method(obj, "predict")(*args, **kwargs)
+
+
+def coef(obj: Any, *args: Any, **kwargs: Any) -> Any:
+    """`obj.coef(...)`. See `GlmnetFit.coef`.
+
+    >>> import cvwrapr_py as cw
+    >>> fit = cw.glmnet([[1], [2], [3], [4]], [3, 5, 7, 9], lambda_=0)
+    >>> cw.coef(fit, s=0).round(6).to_dict()
+    {'(Intercept)': 1.0, 'V1': 2.0}
+    """
+    return _method(obj, "coef")(*args, **kwargs)
+
+
+def plot(obj: Any, *args: Any, **kwargs: Any) -> Any:
+    """`obj.plot(...)`, which takes `ax=`, returns the Axes and shows nothing.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.plot(cw.glmnet([[1], [2], [3], [4]], [3, 5, 6, 9])).get_ylabel()
+    'Coefficients'
+    """
+    return _method(obj, "plot")(*args, **kwargs)

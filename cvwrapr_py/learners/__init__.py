@@ -1,0 +1,1 @@
+"""Learners: what cross-validation needs of a model, and adapters that provide it."""

@@ -1,0 +1,127 @@
+"""A user's `train_fun` and `predict_fun` as a learner. They get copies of the data, in the user's containers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.data import Dataset
+from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.generics import predict
+from cvwrapr_py.inputs.arguments import nearest, python_name
+from cvwrapr_py.inputs.numeric import as_floats, refuse
+from cvwrapr_py.inputs.tables import check_rows, check_same_order, take_rows
+from cvwrapr_py.models.fit import GlmnetFit
+from cvwrapr_py.predictions import as_predictions, check_predictions
+from cvwrapr_py.splits import Folds
+
+_ALWAYS_BY_ROW = ("x", "y", "newx", "weights", "offset", "newoffset")
+
+
+class Call(NamedTuple):
+    """A function, with the arguments that it always gets and those that are split by fold."""
+
+    function: Callable[..., Any]
+    fixed: dict[str, Any]
+    by_row: dict[str, Any]
+
+    def arguments(self, rows: Ints) -> dict[str, Any]:
+        return self.fixed | {name: take_rows(value, rows) for name, value in self.by_row.items()}
+
+
+def make_call(side: str, function: Any, params: dict[str, Any], row_params: Any, n: int) -> Call:
+    """`side` is "train" or "predict", for the messages."""
+    if not callable(function):
+        raise InputTypeError(f"{side}_fun must be a function, not {type(function).__name__}.")
+    named = [row_params] if isinstance(row_params, str) else [] if row_params is None else list(row_params)
+    named = [python_name(str(name)) for name in named]
+    for name in named:
+        if name not in params:
+            raise InputError(f"{side}_row_params names {name!r}, which {side}_params lacks.{nearest(name, params)}")
+    by_row = {
+        k: v
+        for k, v in params.items()
+        if v is not None and (k in named or (k in _ALWAYS_BY_ROW and not np.isscalar(v)))
+    }
+    for name, value in by_row.items():
+        check_rows(value, name, n, "y")
+    check_same_order(**by_row)
+    return Call(function, {k: v for k, v in params.items() if k not in by_row}, by_row)
+
+
+def as_grid(value: Any, name: str) -> Floats:
+    """Tuning values. Whole numbers stay integers, since functions count and index with them."""
+    grid = np.atleast_1d(as_floats(value, name))
+    if grid.ndim != 1 or not len(grid):
+        raise InputError(f"{name} must be a vector of numbers, but has shape {grid.shape}.")
+    refuse(np.isnan(grid), name, "missing values (NaN)")
+    return grid.astype(np.int64 if np.asarray(value).dtype.kind in "iu" else float)
+
+
+def check_response_type(params: Mapping[str, Any], family: Any) -> None:
+    kind = params.get("type", "response")
+    if kind != "response" and not (kind == "link" and family in ("gaussian", "mgaussian")):
+        raise InputError(f"predict_params has type={kind!r}, but predictions are scored on the 'response' scale.")
+
+
+class FunctionModel(NamedTuple):
+    """`offset` is the training offset of all rows, which a glmnet fit also predicts with."""
+
+    fit: Any
+    call: Call
+    data: Dataset
+    offset: Any = None
+
+    def grid(self) -> Floats:
+        fields = self.fit if isinstance(self.fit, Mapping) else {"lambda_": getattr(self.fit, "lambda_", None)}
+        if (value := fields.get("lambda_", fields.get("lambda"))) is None:
+            raise InputError("train_fun must return an object or a dict with lambda_, the values that it fitted.")
+        return as_grid(value, "The lambda_ that train_fun returned")
+
+    def predict(self, rows: Ints, grid: Floats) -> Floats:
+        arguments, labels, name = self.call.arguments(rows), None, "predict_fun's result"
+        if self.call.function is predict and isinstance(self.fit, GlmnetFit):
+            check_response_type(arguments, self.fit.family)
+            arguments["type"], labels = "response", self.fit.labels
+            if self.fit.offset and self.offset is not None and arguments.get("newoffset") is None:
+                arguments["newoffset"] = take_rows(self.offset, rows)
+        result = self.call.function(self.fit, s=grid.copy(), **arguments)
+        if len(rows) == 1 and not self.data.width and np.ndim(result) == 1:
+            result = np.reshape(result, (1, -1))
+        try:
+            values = as_predictions(result, name, self.data, len(rows), labels)
+        except InputError as error:
+            raise InputError(f"{error}{self._absent_classes(rows)}") from None
+        # As in R, a short path repeats its last point and a long one is cut.
+        values = values[..., np.minimum(np.arange(len(grid)), values.shape[-1] - 1)]
+        check_predictions(values, name, self.data)
+        return values
+
+    def _absent_classes(self, test: Ints) -> str:
+        data = self.data
+        if data.family != "multinomial" or not data.labels:
+            return ""
+        counts = np.delete(data.y, test, axis=0).sum(axis=0)
+        absent = [label for label, count in zip(data.labels, counts, strict=True) if not count]
+        return f" The training rows lack the class {absent[0]!r}." if absent else ""
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionLearner:
+    train: Call
+    predict: Call
+    data: Dataset
+    threads: None = None
+
+    def bind(self, folds: Folds, threads: int) -> Callable[[Ints], FunctionModel]:
+        return self._fit
+
+    def _fit(self, rows: Ints) -> FunctionModel:
+        arguments = self.train.arguments(rows)
+        if "lambda_" in arguments:
+            arguments["lambda_"] = arguments["lambda_"].copy()
+        return FunctionModel(self.train.function(**arguments), self.predict, self.data, self.train.by_row.get("offset"))

@@ -1,0 +1,1 @@
+"""Models: glmnet, and what is done with its fits."""

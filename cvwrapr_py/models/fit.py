@@ -1,0 +1,296 @@
+"""A fitted glmnet path."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Ints, read_only
+from cvwrapr_py.data import Dataset, as_offset
+from cvwrapr_py.elnet.options import Options
+from cvwrapr_py.elnet.rows import multiply
+from cvwrapr_py.elnet.solve import Path
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.families import Family, to_response
+from cvwrapr_py.inputs.arguments import check_names, choice, flag, number
+from cvwrapr_py.inputs.numeric import as_matrix
+from cvwrapr_py.inputs.tables import check_same_order, select_columns
+from cvwrapr_py.measures import predicted_class
+from cvwrapr_py.models.arguments import as_lambdas, column_options
+from cvwrapr_py.models.interpolate import at_lambdas, blended, stacked
+from cvwrapr_py.printing import Printable, Printout, format_numbers
+
+_TYPES = ("link", "response", "class", "coefficients", "nonzero")
+_REFIT = ("x", "y", "weights", "offset", "penalty_factor", "lower_limits", "upper_limits", "exclude")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GlmnetFit(Printable):
+    """The result of `glmnet`, with R's fields. Lambdas are on the last axis of every array.
+
+    `beta` is (columns, lambdas), or (columns, classes or responses, lambdas), and `a0` is None for Cox.
+    """
+
+    path: Path
+    family: str | Family
+    options: Options
+    nvars: int
+    x_names: tuple[str, ...] | None
+    labels: tuple[Any, ...] | None
+    nobs: int
+    weighted: bool
+    offset: bool
+    call: str
+    relaxed: GlmnetFit | None = None
+
+    @property
+    def lambda_(self) -> Floats:
+        return read_only(self.path.lambdas)
+
+    @property
+    def dev_ratio(self) -> Floats:
+        return read_only(self.path.dev_ratio)
+
+    @property
+    def nulldev(self) -> float:
+        return self.path.nulldev
+
+    @property
+    def npasses(self) -> int:
+        return self.path.npasses
+
+    @property
+    def df(self) -> Ints:
+        return read_only(np.count_nonzero(self.path.coefs.any(axis=1), axis=0))
+
+    @property
+    def a0(self) -> Floats | None:
+        return None if self.family == "cox" else read_only(self._squeeze(self.coefficients(None)[:1])[0])
+
+    @property
+    def beta(self) -> Floats:
+        return read_only(self._squeeze(self._spread(self.path.coefs)))
+
+    @property
+    def width(self) -> int | None:
+        """The number of classes or responses, if each has coefficients of its own."""
+        return len(self.path.a0) if self.family in ("multinomial", "mgaussian") else None
+
+    @property
+    def classnames(self) -> tuple[Any, ...] | None:
+        """The classes in the order used. Unnamed columns of counts are called by their position."""
+        binary = self.family == "binomial" or getattr(self.family, "is_binomial", False)
+        return self.labels or tuple(range(self.width or 2)) if binary or self.family == "multinomial" else None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names of x's columns, or R's V1, V2, ..."""
+        return self.x_names or tuple(f"V{j + 1}" for j in range(self.nvars))
+
+    @property
+    def response_names(self) -> tuple[Any, ...]:
+        return self.classnames or self.labels or tuple(f"y{k + 1}" for k in range(self.width or 1))
+
+    def _squeeze(self, values: Floats) -> Floats:
+        return values if self.width else values[:, 0]
+
+    def _spread(self, coefs: Floats) -> Floats:
+        full = np.zeros((self.nvars, *coefs.shape[1:]))
+        full[self.path.columns] = coefs
+        return full
+
+    def coefficients(self, s: Floats | None, gamma: float = 1) -> Floats:
+        """(1 + entered columns, responses, s): the intercepts, then the columns in `path.columns`."""
+        if gamma == 1:
+            values = stacked(self.path)
+        elif self.relaxed is None:
+            raise InputError("gamma needs a relaxed fit: pass relax=True when fitting.")
+        else:
+            values = blended(self.path, self.relaxed.path, gamma)
+        if self.family == "cox":
+            values[0] = 0
+        elif self.family == "multinomial":
+            values[0] -= values[0].mean(axis=0)
+        return values if s is None else at_lambdas(self.path.lambdas, values, s)
+
+    def link(self, x: Any, rows: Ints, coefficients: Floats, offset: Floats | None) -> Floats:
+        """The linear predictor for rows of a checked x. `offset` has all of x's rows."""
+        flat = coefficients.reshape(len(coefficients), -1)
+        eta = multiply(x, rows, self.path.columns, flat[1:])
+        eta += flat[0][:, None]
+        eta = self._squeeze(eta.reshape(*coefficients.shape[1:], len(rows)).transpose(2, 0, 1))
+        if offset is not None:
+            eta += offset[rows][..., None]
+        return eta
+
+    def predict(
+        self,
+        newx: Any = None,
+        s: Any = None,
+        type: str = "link",
+        exact: bool = False,
+        newoffset: Any = None,
+        *,
+        gamma: float = 1,
+        **refit: Any,
+    ) -> Any:
+        """Predictions at the lambdas `s`, by default the fit's own. A scalar `s` drops the lambda axis.
+
+        `type` is "link", "response", "class", "coefficients" or "nonzero" (0-based positions).
+        `exact=True` refits with `s` in the grid, and needs `x=`, `y=` and any `weights=` and `offset=` again.
+        """
+        check_names(refit, (*_REFIT, "newx", "s", "type", "exact", "newoffset", "gamma"), "predict")
+        choice(type, "type", _TYPES)
+        if isinstance(s, str):
+            raise InputError(f"s must be numbers, not {s!r}. Only a cross-validated fit has named lambdas.")
+        lambdas = None if s is None else as_lambdas(s, "s")
+        if refit and not exact:
+            raise InputError(f"{next(iter(refit))} is used only with exact=True. New data goes in newx.")
+        fit = self._refitted(lambdas, refit) if flag(exact, "exact") and lambdas is not None else self
+        values, scalar = fit.coefficients(lambdas, number(gamma, "gamma", 0, 1)), s is not None and np.ndim(s) == 0
+        if type == "coefficients":
+            return fit._coefficient_table(values, lambdas, scalar)
+        if type == "nonzero":
+            return fit._nonzero(values[1:], scalar)
+        x, offset = self._new_data(newx, newoffset)
+        out = fit.link(x, np.arange(x.shape[0]), values, offset)
+        if type == "class":
+            out = self._classes(out)
+        elif type == "response":
+            out = to_response(self.family, out)
+        return out[..., 0] if scalar else out
+
+    def coef(self, s: Any = None, exact: bool = False, *, gamma: float = 1, **refit: Any) -> Any:
+        """Coefficients by name: a Series for a scalar `s`, else a frame with a column for each lambda.
+
+        With several classes or responses, each gets a column, or a group of columns.
+        """
+        return self.predict(None, s, "coefficients", exact, gamma=gamma, **refit)
+
+    def _new_data(self, newx: Any, newoffset: Any) -> tuple[Any, Floats | None]:
+        if newx is None:
+            raise InputError("newx is needed for predictions.")
+        check_same_order(newx=newx, newoffset=newoffset)
+        x = as_matrix(select_columns(newx, self.x_names, "newx"), "newx")[0]
+        if np.ndim(newx) == 1 and x.shape[0] == self.nvars:
+            x = x.T if isinstance(x, np.ndarray) else x.T.tocsr()
+        if x.shape[1] != self.nvars:
+            raise InputError(f"newx has {x.shape[1]} columns, but the fit has {self.nvars}.")
+        if self.offset != (newoffset is not None):
+            raise InputError(
+                "The fit has "
+                + ("an offset, so newoffset is needed." if self.offset else "no offset, so it takes no newoffset.")
+            )
+        return x, as_offset(newoffset, "newoffset", x.shape[0], self.width) if self.offset else None
+
+    def _classes(self, eta: Floats) -> Any:
+        if self.classnames is None:
+            raise InputError("type 'class' needs a binomial or multinomial fit.")
+        labels = np.array(self.classnames, dtype=object if len(set(map(type, self.classnames))) > 1 else None)
+        if self.family == "binomial":  # a tiny log odds would round to a probability of 0.5
+            return labels[(eta > 0).astype(int)]
+        return labels[predicted_class(eta if self.width else to_response(self.family, eta))]
+
+    def _coefficient_table(self, values: Floats, s: Floats | None, scalar: bool) -> Any:
+        import pandas as pd
+
+        first = int(self.family == "cox")
+        table = np.concatenate([values[:1], self._spread(values[1:])])[first:]
+        index = ["(Intercept)", *self.names][first:]
+        steps = [f"s{m}" for m in range(table.shape[2])] if s is None else [f"s={value:.7g}" for value in s]
+        if scalar and not self.width:
+            return pd.Series(table[:, 0, 0], index, name=steps[0])
+        if self.width:
+            steps = list(self.response_names) if scalar else pd.MultiIndex.from_product([self.response_names, steps])
+        return pd.DataFrame(table.reshape(len(table), -1), index, steps)
+
+    def _nonzero(self, coefs: Floats, scalar: bool) -> Any:
+        def positions(nonzero: Any) -> Any:
+            found = [np.sort(self.path.columns[mask]) for mask in nonzero.T]
+            return found[0] if scalar else found
+
+        if self.width and not self.options.grouped:
+            return {label: positions(coefs[:, k] != 0) for k, label in enumerate(self.response_names)}
+        return positions(coefs.any(axis=1))
+
+    def training_data(self, purpose: str, given: dict[str, Any]) -> Dataset:
+        """The data of the fit, which a result does not keep, from the caller's arguments."""
+        needed = {"x": True, "y": True, "weights": self.weighted, "offset": self.offset}
+        if missing := [f"{name}=" for name, used in needed.items() if used and given.get(name) is None]:
+            raise InputError(f"{purpose} needs the data of the fit again: pass {', '.join(missing)}.")
+        x = select_columns(given["x"], self.x_names, "x")
+        classes = self.labels if self.classnames else None
+        data = Dataset.of(self.family, given["y"], given.get("weights"), given.get("offset"), x=x, classes=classes)
+        if data.x.shape[1] != self.nvars:
+            raise InputError(f"x has {data.x.shape[1]} columns, but the fit has {self.nvars}.")
+        return data
+
+    def _refitted(self, s: Floats, given: dict[str, Any]) -> GlmnetFit:
+        from cvwrapr_py.models.fitter import Fitter  # which builds this class
+
+        if np.isin(s, self.lambda_).all():
+            return self
+        data = self.training_data("exact=True", given)
+        changed = column_options(given, data)
+        if self.options.excluded is not None:
+            changed["excluded"] = changed.get("excluded", False) | self.options.excluded
+        options = replace(self.options, lambdas=np.union1d(s, self.lambda_)[::-1].copy(), **changed)
+        return Fitter(data, options, self.call, self.relaxed is not None)(np.arange(len(data)))
+
+    def to_frame(self) -> Any:
+        """A row for each lambda."""
+        import pandas as pd
+
+        return pd.DataFrame({"lambda_": self.lambda_, "df": self.df, "dev_ratio": self.dev_ratio})
+
+    def _printout(self, digits: int) -> Printout:
+        def column(values: Floats) -> list[str]:
+            # R rounds a column to about 5 digits of its largest value.
+            decimals = max(0, math.floor(5.5 - math.log10(np.abs(values).max() or 1)))
+            return format_numbers([round(value, decimals) for value in values.tolist()], 5)
+
+        columns = {"Df": [str(df) for df in self.df], "%Dev": column(np.round(100 * self.dev_ratio, 2))}
+        if self.relaxed is not None:
+            cells = dict(zip(self.relaxed.lambda_, column(np.round(100 * self.relaxed.dev_ratio, 2)), strict=True))
+            columns["%Dev R"] = [cells.get(value, "") for value in self.lambda_]
+        columns["Lambda"] = column(np.array([float(f"{value:.{digits}g}") for value in self.lambda_]))
+        heading = ["", f"Call:  {self.call} ", *(["Relaxed"] if self.relaxed else []), ""]
+        return Printout(heading, [str(m + 1) for m in range(len(self.lambda_))], list(columns.items()))
+
+    def plot(
+        self,
+        xvar: str = "lambda",
+        label: bool = False,
+        sign_lambda: int = -1,
+        type_coef: str = "coef",
+        gamma: float = 1,
+        *,
+        ax: Any = None,
+        **titles: str | None,
+    ) -> Any:
+        """The coefficient paths against "lambda", "norm" or "dev", with counts of non-zeros on top.
+
+        Several classes or responses get an Axes each, or one of their norms with `type_coef="2norm"`.
+        Also takes `xlab`, `ylab` and `main`.
+        """
+        from cvwrapr_py.plotting.axes import lambda_axis
+        from cvwrapr_py.plotting.paths import plot_paths
+
+        order = np.argsort(self.path.columns)
+        coefs = self.coefficients(None, number(gamma, "gamma", 0, 1))[1:][order]
+        if choice(type_coef, "type_coef", ("coef", "2norm")) == "2norm":
+            panels = {"Coefficient 2Norms": np.sqrt((coefs**2).sum(axis=1))}
+        elif self.width:
+            panels = {f"Coefficients: Response {name}": coefs[:, k] for k, name in enumerate(self.response_names)}
+        else:
+            panels = {"Coefficients": coefs[:, 0]}
+        axis = {
+            "lambda": lambda: lambda_axis(self.lambda_, sign_lambda, True),
+            "norm": lambda: (np.abs(coefs).sum(axis=(0, 1)), "L1 Norm"),
+            "dev": lambda: (self.dev_ratio, "Fraction Deviance Explained"),
+        }
+        names = [self.names[j] for j in self.path.columns[order]] if flag(label, "label") else None
+        return plot_paths(*axis[choice(xvar, "xvar", axis)](), panels, names, ax, titles)

@@ -1,0 +1,108 @@
+"""Fits glmnet to any rows of one Dataset. A single fit and every fold go through here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Bools, Ints
+from cvwrapr_py.data import Dataset
+from cvwrapr_py.elnet import state
+from cvwrapr_py.elnet.options import Options
+from cvwrapr_py.elnet.problem import Problem, moments_for, prepare
+from cvwrapr_py.elnet.solve import Path, solve
+from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.models.arguments import column_mask, with_excluded
+from cvwrapr_py.models.fit import GlmnetFit
+
+
+def _stop_reason(path: Path, options: Options) -> str | None:
+    control = options.control
+    return {
+        state.OUT_OF_PASSES: f"it did not converge in maxit={control.maxit} passes",
+        state.TOO_MANY_COLUMNS: "more than pmax columns had entered",
+        state.DIVERGED: "its Newton steps diverged",
+        state.NO_NEWTON_CONVERGENCE: f"it did not converge in mxitnr={control.mxitnr} Newton steps",
+    }.get(path.status)
+
+
+class Fitter:
+    """`exclude(rows)` runs a user's filter on one fit's own rows."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        options: Options,
+        call: str,
+        relax: bool = False,
+        exclude: Callable[[Ints], Any] | None = None,
+    ) -> None:
+        self.data, self.options, self.call, self.relax, self.exclude = data, options, call, relax, exclude
+        self.moments = moments_for(data)
+        self._all_weighted = bool(data.weights.all())
+
+    def __call__(self, rows: Ints) -> GlmnetFit:
+        data, options, nobs = self.data, self.options, len(rows)
+        if self.exclude is not None:
+            options = with_excluded(options, column_mask(self.exclude(rows), data))
+        if not self._all_weighted:
+            rows = rows[data.weights[rows] > 0]
+            if not len(rows):
+                raise InputError("weights are all zero.")
+        if data.family in ("binomial", "multinomial"):
+            self._check_classes(rows)
+        problem = prepare(data, rows, options, self.moments)
+        path = solve(problem, options, nobs)
+        if reason := _stop_reason(path, options):
+            count = len(path.lambdas)
+            if not count:
+                raise InputError(f"No lambda could be fitted: at the first, {reason}.")
+            where = f"lambda {count + 1} ({path.failed_at:.4g})"
+            warn(FitWarning(f"The path ends before {where}, where {reason}. The larger lambdas are returned."))
+        used = (not self._all_weighted or data.given_weights.min() != data.given_weights.max(), data.offset is not None)
+        fit = GlmnetFit(path, data.family, options, data.x.shape[1], data.x_names, data.labels, nobs, *used, self.call)
+        return replace(fit, relaxed=replace(fit, path=_relax(problem, options, path, nobs))) if self.relax else fit
+
+    def _check_classes(self, rows: Ints) -> None:
+        data = self.data
+        counts = data.y[rows].sum(axis=0)
+        # As in R, labels need two rows of each class, and counts just some weight in each.
+        labelled = data.weights is data.given_weights
+        k = int(counts.argmin())
+        label = data.labels[k] if data.labels else k
+        if counts[k] == 0 or (labelled and counts[k] < 2):
+            raise InputError(f"y has {counts[k]:.0f} rows of class {label!r}, and a fit needs two of each class.")
+        if labelled and counts[k] < 8:
+            warn(FitWarning(f"Class {label!r} of y has fewer than 8 rows in a fit, which makes it unreliable."))
+
+
+def _relax(problem: Problem, options: Options, path: Path, nobs: int) -> Path:
+    """Refit each set of non-zero columns with no penalty, for as long as it leaves 3 rows to spare."""
+    a0, coefs, ratio = path.a0.copy(), path.coefs.copy(), path.dev_ratio.copy()
+    p = len(problem.x.columns)
+    place = np.zeros(p, np.int64)
+    place[path.columns] = np.arange(len(path.columns))
+    refits: dict[bytes, Path] = {}
+    kept = np.zeros(len(path.lambdas), bool)
+    for m, nonzero in enumerate(np.count_nonzero(path.coefs, axis=1).T > 0):
+        if nonzero.sum() > max(nobs - 3, 0):
+            continue
+        if nonzero.any():
+            if (key := nonzero.tobytes()) not in refits:
+                excluded: Bools = np.ones(p, bool)
+                excluded[path.columns[nonzero]] = False
+                refits[key] = solve(problem, replace(options, lambdas=np.zeros(1), excluded=excluded), nobs)
+            refit = refits[key]
+            if reason := _stop_reason(refit, options):
+                warn(FitWarning(f"The relaxed path ends before lambda {m + 1} ({path.lambdas[m]:.4g}): {reason}."))
+                break
+            coefs[:, :, m] = 0
+            coefs[place[refit.columns], :, m] = refit.coefs[:, :, 0]
+            a0[:, m], ratio[m] = refit.a0[:, 0], refit.dev_ratio[0]
+        kept[m] = True
+    if not kept.any():
+        raise InputError(f"relax=True needs a lambda whose non-zero columns, at most {nobs - 3}, can be refitted.")
+    return path._replace(lambdas=path.lambdas[kept], a0=a0[:, kept], coefs=coefs[:, :, kept], dev_ratio=ratio[kept])

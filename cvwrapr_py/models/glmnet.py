@@ -1,0 +1,94 @@
+"""The public `glmnet`."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Ints
+from cvwrapr_py.data import Dataset
+from cvwrapr_py.families import Family, as_family
+from cvwrapr_py.inputs.arguments import check_names, checks_names, flag
+from cvwrapr_py.inputs.tables import row_count, take_rows
+from cvwrapr_py.models.arguments import describe_call, read_options
+from cvwrapr_py.models.fit import GlmnetFit
+from cvwrapr_py.models.fitter import Fitter
+from cvwrapr_py.threads import single_threaded_blas
+
+
+@checks_names
+def glmnet(
+    x: Any,
+    y: Any,
+    family: str | Family = "gaussian",
+    weights: Any = None,
+    offset: Any = None,
+    alpha: float = 1,
+    nlambda: int = 100,
+    lambda_min_ratio: float | None = None,
+    lambda_: Any = None,
+    standardize: bool = True,
+    intercept: bool = True,
+    thresh: float = 1e-7,
+    dfmax: int | None = None,
+    pmax: int | None = None,
+    exclude: Any = None,
+    penalty_factor: Any = None,
+    lower_limits: Any = -math.inf,
+    upper_limits: Any = math.inf,
+    maxit: int = 100_000,
+    type_gaussian: str | None = None,
+    type_logistic: str = "Newton",
+    standardize_response: bool = False,
+    type_multinomial: str = "ungrouped",
+    relax: bool = False,
+    cox_ties: str = "breslow",
+    control: Mapping[str, Any] | None = None,
+) -> GlmnetFit:
+    """Fit a lasso or elastic-net path, with the arguments and the digits of R's `glmnet`.
+
+    At each lambda it minimises the mean deviance / 2 + lambda sum_j pf_j [alpha |b_j| + (1 - alpha) b_j^2 / 2].
+    x is an array, a frame or a sparse matrix. `exclude` is 0-based positions, names, a mask, or a function
+    of x (and of `y` and `weights`, if it takes them) that returns one of those. `control` takes the
+    numerical settings of R's `glmnet.control`.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.set_seed(1)
+    >>> x = cw.rnorm(300).reshape(100, 3, order="F")
+    >>> fit = cw.glmnet(x, 2 * x[:, 0] + cw.rnorm(100))
+    >>> cw.predict(fit, s=0.5, type="nonzero")
+    array([0])
+    """
+    fitter = make_fitter(locals())
+    with single_threaded_blas():
+        return fitter(np.arange(len(fitter.data)))
+
+
+DEFAULTS = {name: parameter.default for name, parameter in inspect.signature(glmnet).parameters.items()}
+
+
+def make_fitter(given: Mapping[str, Any]) -> Fitter:
+    """From glmnet's arguments by name. Those left out take their defaults."""
+    check_names(given, DEFAULTS, "glmnet")
+    arguments = {**DEFAULTS, **given}
+    x, y, exclude = arguments["x"], arguments["y"], arguments["exclude"]
+    row_count(x, "x")
+    data = Dataset.of(as_family(arguments["family"]), y, arguments["weights"], arguments["offset"], x=x)
+    return Fitter(
+        data,
+        read_options(arguments, data),
+        describe_call("glmnet", given, DEFAULTS),
+        flag(arguments["relax"], "relax"),
+        _filter_on_rows(exclude, x, y=y, weights=data.given_weights) if callable(exclude) else None,
+    )
+
+
+def _filter_on_rows(function: Callable[..., Any], x: Any, **offered: Any) -> Callable[[Ints], Any]:
+    parameters = inspect.signature(function).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        offered = {name: value for name, value in offered.items() if name in parameters}
+    return lambda rows: function(take_rows(x, rows), **{k: take_rows(v, rows) for k, v in offered.items()})

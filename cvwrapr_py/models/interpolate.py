@@ -1,0 +1,47 @@
+"""Coefficients between the fitted lambdas, and between a path and its relaxed one."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.elnet.solve import Path
+from cvwrapr_py.jit import exact_kernel
+
+_EPS = float(np.finfo(float).eps)
+
+
+@exact_kernel
+def _interpolate(lambdas: Floats, s: Floats, values: Floats, out: Floats) -> None:
+    """Linear in lambda and clamped at the ends. R first maps the grid to [0, 1], and that rounding shows."""
+    top, span = lambdas[0], lambdas[0] - lambdas[-1]
+    for m in range(len(s)):
+        place = min(max((top - s[m]) / span, 0.0), 1.0) if span > 0 else 0.0
+        right = 0
+        while span > 0 and (top - lambdas[right]) / span < place:
+            right += 1
+        left, share = max(right - 1, 0), 0.0
+        gap = (lambdas[left] - lambdas[right]) / span
+        if gap >= _EPS:
+            end = (top - lambdas[right]) / span
+            share = (place - end) / ((top - lambdas[left]) / span - end)
+        for j in range(len(values)):
+            out[j, m] = values[j, left] * share + values[j, right] * (1 - share)
+
+
+def stacked(path: Path) -> Floats:
+    """(1 + entered columns, responses, lambdas), with the intercepts first."""
+    return np.concatenate([path.a0[None], path.coefs])
+
+
+def at_lambdas(lambdas: Floats, values: Floats, s: Floats) -> Floats:
+    out = np.empty((*values.shape[:-1], len(s)))
+    _interpolate(lambdas.copy(), s.copy(), values.reshape(-1, len(lambdas)), out.reshape(-1, len(s)))
+    return out
+
+
+def blended(path: Path, relaxed: Path, gamma: float) -> Floats:
+    """Where the relaxed path has ended, its last point stands in. R keeps gamma above 0, so zeros stay as they are."""
+    gamma = max(gamma, 1e-5)
+    nearest = np.maximum(np.searchsorted(-relaxed.lambdas, -path.lambdas, side="right") - 1, 0)
+    return gamma * stacked(path) + (1 - gamma) * stacked(relaxed)[..., nearest]

@@ -1,0 +1,51 @@
+"""Cross-validation curves and survival curves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.plotting.axes import new_axes
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _mark(ax: Any, marks: Iterable[float]) -> Any:
+    for position in marks:
+        ax.axvline(position, color="black", linestyle=":", linewidth=1)
+    return ax
+
+
+def plot_cv_curve(x: Floats, cvm: Floats, cvsd: Floats, marks: Iterable[float], ax: Any) -> Any:
+    ax = ax or new_axes()[0]
+    bars = {"ecolor": "darkgrey", "elinewidth": 1, "capsize": 3}
+    ax.errorbar(x, _finite(cvm), _finite(cvsd), fmt="o", color="red", markersize=4, **bars)
+    return _mark(ax, marks)
+
+
+def plot_gamma_curves(
+    x: Floats, curves: Mapping[float, tuple[Floats, Floats]], marks: Iterable[float], bands: bool, ax: Any
+) -> Any:
+    ax = ax or new_axes()[0]
+    for gamma, (cvm, cvsd) in curves.items():
+        (line,) = ax.plot(x, _finite(cvm), label=f"{gamma:g}")
+        if bands:
+            ax.fill_between(x, _finite(cvm - cvsd), _finite(cvm + cvsd), color=line.get_color(), alpha=0.08, lw=0)
+    ax.legend(title="gamma")
+    return _mark(ax, marks)
+
+
+def plot_survival(curves: Sequence[tuple[str, Floats, Floats]], ax: Any) -> Any:
+    ax = ax or new_axes()[0]
+    for name, time, surv in curves:
+        ax.step([min(0, time[0]), *time], [1, *surv], where="post", label=name)
+    if 1 < len(curves) <= 10:
+        for text in ax.legend().get_texts():
+            text.set_parse_math(False)
+    ax.set_ylim(-0.02, 1.02)
+    return ax

@@ -1,0 +1,1 @@
+"""Survival responses, and the Cox likelihood and concordance of predictions for them."""

@@ -1,0 +1,128 @@
+"""Harrell's concordance. AUC is the same statistic on two classes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.errors import CVWarning, InputError, warn
+from cvwrapr_py.inputs.arguments import checks_names
+from cvwrapr_py.inputs.numeric import as_vector, as_weights
+from cvwrapr_py.jit import inlined, kernel
+from cvwrapr_py.survival.risk_sets import risk_sets
+from cvwrapr_py.survival.surv import Surv, as_surv
+
+_TOLERANCE = np.sqrt(np.finfo(float).eps)
+# As a case, a row meets the controls that cover `slot`. As a control, it covers slots `low` to `high` - 1.
+_ROW = np.dtype([("case", "f8"), ("control", "f8"), ("slot", "u4"), ("low", "u4"), ("high", "u4")], align=True)
+
+
+@inlined
+def _cover_below(tree: Floats, depth: int, slot: int, weight: float) -> None:
+    for level in range(depth):
+        node = np.uint64((slot + (1 << depth)) >> level)
+        tree[node ^ np.uint64(1)] += weight * (node & np.uint64(1))
+
+
+@inlined
+def _covering(tree: Floats, depth: int, slot: int) -> float:
+    total = 0.0
+    for level in range(depth):
+        total += tree[np.uint64((slot + (1 << depth)) >> level)]
+    return total
+
+
+@kernel
+def _concordant(rows: Any, risk: Floats, order: Ints, depth: int, tree: Floats, out: Floats) -> None:
+    """Go up the risks, so that each case meets the controls of lower risk. Ties count half."""
+    n = len(rows)
+    for column in range(len(risk)):
+        values, ranked = risk[column], order[column]
+        for node in range(len(tree)):
+            tree[node] = 0.0
+        total, begin = 0.0, 0
+        while begin < n:
+            end = begin + 1
+            while end < n and values[ranked[end]] == values[ranked[begin]]:
+                end += 1
+            before = 0.0
+            for k in range(begin, end):
+                row = rows[ranked[k]]
+                before += row["case"] * _covering(tree, depth, row["slot"])
+            for k in range(begin, end):
+                row = rows[ranked[k]]
+                _cover_below(tree, depth, row["high"], row["control"])
+                if row["low"]:
+                    _cover_below(tree, depth, row["low"], -row["control"])
+            after = before
+            if end > begin + 1 or rows[ranked[begin]]["slot"] < rows[ranked[begin]]["high"]:
+                after = 0.0
+                for k in range(begin, end):
+                    row = rows[ranked[k]]
+                    after += row["case"] * _covering(tree, depth, row["slot"])
+            total += (before + after) / 2
+            begin = end
+        out[column] = total
+
+
+def _share_concordant(risk: Floats, **fields: Any) -> Floats:
+    """For each row of `risk`, the weighted share of pairs in the right order. NaN if there is no pair."""
+    rows = np.zeros(risk.shape[1], _ROW)
+    for name, values in fields.items():
+        rows[name] = values
+    slots = int(max(rows["slot"].max(), rows["high"].max())) + 1
+
+    def covering(weights: Floats) -> Floats:
+        change = np.bincount(rows["low"], weights, slots) - np.bincount(rows["high"], weights, slots)
+        return np.cumsum(change)[rows["slot"]]
+
+    # Counts decide whether there is a pair, since weights may not cancel exactly.
+    if not rows["case"] @ covering(np.sign(rows["control"])):
+        return np.full(len(risk), np.nan)
+    depth, out = (slots - 1).bit_length(), np.empty(len(risk))
+    _concordant(rows, risk, np.argsort(risk, axis=1), depth, np.empty(2 << depth), out)
+    return out / (rows["case"] @ covering(rows["control"]))
+
+
+def _merge_close_times(y: Surv) -> Surv:
+    """R's survival package takes times that differ by rounding error to be one time."""
+    times = np.unique(y.time if y.start is None else np.concatenate([y.start, y.time]))
+    close = np.diff(times) <= _TOLERANCE * max(1.0, np.abs(times).mean())
+    if not close.any():
+        return y
+    warn(CVWarning("Times that differ by under 1.5e-8 were taken as tied for the C-index, as R does."))
+    kept = times[np.concatenate([[True], ~close])]
+    given = {"time": y.time, "start": y.start}.items()
+    return y._with(**{k: kept[np.searchsorted(kept, v, side="right") - 1] for k, v in given if v is not None})
+
+
+def concordance(y: Surv, risk: Floats, weights: Floats) -> Floats:
+    """The C-index of each row of `risk`, a C-ordered (predictions, rows) array."""
+    sets = risk_sets(_merge_close_times(y))
+    high = sets.last + 1 - y.event  # events at one time are not compared
+    low = np.minimum(np.where(sets.first > 1, sets.first, 0), high)  # no event is in slot 0
+    slot = np.where(y.event, sets.last, len(sets.opening))
+    return _share_concordant(risk, case=weights * y.event, control=weights, slot=slot, low=low, high=high)
+
+
+def auc(negative: Floats, positive: Floats, score: Floats) -> Floats:
+    """The AUC of each row of `score`, given each row's weight in each class."""
+    return _share_concordant(score, case=positive, control=negative, high=1)
+
+
+@checks_names
+def getCindex(pred: Any, y: Any, weights: Any = None) -> float:
+    """Harrell's C for predicted risks. With strata, only rows of one stratum are compared.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.getCindex([3, 1, 2, 2], cw.Surv([1, 2, 3, 4], [1, 1, 1, 0]))
+    0.5833333333333334
+    """
+    y = as_surv(y)
+    risk = as_vector(pred, "pred", len(y), "y")
+    value = float(concordance(y, risk[None], as_weights(weights, len(y), "y"))[0])
+    if np.isnan(value):
+        raise InputError("y has no pair of rows to compare: no row outlasts an event.")
+    return value

@@ -1,0 +1,76 @@
+"""Cox deviance, with Breslow's treatment of ties."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.inputs.arguments import checks_names, flag
+from cvwrapr_py.inputs.numeric import as_floats, as_weights, check_finite, refuse
+from cvwrapr_py.inputs.tables import check_rows
+from cvwrapr_py.jit import kernel
+from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets, slot_buffer, sum_over_rows
+from cvwrapr_py.survival.surv import Surv, as_surv
+
+
+@kernel
+def _risk_totals(sets: RiskSets, risk: Floats, weights: Floats, row: Floats, buffer: Floats, out: Floats) -> None:
+    slots = out.shape[1]
+    for column in range(len(risk)):
+        for i in range(len(weights)):
+            row[i] = weights[i] * risk[column, i] if weights[i] > 0 else 0.0
+        sum_over_rows(sets, row, buffer)
+        for t in range(slots):
+            out[column, t] = buffer[slots + t]
+
+
+def breslow_deviance(sets: RiskSets, y: Surv, risk: Floats, weights: Floats) -> Floats:
+    """The deviance of each row of `risk`, a C-ordered (predictions, rows) array.
+
+    2 sum_t [d_t log(sum_{at risk} w risk / d_t) - sum_{events} w log risk], with d_t the event weight at t.
+    A row of zero weight is absent. A risk that makes an event impossible gives infinity.
+    """
+    events = np.flatnonzero(y.event & (weights > 0))
+    deaths = np.bincount(sets.last[events], weights[events], len(sets.opening))
+    totals = np.empty((len(risk), len(deaths)))
+    shares = weights / (weights.sum() or 1.0)  # so that the totals cannot overflow
+    _risk_totals(sets, risk, shares, np.empty(len(weights)), slot_buffer(sets), totals)
+    totals[:, deaths == 0] = 1
+    counted = deaths[deaths > 0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        own = risk.take(events, axis=1)
+        fitted = np.log(totals, out=totals) @ deaths - np.log(own, out=own) @ weights[events]
+        deviance = 2 * (fitted - counted @ np.log(counted / weights.sum()))
+    return np.where(np.isfinite(deviance), deviance, np.inf)
+
+
+def mean_one_factor(weights: Floats) -> float:
+    """Deviance is linear in the weights, so this factor gives its value under weights of mean 1."""
+    return len(weights) / (weights.sum() or 1.0)
+
+
+@checks_names
+def coxnet_deviance(pred: Any = None, y: Any = None, weights: Any = None, std_weights: bool = True) -> Any:
+    """The Cox deviance of relative risks: a number for a vector, or one for each column of a matrix.
+
+    With no `pred`, every risk is 1. `std_weights` rescales the weights to a mean of 1.
+
+    >>> import cvwrapr_py as cw
+    >>> round(cw.coxnet_deviance([3, 2, 1], cw.Surv([1, 2, 3], [1, 1, 0])), 6)
+    2.197225
+    """
+    y = as_surv(y)
+    risk = np.ones(len(y)) if pred is None else as_floats(pred, "pred")
+    if risk.ndim not in (1, 2):
+        raise InputError(f"pred must be a vector or a matrix, but has shape {risk.shape}.")
+    check_rows(risk, "pred", len(y), "y")
+    check_finite(risk, "pred")
+    refuse(risk < 0, "pred", "negative values", advice=" Pass relative risks, exp(linear predictor).")
+    weights = as_weights(weights, len(y), "y")
+    deviance = breslow_deviance(risk_sets(y), y, np.array(risk.T, order="C", ndmin=2), weights)
+    if flag(std_weights, "std_weights"):
+        deviance *= mean_one_factor(weights)
+    return float(deviance[0]) if risk.ndim == 1 else deviance

@@ -1,0 +1,130 @@
+"""The survival response."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Bools, Floats, Frozen, Ints
+from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.inputs.labels import as_factor
+from cvwrapr_py.inputs.numeric import as_vector, refuse
+from cvwrapr_py.inputs.tables import check_rows, check_same_order, column_names
+from cvwrapr_py.printing import format_numbers
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class Surv(Frozen):
+    """`Surv(time, event)` for right-censored times, or `Surv(start, stop, event)` for intervals.
+
+    An event is coded 1 against 0, 2 against 1, or True against False. R's `time2=` is `stop=`.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.Surv([5, 8, 13], [1, 0, 1])
+    Surv[5, 8+, 13]
+    """
+
+    start: Floats | None
+    time: Floats
+    event: Bools
+    strata: Ints | None
+    strata_levels: tuple[Any, ...]
+
+    def __init__(
+        self, time: Any = None, time2: Any = None, event: Any = None, *, start: Any = None, stop: Any = None
+    ) -> None:
+        times = [value for value in (start, time, time2, stop) if value is not None]
+        if event is None and time2 is not None and len(times) == 2:
+            event = times.pop()
+        if len(times) not in (1, 2) or (len(times) == 2 and event is None):
+            raise InputTypeError("Surv takes (time, event) or (start, stop, event).")
+        check_same_order(time=times[-1], start=times[0], event=event)
+        end = as_vector(times[-1], "time")
+        begin = as_vector(times[0], "start", len(end), "stop") if len(times) == 2 else None
+        if begin is not None:
+            refuse(begin >= end, "start", "times that are not before their stop")
+        status = np.ones(len(end)) if event is None else as_vector(event, "event", len(end), "time")
+        status -= status.max(initial=0) == 2
+        refuse((status != 0) & (status != 1), "event", "values that are not all 0/1, all 1/2 or all boolean")
+        self.__setstate__({"start": begin, "time": end, "event": status == 1, "strata": None, "strata_levels": ()})
+
+    def _with(self, **fields: Any) -> Surv:
+        out = object.__new__(Surv)
+        out.__setstate__(vars(self) | fields)
+        return out
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), 2 if self.start is None else 3
+
+    def __getitem__(self, rows: Any) -> Surv:
+        fields = vars(self).items()
+        return self._with(**{k: np.atleast_1d(v[rows]) for k, v in fields if isinstance(v, np.ndarray)})
+
+    def __iter__(self) -> Any:
+        return iter(np.asarray(self))
+
+    def _columns(self) -> dict[str, Any]:
+        times = {"time": self.time} if self.start is None else {"start": self.start, "stop": self.time}
+        return times | {"status": self.event.astype(int)}
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.column_stack(list(self._columns().values())).astype(dtype or float)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Surv):
+            return NotImplemented
+        return np.array_equal(self, other) and np.array_equal(self.strata, other.strata)  # type: ignore[arg-type]
+
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        frame = pd.DataFrame(self._columns())
+        if self.strata is not None:
+            frame["strata"] = pd.Categorical.from_codes(self.strata, list(self.strata_levels))
+        return frame
+
+    def __repr__(self) -> str:
+        head = self[:10]
+        cells = [t + ("" if e else "+") for t, e in zip(format_numbers(head.time), head.event, strict=True)]
+        if head.start is not None:
+            cells = [f"({s},{c}]" for s, c in zip(format_numbers(head.start), cells, strict=True)]
+        more = f", ... {len(self)} rows" if len(self) > 10 else ""
+        strata = f" in {len(self.strata_levels)} strata" if self.strata_levels else ""
+        return f"Surv[{', '.join(cells)}{more}]{strata}"
+
+
+def as_surv(y: Any) -> Surv:
+    """A Surv, a frame with R's column names, or scikit-survival's structured array."""
+    if isinstance(y, Surv):
+        return y
+    fields = getattr(getattr(y, "dtype", None), "names", None)
+    if fields and len(fields) == 2 and y.dtype[0].kind == "b":
+        return Surv(y[fields[1]], y[fields[0]])
+    for columns in (("time", "status"), ("start", "stop", "status")):
+        if set(fields or column_names(y) or ()) == set(columns):
+            return Surv(*(y[name] for name in columns))
+    raise InputTypeError(
+        "y must be a Surv for a Cox model, such as Surv(time, event), or a frame with the columns "
+        f"'time' and 'status'. It is a {type(y).__name__}."
+    )
+
+
+def stratifySurv(y: Any, strata: Any = None) -> Surv:
+    """Attach strata to a survival response. Rows are compared only within their stratum.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.stratifySurv(cw.Surv([5, 8, 13], [1, 0, 1]), ["f", "m", "f"])
+    Surv[5, 8+, 13] in 2 strata
+    """
+    y = as_surv(y)
+    if not len(y):
+        raise InputError("y is empty.")
+    codes, levels = as_factor(np.ones(len(y), int) if strata is None else strata, "strata").drop_unused()
+    check_rows(codes, "strata", len(y), "y")
+    return y._with(strata=codes, strata_levels=levels)

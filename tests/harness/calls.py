@@ -1,0 +1,88 @@
+"""One call, made in Python and in R from the same arguments, with the same fields taken from each result."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import cvwrapr_py as cw
+from tests.harness.inputs import predictors
+
+# Rebuilds the objects that cross as lists.
+REVIVE = """
+revive <- function(a) {
+  if (is.list(a) && !is.null(a$.surv)) {
+    y <- if (is.null(a$start)) Surv(a$time, a$event) else Surv(a$start, a$time, a$event)
+    if (is.null(a$strata)) y else stratifySurv(y, a$strata)
+  } else if (is.list(a) && !is.null(a$.family)) {
+    if (is.null(a$theta)) get(a$.family)(link = a$link) else MASS::negative.binomial(a$theta, a$link)
+  } else if (is.list(a)) lapply(a, revive) else a
+}
+a <- revive(a)
+layers <- function(b) {  # glmnet's list of matrices by class, as (row, class, lambda)
+  if (!is.list(b)) return(as.matrix(b))
+  aperm(array(unlist(lapply(b, as.matrix)), c(dim(b[[1]]), length(b))), c(1, 3, 2))
+}
+curve <- function(cv) list(lambda_ = cv$lambda, cvm = cv$cvm, cvsd = cv$cvsd, index = c(cv$index) - 1, name = cv$name)
+"""
+
+
+def for_r(value, name=""):
+    if isinstance(value, dict):
+        return {key.rstrip("_").replace("_", ".") if "_params" not in key else key: for_r(item, key) for key, item in value.items()}
+    if isinstance(value, cw.Surv):
+        return {".surv": True, "start": value.start, "time": value.time, "event": value.event, "strata": value.strata}
+    if isinstance(value, cw.Family):
+        theta = float(value.family[18:-1]) if value.family.startswith("Negative") else None
+        return {".family": value.family, "link": value.link.name, "theta": theta}
+    return np.add(value, 1) if name == "exclude" else value
+
+
+def in_r(r, code, arguments, **values):
+    """Run `code` with the arguments in the list `a`."""
+    return r(REVIVE + code, a=for_r(arguments), **values)
+
+
+def curve(cv):
+    return {"lambda_": cv.lambda_, "cvm": cv.cvm, "cvsd": cv.cvsd, "index": [cv.index_min, cv.index_1se], "name": cv.name}
+
+
+def response(table, kind):
+    """A kind of y. Survival kinds join "surv" with any of "tied", "start" and "strata"."""
+    if kind.startswith("surv"):
+        time = table["tied" if "tied" in kind else "time"]
+        start = np.floor(table["start"]) if "tied" in kind else table["start"]
+        y = cw.Surv(start, time, table["status"]) if "start" in kind else cw.Surv(time, table["status"])
+        return cw.stratifySurv(y, table["stratum"]) if "strata" in kind else y
+    columns = {"pairs": ["misses", "hits"], "matrix": ["y1", "y2", "y3"], "shares": ["misses", "hits", "count"]}
+    if kind == "four":
+        return table["binary"].to_numpy() + 2 * (table["real"] > table["real"].median()).to_numpy()
+    return table[columns.get(kind, kind)].to_numpy()
+
+
+def model_arguments(table, family, y, weights=False, offset=False, is_sparse=False, **options):
+    """glmnet's arguments. An option that is a function of the number of columns is called with it."""
+    x = predictors(table)
+    arguments = {"x": sparse.csc_array(x) if is_sparse else x, "y": response(table, y), "family": family}
+    if weights:
+        arguments["weights"] = table["weights"].to_numpy()
+    if offset:
+        arguments["offset"] = table["offset"].to_numpy()
+        if family in ("multinomial", "mgaussian"):
+            width = arguments["y"].shape[1] if arguments["y"].ndim == 2 else len(pd.unique(arguments["y"]))
+            arguments["offset"] = np.column_stack([np.roll(arguments["offset"], k) for k in range(width)])
+    return arguments | {name: value(x.shape[1]) if callable(value) else value for name, value in options.items()}
+
+
+def our_path(arguments):
+    fit = cw.glmnet(**arguments)
+    fields = {name: getattr(fit, name) for name in ("lambda_", "beta", "dev_ratio", "nulldev")}
+    return fields | {"a0": 0 if fit.a0 is None else fit.a0}
+
+
+def r_path(r, arguments):
+    code = """
+    fit <- do.call(glmnet, a)
+    list(lambda_ = fit$lambda, beta = layers(fit$beta), dev_ratio = fit$dev.ratio, nulldev = fit$nulldev,
+         a0 = if (is.null(fit$a0)) 0 else fit$a0)
+    """
+    return in_r(r, code, arguments)
