@@ -59,10 +59,10 @@ def _residual_squares(likelihood: LeastSquares, s: State) -> float:
 
 
 @inlined
-def snapped(mu: float, pmin: float) -> float:
-    """While fitting, a probability within `pmin` of 0 or 1 becomes that value."""
-    mu = 0.0 if mu < pmin else mu
-    return 1.0 if mu > 1 - pmin else mu
+def snapped(mu: float, low: float, high: float) -> float:
+    """While fitting, a probability very near 0 or 1 becomes that value."""
+    mu = 0.0 if mu < low else mu
+    return 1.0 if mu > high else mu
 
 
 @reweight.register
@@ -70,7 +70,7 @@ def _binomial_weights(likelihood: Binomial, s: State, residual: Floats) -> None:
     y, w, eta, mu = likelihood.y, likelihood.w, likelihood.eta, likelihood.mu
     pull, weights, pmin = residual[0], s.weights[0], s.run[0]["pmin"]
     for i in range(len(y)):
-        mu[i] = snapped(1 / (1 + exp(-eta[i])), pmin)
+        mu[i] = snapped(1 / (1 + exp(-eta[i])), pmin, 1 - pmin)
     for i in range(len(y)):
         pull[i], weights[i] = w[i] * (y[i] - mu[i]), w[i] * mu[i] * (1 - mu[i])
 

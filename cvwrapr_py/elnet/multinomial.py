@@ -29,48 +29,57 @@ class Multinomial(NamedTuple):
 
 
 @routine
-def _update_odds(model: Multinomial, first: int, end: int, exmx: float) -> None:
+def _total_odds(model: Multinomial, without: int) -> None:
     share = model.share
-    for k in range(first, end):
-        odds, eta = model.odds[k], model.eta[k]
-        for i in range(len(share)):
-            odds[i] = exp(exmx if eta[i] > exmx else eta[i])
     for i in range(len(share)):
         share[i] = 0.0
     for k in range(len(model.odds)):
         odds = model.odds[k]
-        for i in range(len(share)):
+        for i in range(len(share) if k != without else 0):
             share[i] += odds[i]
+
+
+@routine
+def _update_class(model: Multinomial, s: State, k: int) -> None:
+    """Take class k's move. Its odds against the other classes stay between pmin and 1 / pmin."""
+    advance(s, k, model.eta[k])
+    _total_odds(model, k)
+    odds, eta, share, exmx = model.odds[k], model.eta[k], model.share, s.run[0]["exmx"]
+    least = s.run[0]["pmin"] / (1 - s.run[0]["pmin"])
     for i in range(len(share)):
-        share[i] = 1 / share[i]
+        new, low, high = exp(exmx if eta[i] > exmx else eta[i]), least * share[i], share[i] / least
+        new = low if new < low else new
+        odds[i] = high if new > high else new
+        share[i] = 1 / (share[i] + odds[i])
 
 
 @reweight.register
 def _residuals(model: Multinomial, s: State, residual: Floats) -> None:
+    """Also scales each row's odds to sum to 1, so that they cannot drift out of range."""
     classes, n = model.y.shape
-    top = model.share
+    share = model.share
+    _total_odds(model, -1)
+    for k in range(classes):
+        odds, y, out = model.odds[k], model.y[k], residual[k]
+        for i in range(n):
+            odds[i] /= share[i]
+            out[i] = model.w[i] * (y[i] - odds[i])
     for i in range(n):
-        top[i] = model.eta[0, i]
-    for k in range(1, classes):
-        for i in range(n):
-            top[i] = max(top[i], model.eta[k, i])
+        share[i] = log(share[i])
     for k in range(classes):
         for i in range(n):
-            model.eta[k, i] -= top[i]
-    _update_odds(model, 0, classes, s.run[0]["exmx"])
-    for k in range(classes):
-        for i in range(n):
-            residual[k, i] = model.w[i] * (model.y[k, i] - model.odds[k, i] * model.share[i])
+            model.eta[k, i] -= share[i]
+    for i in range(n):
+        share[i] = 1.0
 
 
 @deviance.register
 def _deviance(model: Multinomial, s: State) -> float:
     fitted = 0.0
-    for i in range(len(model.w)):
-        fitted += model.w[i] * log(model.share[i])
     for k in range(len(model.y)):
-        for i in range(len(model.w)):
-            fitted += model.w[i] * model.y[k, i] * model.eta[k, i]
+        y, odds = model.y[k], model.odds[k]
+        for i in range(len(y)):
+            fitted += model.w[i] * y[i] * log(odds[i])
     return 2 * (model.saturated - fitted)
 
 
@@ -102,15 +111,15 @@ def _round_by_class(model: Multinomial, design: Design, s: State, lam: float) ->
     for k in range(len(model.y)):
         y, odds, pull, weights, pmin = model.y[k], model.odds[k], s.pull[k], s.weights[k], run["pmin"]
         for i in range(len(y)):
-            mu = snapped(odds[i] * model.share[i], pmin)
+            # The margins take in a class whose odds are held at their bound.
+            mu = snapped(odds[i] * model.share[i], pmin * (1 + pmin), (1 - pmin) ** 2)
             pull[i], weights[i] = model.w[i] * (y[i] - mu), model.w[i] * mu * (1 - mu)
         restart(s, k)
         if s.responses[k]["weight_total"] > pmin:
             informative = True
             descend(design, s, k, k + 1, lam, False)
             done &= settled(s, k, s.responses[k]["weight_total"])
-            advance(s, k, model.eta[k])
-            _update_odds(model, k, k + 1, run["exmx"])
+            _update_class(model, s, k)
     for position in range(run["active"]):
         j = s.active[position]
         centre = _cheapest_centre(s.terms, j, run["alpha"] if s.penalty[j] > 0 else 0.0, model.ordered)
@@ -144,7 +153,7 @@ def _round_as_block(model: Multinomial, design: Design, s: State, residual: Floa
     descend(design, s, 0, classes, lam / bound, False)
     for k in range(classes):
         done &= settled(s, k, 1.0)
-        advance(s, k, model.eta[k])
+        _update_class(model, s, k)
     return done
 
 

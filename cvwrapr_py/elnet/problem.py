@@ -118,7 +118,9 @@ def _multinomial(part: Dataset, w: Floats, offset: Floats, options: Options) -> 
     a0 = np.log(y @ w) - offset @ w if options.intercept else np.zeros(len(y))
 
     def start() -> Multinomial:
-        eta, buffers = offset + a0[:, None], (np.empty(y.shape), np.empty(len(w)), np.empty(len(y)))
+        eta = offset + a0[:, None]
+        eta -= eta.max(axis=0)
+        buffers = np.exp(np.maximum(eta, -700)), np.empty(len(w)), np.empty(len(y))
         return Multinomial(y, w, eta, *buffers, _entropy(part.y, w), options.grouped, options.intercept)
 
     return a0, start

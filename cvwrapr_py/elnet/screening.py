@@ -68,7 +68,7 @@ def _bound(design: Design, s: State, screen: Screen, cutoff: float) -> float:
     are kept. Cauchy-Schwarz bounds the remainder's part. If too many columns are left in doubt, the
     remainder becomes the next reference. Returns the remainder's length: at 0 the bounds are exact.
     """
-    run, remainder, estimate = s.run[0], screen.remainder, screen.gradient
+    run, remainder, estimate = s.run[0], screen.remainder, screen.estimate
     if run["references"] == len(screen.references):
         run["references"] = 0
     for i in range(len(remainder)):
@@ -95,5 +95,6 @@ def _bound(design: Design, s: State, screen: Screen, cutoff: float) -> float:
             estimate[j] += length * products[j]
         length = 0.0
     for j in range(len(estimate)):
-        estimate[j] = abs(estimate[j]) + length * screen.norms[j]
+        bound = abs(estimate[j]) + length * screen.norms[j]
+        screen.gradient[j] = bound if screen.waiting[j] else screen.gradient[j]
     return length

@@ -73,6 +73,7 @@ def _settings(problem: Problem, options: Options) -> Settings:
         dfmax=dfmax,
         pmax=min(2 * dfmax + 20 if control.pmax is None else control.pmax, p),
         maxit=control.maxit,
+        passes_per_sweep=len(problem.responses) if options.grouped and not squares else 1,
         generated=options.lambdas is None,
         screen=not options.covariance,
         sweep_intercept=options.intercept and not squares and family != "cox" and not options.grouped,
@@ -101,7 +102,7 @@ def _screen(problem: Problem, usable: Bools, residual: Floats) -> Screen:
     design, count, norms = problem.x.design, 0, np.empty(0)
     if isinstance(design, Dense) and width == 1 and np.count_nonzero(usable) >= max(500, n):
         count, norms = _REFERENCES, np.sqrt(np.einsum("ji,ji->j", design.x, design.x))
-    return Screen(usable, np.zeros(p), residual, np.empty((count, n)), np.empty((count, p)), np.empty(n), norms)
+    return Screen(usable, np.zeros(p), residual, np.empty((count, n)), np.empty((count, p)), np.empty(n), np.empty(p), norms)
 
 
 def _usable_columns(problem: Problem, excluded: Bools | None) -> Bools:

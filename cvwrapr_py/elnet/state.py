@@ -52,6 +52,7 @@ class Settings(NamedTuple):
     dfmax: int
     pmax: int
     maxit: int
+    passes_per_sweep: int
     generated: int
     screen: int
     sweep_intercept: int
@@ -87,6 +88,7 @@ class Screen(NamedTuple):
     references: Floats  # earlier residuals, made orthonormal
     products: Floats  # their products with the columns
     remainder: Floats
+    estimate: Floats
     norms: Floats
 
 

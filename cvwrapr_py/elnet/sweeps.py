@@ -119,7 +119,7 @@ def descend(design: Design, s: State, first: int, end: int, lam: float, active: 
     while True:
         columns = s.active[: run["active"]] if active else s.candidates[: run["candidates"]]
         converged = _sweep(design, s, first, end, columns, lam) <= run["threshold"]
-        run["passes"] += 1
+        run["passes"] += run["passes_per_sweep"]
         if run["active"] > run["pmax"]:
             run["status"] = TOO_MANY_COLUMNS
         elif not converged and run["passes"] > run["maxit"]:
