@@ -26,6 +26,14 @@ def format_numbers(values: Iterable[float], digits: int = 7) -> list[str]:
     return [special.get(str(value)) or format(value, style) for value in numbers]
 
 
+def format_column(values: Iterable[float], digits: int) -> list[str]:
+    """R's tables of results first round a column to about `digits` digits of its largest value."""
+    numbers = [float(value) for value in values]
+    largest = max((abs(value) for value in numbers if math.isfinite(value)), default=0) or 1
+    decimals = max(0, math.floor(digits + 0.5 - math.log10(largest)))
+    return format_numbers([round(value, decimals) for value in numbers], digits)
+
+
 class Printout(NamedTuple):
     """Lines of text above a table whose cells are already formatted."""
 

@@ -12,7 +12,7 @@ from cvwrapr_py.cv.result import CVResult, best_positions, summary_columns
 from cvwrapr_py.inputs.arguments import choice, flag
 from cvwrapr_py.measures import Measure
 from cvwrapr_py.models.fit import GlmnetFit
-from cvwrapr_py.printing import Printout, format_numbers
+from cvwrapr_py.printing import Printout, format_column
 
 
 class RelaxedChoice(NamedTuple):
@@ -98,7 +98,7 @@ class CVGlmnet(CVResult):
             gammas = [self.relaxed.gamma_min, self.relaxed.gamma_1se]
             curves = [self.relaxed.statlist[gamma] for gamma in gammas]
             places = [str(self.relaxed.gamma.index(gamma) + 1) for gamma in gammas]
-            columns = [("Gamma", format_numbers(gammas, digits)), ("Index", places)]
+            columns = [("Gamma", format_column(gammas, digits)), ("Index", places)]
         columns += [*summary_columns(curves, rows, digits), ("Nonzero", [str(count) for count in self.nzero[rows]])]
         return Printout(["", f"Call:  {self.call} ", "", f"Measure: {self.name} ", ""], ["min", "1se"], columns)
 

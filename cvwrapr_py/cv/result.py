@@ -12,7 +12,7 @@ from cvwrapr_py.arrays import Floats, Frozen, read_only
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.inputs.arguments import flag
 from cvwrapr_py.measures import Measure
-from cvwrapr_py.printing import Printable, Printout, format_numbers
+from cvwrapr_py.printing import Printable, Printout, format_column
 
 _TIE = 1e-12
 
@@ -36,7 +36,7 @@ def summary_columns(curves: Sequence[CVResult], rows: list[int], digits: int) ->
     """The printed columns for one chosen position on each curve."""
 
     def column(name: str) -> list[str]:
-        return format_numbers([getattr(c, name)[row] for c, row in zip(curves, rows, strict=True)], digits)
+        return format_column([getattr(c, name)[row] for c, row in zip(curves, rows, strict=True)], digits)
 
     index = [str(row + 1) for row in rows]
     return [("Lambda", column("lambda_")), ("Index", index), ("Measure", column("cvm")), ("SE", column("cvsd"))]

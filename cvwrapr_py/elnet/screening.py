@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 
-from cvwrapr_py.arrays import Floats
-from cvwrapr_py.elnet.design import Design, dot
+from cvwrapr_py.elnet.design import Design, dot, inner
 from cvwrapr_py.elnet.state import Screen, State, total
-from cvwrapr_py.jit import inlined, routine
+from cvwrapr_py.jit import routine
 
 
 @routine
@@ -52,14 +51,6 @@ def measure(design: Design, s: State, screen: Screen, grouped: bool, only_above:
                 screen.gradient[j] = size
 
 
-@inlined
-def _inner(a: Floats, b: Floats) -> float:
-    result = 0.0
-    for i in range(len(a)):
-        result += a[i] * b[i]
-    return result
-
-
 @routine
 def _bound(design: Design, s: State, screen: Screen, cutoff: float) -> float:
     """Bound the gradients of one response on a wide dense design, with few passes over it.
@@ -77,12 +68,12 @@ def _bound(design: Design, s: State, screen: Screen, cutoff: float) -> float:
         estimate[j] = 0.0
     for m in range(run["references"]):
         reference, products = screen.references[m], screen.products[m]
-        share = _inner(reference, remainder)
+        share = inner(reference, remainder)
         for i in range(len(remainder)):
             remainder[i] -= share * reference[i]
         for j in range(len(estimate)):
             estimate[j] += share * products[j]
-    length, doubtful = math.sqrt(_inner(remainder, remainder)), 0
+    length, doubtful = math.sqrt(inner(remainder, remainder)), 0
     for j in range(len(estimate)):
         doubtful += screen.waiting[j] & (abs(estimate[j]) + length * screen.norms[j] > cutoff * s.penalty[j])
     if length > 0 and doubtful > len(estimate) // 8:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.arrays import Bools, Floats, Ints
-from cvwrapr_py.elnet.design import Dense
+from cvwrapr_py.elnet.design import GROUP, Dense
 from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
 from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem
@@ -102,7 +102,9 @@ def _screen(problem: Problem, usable: Bools, residual: Floats) -> Screen:
     design, count, norms = problem.x.design, 0, np.empty(0)
     if isinstance(design, Dense) and width == 1 and np.count_nonzero(usable) >= max(500, n):
         count, norms = _REFERENCES, np.sqrt(np.einsum("ji,ji->j", design.x, design.x))
-    return Screen(usable, np.zeros(p), residual, np.empty((count, n)), np.empty((count, p)), np.empty(n), np.empty(p), norms)
+    return Screen(
+        usable, np.zeros(p), residual, np.empty((count, n)), np.empty((count, p)), np.empty(n), np.empty(p), norms
+    )
 
 
 def _usable_columns(problem: Problem, excluded: Bools | None) -> Bools:
@@ -133,7 +135,8 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
         run["candidates"] = len(candidates)
     penalty, active = _penalty_factors(options, p), np.empty(p, np.int64)
     terms, responses = _terms(problem, options), problem.responses.copy()
-    s = State(run, terms, columns.copy(), responses, penalty, candidates, active, pull, weights, np.zeros(pull.shape))
+    work = pull, weights, np.zeros(pull.shape), np.empty((width, GROUP, GROUP)), np.empty((width, GROUP))
+    s = State(run, terms, columns.copy(), responses, penalty, candidates, active, *work)
 
     unit = responses["scale"][0] if problem.family == "gaussian" else 1.0
     if options.lambdas is None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.elnet.design import Dense, Design, Gram, Sparse
+from cvwrapr_py.elnet.design import Dense, Design, Gram, Sparse, inner
 from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.rows import Strided, gather, strided
 from cvwrapr_py.elnet.state import COLUMN
@@ -22,14 +22,6 @@ from cvwrapr_py.jit import exact_kernel, inlined, kernel
 class Standardised(NamedTuple):
     design: Design
     columns: Any  # a spread of 0 marks a constant column
-
-
-@inlined
-def _weighted_sum(values: Floats, w: Floats) -> float:
-    result = 0.0
-    for i in range(len(values)):
-        result += w[i] * values[i]
-    return result
 
 
 @inlined
@@ -51,7 +43,7 @@ def centre_in_place(values: Floats, w: Floats) -> tuple[float, float]:
     """Subtract the weighted mean, and return it as an origin and a small rest."""
     origin = values[0]
     _subtract(values, origin)
-    rest = _weighted_sum(values, w)
+    rest = inner(values, w)
     _subtract(values, rest)
     return origin, rest
 
@@ -107,7 +99,7 @@ def _scale_sparse(x: Sparse, w: Floats, centred: bool, scaled: bool, columns: An
 
 def from_sparse(x: Any, rows: Ints, w: Floats, options: Options) -> Standardised:
     part = x[rows].tocsc()
-    design = Sparse(part.indptr.astype(np.uint64), part.indices.astype(np.uint32), part.data)
+    design = Sparse(part.indptr.astype(np.uint64), part.indices.astype(np.uint32), part.data, np.empty(part.nnz))
     columns = np.zeros(x.shape[1], COLUMN)
     _scale_sparse(design, w, options.intercept, options.standardize, columns)
     return Standardised(design, columns)
@@ -118,7 +110,7 @@ def sparse_gram(sparse: Standardised, w: Floats, pull: Floats) -> tuple[Standard
     from scipy.sparse import csr_array
 
     assert isinstance(sparse.design, Sparse)
-    starts, rows, values = sparse.design
+    starts, rows, values, _ = sparse.design
     columns, centre = sparse.columns.copy(), sparse.columns["centre"]
     root = np.sqrt(w)
     weighted = csr_array((values * root[rows], rows.astype(np.int64), starts.astype(np.int64)), (len(columns), len(w)))

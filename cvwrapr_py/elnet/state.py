@@ -30,8 +30,8 @@ TERM = _record("beta start target slope mass curvature lower upper", "ready")
 COLUMN = _record("mean scale centre spread", "entered")
 
 # One response. The whole move is the `move` array plus `shift`, so an intercept step costs no pass.
-# `moved` is the sum of weights times that array, and `step` a column's step that it does not yet hold.
-RESPONSE = _record("mean scale a0 start pull_total weight_total shift moved step")
+# `moved` is the sum of weights times that array.
+RESPONSE = _record("mean scale a0 start pull_total weight_total shift moved")
 
 
 class Settings(NamedTuple):
@@ -77,6 +77,8 @@ class State(NamedTuple):
     pull: Floats
     weights: Floats
     move: Floats
+    products: Floats  # of the group of columns in hand
+    steps: Floats
 
 
 class Screen(NamedTuple):

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from cvwrapr_py.arrays import Ints
-from cvwrapr_py.elnet.design import Design, add, add_then_dot, column_sums
+from cvwrapr_py.elnet.design import Design, add, column_sums, group_size, products
 from cvwrapr_py.elnet.state import OUT_OF_PASSES, TOO_MANY_COLUMNS, State
 from cvwrapr_py.jit import inlined, routine
 
@@ -63,52 +63,66 @@ def _prepare(design: Design, s: State, k: int, j: int) -> None:
     term["ready"] = 1
 
 
+@inlined
+def _update(s: State, first: int, end: int, j: int, place: int, lam: float) -> float:
+    """Move column j, the `place`-th of its group, to its minimum. Returns the largest curvature * step^2."""
+    run, column, largest = s.run[0], s.columns[j], 0.0
+    for k in range(first, end):
+        term, response = s.terms[k, j], s.responses[k]
+        taken = s.products[k, place, place] + response["shift"] * term["mass"] - column["centre"] * response["moved"]
+        for earlier in range(place):
+            taken += s.products[k, place, earlier] * s.steps[k, earlier]
+        term["target"] = term["slope"] - taken + term["curvature"] * term["beta"]
+    l1 = lam * run["alpha"] * s.penalty[j]
+    quadratic = s.terms[first, j]["curvature"] + lam * (1 - run["alpha"]) * s.penalty[j]
+    factor = _block_factor(run, s.terms, j, l1, quadratic) if end > first + 1 else 0.0
+    for k in range(first, end):
+        term, response = s.terms[k, j], s.responses[k]
+        target, old = term["target"], term["beta"]
+        new = factor * target
+        if end == first + 1 and abs(target) > l1:
+            new = math.copysign(abs(target) - l1, target) / quadratic
+        term["beta"] = _clip(new, term)
+        step = s.steps[k, place] = term["beta"] - old
+        if step == 0:
+            continue
+        if not column["entered"]:
+            column["entered"] = 1
+            s.active[run["active"]] = j
+            run["active"] += 1
+        response["shift"] -= step * column["centre"]
+        response["moved"] += step * (term["mass"] + column["centre"] * response["weight_total"])
+        run["gain"] += step * (2 * target - term["curvature"] * (2 * old + step))
+        largest = max(largest, term["curvature"] * step * step)
+    return largest
+
+
 @routine
 def _sweep(design: Design, s: State, first: int, end: int, columns: Ints, lam: float) -> float:
-    """Update each column for responses `first` to `end` - 1 as one block. Returns max curvature * step^2."""
-    run, largest, last = s.run[0], 0.0, 0
-    l1, l2 = lam * run["alpha"], lam * (1 - run["alpha"])
-    for position in range(len(columns)):
-        j = columns[position]
-        column = s.columns[j]
+    """Update each column, for responses `first` to `end` - 1 as one block, and then the intercept."""
+    size, largest = group_size(design), 0.0
+    for top in range(0, len(columns), size):
+        group = columns[top : top + size]
         for k in range(first, end):
-            term, response = s.terms[k, j], s.responses[k]
-            if not term["ready"]:
-                _prepare(design, s, k, j)
-            taken = add_then_dot(design, last, response["step"], j, s.weights[k], s.move[k])
-            taken += response["shift"] * term["mass"] - column["centre"] * response["moved"]
-            term["target"] = term["slope"] - taken + term["curvature"] * term["beta"]
-        last, penalty = j, s.penalty[j]
-        quadratic = s.terms[first, j]["curvature"] + l2 * penalty
-        factor = _block_factor(run, s.terms, j, l1 * penalty, quadratic) if end > first + 1 else 0.0
+            for place in range(len(group)):
+                if not s.terms[k, group[place]]["ready"]:
+                    _prepare(design, s, k, group[place])
+            products(design, group, s.weights[k], s.move[k], s.products[k])
+        for place in range(len(group)):
+            largest = max(largest, _update(s, first, end, group[place], place, lam))
         for k in range(first, end):
-            term, response = s.terms[k, j], s.responses[k]
-            target, old = term["target"], term["beta"]
-            excess = abs(target) - l1 * penalty
-            new = factor * target
-            if end == first + 1 and excess > 0:
-                new = math.copysign(excess, target) / quadratic
-            term["beta"] = _clip(new, term)
-            step = response["step"] = term["beta"] - old
-            if step == 0:
-                continue
-            if not column["entered"]:
-                column["entered"] = 1
-                s.active[run["active"]] = j
-                run["active"] += 1
-            response["shift"] -= step * column["centre"]
-            response["moved"] += step * (term["mass"] + column["centre"] * response["weight_total"])
-            run["gain"] += step * (2 * target - term["curvature"] * (2 * old + step))
-            largest = max(largest, term["curvature"] * step * step)
-    for k in range(first, end):
-        response = s.responses[k]
-        add(design, last, response["step"], s.move[k])
-        response["step"] = 0.0
-        if run["sweep_intercept"]:
-            step = (response["pull_total"] - response["moved"]) / response["weight_total"] - response["shift"]
-            response["a0"] += step
-            response["shift"] += step
-            largest = max(largest, response["weight_total"] * step * step)
+            steps, moves = s.steps[k], False
+            for place in range(size):
+                steps[place] = steps[place] if place < len(group) else 0.0
+                moves |= steps[place] != 0
+            if moves:
+                add(design, group, steps, s.move[k])
+    if s.run[0]["sweep_intercept"]:
+        response = s.responses[first]
+        step = (response["pull_total"] - response["moved"]) / response["weight_total"] - response["shift"]
+        response["a0"] += step
+        response["shift"] += step
+        largest = max(largest, response["weight_total"] * step * step)
     return largest
 
 

@@ -86,10 +86,9 @@ def as_floats(value: Any, name: str) -> Floats:
 
 
 def check_finite(array: Floats, name: str, names: Sequence[str] | None = None) -> None:
-    flat = array.ravel(order="K")
     # One pass with no temporary array. Overflow only sends us to the exact check.
     with np.errstate(all="ignore"):
-        if np.isfinite(flat @ flat):
+        if np.isfinite(np.einsum("i->", array.ravel(order="K"))):
             return
     refuse(np.isnan(array), name, "missing values (NaN)", names)
     refuse(np.isinf(array), name, "infinite values", names)

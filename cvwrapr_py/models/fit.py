@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +20,7 @@ from cvwrapr_py.inputs.tables import check_same_order, select_columns
 from cvwrapr_py.measures import predicted_class
 from cvwrapr_py.models.arguments import as_lambdas, column_options
 from cvwrapr_py.models.interpolate import at_lambdas, blended, stacked
-from cvwrapr_py.printing import Printable, Printout, format_numbers
+from cvwrapr_py.printing import Printable, Printout, format_column
 
 _TYPES = ("link", "response", "class", "coefficients", "nonzero")
 _REFIT = ("x", "y", "weights", "offset", "penalty_factor", "lower_limits", "upper_limits", "exclude")
@@ -247,16 +246,12 @@ class GlmnetFit(Printable):
         return pd.DataFrame({"lambda_": self.lambda_, "df": self.df, "dev_ratio": self.dev_ratio})
 
     def _printout(self, digits: int) -> Printout:
-        def column(values: Floats) -> list[str]:
-            # R rounds a column to about 5 digits of its largest value.
-            decimals = max(0, math.floor(5.5 - math.log10(np.abs(values).max() or 1)))
-            return format_numbers([round(value, decimals) for value in values.tolist()], 5)
-
-        columns = {"Df": [str(df) for df in self.df], "%Dev": column(np.round(100 * self.dev_ratio, 2))}
+        columns = {"Df": [str(df) for df in self.df], "%Dev": format_column(np.round(100 * self.dev_ratio, 2), 5)}
         if self.relaxed is not None:
-            cells = dict(zip(self.relaxed.lambda_, column(np.round(100 * self.relaxed.dev_ratio, 2)), strict=True))
-            columns["%Dev R"] = [cells.get(value, "") for value in self.lambda_]
-        columns["Lambda"] = column(np.array([float(f"{value:.{digits}g}") for value in self.lambda_]))
+            cells = format_column(np.round(100 * self.relaxed.dev_ratio, 2), 5)
+            by_lambda = dict(zip(self.relaxed.lambda_, cells, strict=True))
+            columns["%Dev R"] = [by_lambda.get(value, "") for value in self.lambda_]
+        columns["Lambda"] = format_column([float(f"{value:.{digits}g}") for value in self.lambda_], 5)
         heading = ["", f"Call:  {self.call} ", *(["Relaxed"] if self.relaxed else []), ""]
         return Printout(heading, [str(m + 1) for m in range(len(self.lambda_))], list(columns.items()))
 

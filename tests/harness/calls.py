@@ -5,7 +5,9 @@ import pandas as pd
 from scipy import sparse
 
 import cvwrapr_py as cw
+from tests.harness.case import Case
 from tests.harness.inputs import predictors
+from tests.harness.session import CURRENT, PREVIOUS
 
 # Rebuilds the objects that cross as lists.
 REVIVE = """
@@ -28,7 +30,10 @@ curve <- function(cv) list(lambda_ = cv$lambda, cvm = cv$cvm, cvsd = cv$cvsd, in
 
 def for_r(value, name=""):
     if isinstance(value, dict):
-        return {key.rstrip("_").replace("_", ".") if "_params" not in key else key: for_r(item, key) for key, item in value.items()}
+        return {
+            key.rstrip("_").replace("_", ".") if "_params" not in key else key: for_r(item, key)
+            for key, item in value.items()
+        }
     if isinstance(value, cw.Surv):
         return {".surv": True, "start": value.start, "time": value.time, "event": value.event, "strata": value.strata}
     if isinstance(value, cw.Family):
@@ -43,7 +48,13 @@ def in_r(r, code, arguments, **values):
 
 
 def curve(cv):
-    return {"lambda_": cv.lambda_, "cvm": cv.cvm, "cvsd": cv.cvsd, "index": [cv.index_min, cv.index_1se], "name": cv.name}
+    return {
+        "lambda_": cv.lambda_,
+        "cvm": cv.cvm,
+        "cvsd": cv.cvsd,
+        "index": [cv.index_min, cv.index_1se],
+        "name": cv.name,
+    }
 
 
 def response(table, kind):
@@ -60,7 +71,7 @@ def response(table, kind):
 
 
 def model_arguments(table, family, y, weights=False, offset=False, is_sparse=False, **options):
-    """glmnet's arguments. An option that is a function of the number of columns is called with it."""
+    """glmnet's arguments."""
     x = predictors(table)
     arguments = {"x": sparse.csc_array(x) if is_sparse else x, "y": response(table, y), "family": family}
     if weights:
@@ -70,7 +81,7 @@ def model_arguments(table, family, y, weights=False, offset=False, is_sparse=Fal
         if family in ("multinomial", "mgaussian"):
             width = arguments["y"].shape[1] if arguments["y"].ndim == 2 else len(pd.unique(arguments["y"]))
             arguments["offset"] = np.column_stack([np.roll(arguments["offset"], k) for k in range(width)])
-    return arguments | {name: value(x.shape[1]) if callable(value) else value for name, value in options.items()}
+    return arguments | options
 
 
 def our_path(arguments):
@@ -86,3 +97,21 @@ def r_path(r, arguments):
          a0 = if (is.null(fit$a0)) 0 else fit$a0)
     """
     return in_r(r, code, arguments)
+
+
+def model_case(name, ours, theirs, family, y, inputs="tall", converged=False, **options):
+    """`ours(arguments)` against `theirs(r, arguments)`, with the R and the tolerance that the model calls for.
+
+    glmnet 4.1 rounds its Cox grid in single precision, and R fits multinomial intercepts to an offset only
+    to 1e-7. `converged` fits agree as far as both have converged.
+    """
+    old_cox = family == "cox" and not converged
+    label = family if isinstance(family, str) else f"{family.family}({family.link.name})"
+    return Case(
+        f"{name} {label} {y} {inputs} {options}",
+        lambda table: ours(model_arguments(table, family, y, **options)),
+        lambda r, table: theirs(r, model_arguments(table, family, y, **options)),
+        inputs,
+        rtol=1e-4 if converged else 1e-5 if old_cox or (family == "multinomial" and options.get("offset")) else 1e-8,
+        environment=PREVIOUS if old_cox else CURRENT,
+    )

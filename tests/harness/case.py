@@ -43,7 +43,7 @@ def assert_same(ours, theirs, rtol):
         got, want = np.atleast_1d(np.asarray(ours[field])), np.atleast_1d(np.asarray(value))
         assert got.shape == want.shape, f"{field} has shape {got.shape}, and {want.shape} in R"
         if want.dtype.kind == "U":
-            assert got.tolist() == want.tolist(), field
+            assert got.tolist() == want.tolist(), f"{field}: {got.tolist()}, and in R {want.tolist()}"
         else:
             scale = np.abs(want[np.isfinite(want)]).max(initial=0)
             np.testing.assert_allclose(got.astype(float), want, rtol, rtol * scale / 100, err_msg=field)
