@@ -1,6 +1,8 @@
 import matplotlib
+import matplotlib.pyplot as plt
 import pytest
 
+from tests.harness.inputs import predictors, stored
 from tests.harness.session import CURRENT, connect
 
 matplotlib.use("Agg")
@@ -49,3 +51,24 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.write_line(f"Checked live against {versions}.")
         if "cvwrapr" not in session.versions:
             terminalreporter.write_line("That R has no cvwrapr: only its recorded results were checked.")
+
+
+@pytest.fixture
+def table():
+    return stored("tall").copy()
+
+
+@pytest.fixture
+def x(table):
+    return predictors(table)
+
+
+@pytest.fixture
+def foldid(table):
+    return table["foldid"].to_numpy()
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")

@@ -63,6 +63,7 @@ class Moments:
         blocks = [np.flatnonzero(self._block == b) for b in range(count)]
         self._parts = list(thread_map(self._part, blocks, threads))
 
+    @np.errstate(over="ignore", invalid="ignore")  # the solver reports a column that overflows
     def _part(self, rows: Ints) -> _Part:
         x, y, p, q = strided(self._x), strided(self._y), self._x.shape[1], len(self._every)
         size = max(_CHUNK, q)

@@ -63,7 +63,7 @@ class Settings(NamedTuple):
 # The settings, then the solver's progress. `gain` is the fall in the residual sum of squares,
 # and `warm` says that an active phase has run.
 _PROGRESS = _record("threshold gain null", "candidates active passes status warm references").descr
-RUN = np.dtype([(name, np.dtype(kind)) for name, kind in get_type_hints(Settings).items()] + _PROGRESS)  # type: ignore[operator]
+RUN = np.dtype([(name, np.dtype(kind)) for name, kind in get_type_hints(Settings).items()] + _PROGRESS)
 
 
 class State(NamedTuple):

@@ -46,7 +46,7 @@ class RNG:
 
     >>> import cvwrapr_py as cw
     >>> cw.RNG(1).sample(10)
-    array([ 9,  4,  7,  1,  2,  5,  6,  3, 10,  8])
+    array([ 9,  4,  7,  1,  2,  5,  3, 10,  6,  8])
     """
 
     def __init__(self, seed: int | None = None, sample_kind: str = "Rejection") -> None:

@@ -14,6 +14,7 @@ class Workload(NamedTuple):
     p: int
     target: float
     density: float = 1.0
+    peer: str = ""
 
     @property
     def name(self) -> str:
@@ -22,14 +23,14 @@ class Workload(NamedTuple):
 
 CV_WORKLOADS = [
     Workload("gaussian", 100, 10, 10),
-    Workload("gaussian", 50_000, 200, 20),
-    Workload("gaussian", 200, 10_000, 3),
+    Workload("gaussian", 50_000, 200, 20, peer="scikit-learn"),
+    Workload("gaussian", 200, 10_000, 3, peer="adelie"),
     Workload("binomial", 100, 10, 4),
-    Workload("binomial", 10_000, 100, 3),
-    Workload("binomial", 200, 10_000, 3),
+    Workload("binomial", 10_000, 100, 3, peer="adelie"),
+    Workload("binomial", 200, 10_000, 3, peer="adelie"),
     Workload("poisson", 10_000, 100, 3),
-    Workload("cox", 5_000, 100, 3),
-    Workload("cox", 300, 2_000, 3),
+    Workload("cox", 5_000, 100, 3, peer="scikit-survival"),
+    Workload("cox", 300, 2_000, 3, peer="scikit-survival"),
     Workload("multinomial", 3_000, 50, 3),
     Workload("mgaussian", 5_000, 100, 10),
     Workload("gaussian", 20_000, 5_000, 3, 0.005),
@@ -40,7 +41,7 @@ CV_WORKLOADS = [
 
 def simulate(workload: Workload, seed: int = 1) -> dict[str, Any]:
     """The arguments x, y, family and foldid."""
-    family, n, p, _, density = workload
+    family, n, p, _, density, _ = workload
     random = np.random.default_rng(seed)
     if density < 1:
         x = sparse.random(n, p, density, "csc", random_state=random, data_rvs=lambda size: random.normal(size=size))

@@ -131,7 +131,8 @@ given <- c(list(fit, s = 0.03), a[intersect(c("x", "y", "weights", "offset"), na
 new <- list(newx = a$x[1:2, ], newoffset = a$offset[1:2], newstrata = if (!is.null(attr(a$y, "strata"))) 1:0)
 mean <- do.call(survfit, given)
 c(setNames(unclass(mean)[gsub("_", ".", fields)], fields),
-  list(surv = do.call(survfit, c(given, Filter(length, new)))$surv, breslow = do.call(survfit, c(given, ctype = 1))$cumhaz))
+  list(surv = do.call(survfit, c(given, Filter(length, new)))$surv,
+       breslow = do.call(survfit, c(given, ctype = 1))$cumhaz))
 """
 
 

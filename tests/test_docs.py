@@ -1,0 +1,53 @@
+"""The examples in the docs, the docstrings and scripts/examples."""
+
+import doctest
+import re
+
+import pytest
+
+import cvwrapr_py as cw
+from tests.cases.examples import run_example
+from tests.harness.case import recorded
+from tests.harness.session import ROOT
+
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
+]
+DOCUMENTED = [name for name in cw.__all__ if ">>>" in getattr(cw, name).__doc__]
+
+
+def run_doctest(text, name, variables):
+    test = doctest.DocTestParser().get_doctest(text, {}, name, name, 0)
+    test.globs = variables
+    return doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test, clear_globs=False).failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    variables = {}
+    for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        if block.startswith(">>>"):
+            # Blank lines in a printout would end doctest's expected text.
+            assert run_doctest(re.sub(r"\n\n+", "\n", block), page.name, variables) == 0
+        else:
+            exec(block, variables)
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_docstring(name):
+    assert run_doctest(getattr(cw, name).__doc__, name, {}) == 0
+
+
+def test_vignette_prints_its_error_rates_and_its_cox_error():
+    example = run_example("compute_error")
+    rates = [float(rate) for rate in example["printed"].split("]")[0].strip("[").split()]
+    assert len(rates) == 63
+    assert rates == pytest.approx(recorded("examples")["results"]["vignette"]["misclass"])
+    assert "Error: predmat needs 'cvraw' attribute for family='cox'" in example["printed"]
+    assert len(example["files"]) == 5
+    assert min(example["files"].values()) > 10_000
+
+
+def test_readme_command_saves_its_plot():
+    assert run_example("breast_cancer")["files"]["breast_cancer.png"] > 10_000
