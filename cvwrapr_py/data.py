@@ -13,7 +13,7 @@ from cvwrapr_py.families import Family
 from cvwrapr_py.inputs.labels import Factor, as_factor, match_labels
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import as_floats, as_matrix, as_vector, as_weights, check_finite, refuse
-from cvwrapr_py.inputs.tables import check_rows, check_same_order, column_names, row_count
+from cvwrapr_py.inputs.tables import check_rows, check_same_order, column_names, has_columns, row_count
 from cvwrapr_py.survival.surv import Surv, as_surv
 
 
@@ -53,7 +53,7 @@ class Dataset:
         classes: tuple[Any, ...] | None = None,
         drop_unused: bool = False,
     ) -> Dataset:
-        """`classes` are those of a fit, for labels that need not show them all.
+        """`classes` are a fit's classes or responses. y is put in their order, and need not show them all.
 
         A Categorical's unused levels count as classes, except with `drop_unused` or for a fit to `x`.
         """
@@ -69,7 +69,7 @@ class Dataset:
         if totals is not None and not (given * totals).any():
             raise InputError("y has no counts in any row of positive weight.")
         width = values.shape[1] if family in ("multinomial", "mgaussian") else None
-        offset = None if offset is None else as_offset(offset, "offset", n, width, family == "binomial")
+        offset = None if offset is None else as_offset(offset, "offset", n, width, labels, family == "binomial")
         return cls(family, values, labels, given if totals is None else given * totals, given, offset, matrix, names)
 
     def __len__(self) -> int:
@@ -87,8 +87,19 @@ class Dataset:
         return Dataset(self.family, self.y[rows], self.labels, weights, given, offset)
 
 
-def as_offset(value: Any, name: str, n: int, width: int | None, binomial: bool = False) -> Floats:
-    offset = as_floats(value, name)
+def _in_order(values: Floats, names: Any, wanted: Any) -> tuple[Floats, Any]:
+    """Columns whose names are the wanted labels in another order are put in that order."""
+    if names and wanted and len(names) == len(wanted) and None not in (positions := match_labels(wanted, names)):
+        return values[:, np.array(positions)], wanted
+    return values, names
+
+
+def _read_columns(y: Any, wanted: Any) -> tuple[Floats, Any]:
+    return _in_order(as_matrix(as_floats(y, "y"), "y")[0], column_names(y), wanted)
+
+
+def as_offset(value: Any, name: str, n: int, width: int | None, labels: Any, binomial: bool = False) -> Floats:
+    offset = _in_order(as_floats(value, name), column_names(value), labels)[0]
     if binomial and offset.shape[1:] == (2,):
         raise InputError(f"{name} must be one column for a binomial model: the log odds of the second class.")
     if width is None:
@@ -107,8 +118,7 @@ def _read_response(family: str | Family, y: Any, classes: Any, keep_unused: bool
     if isinstance(y, Surv):
         raise InputError(f"y is a Surv, so family must be 'cox', not {getattr(family, 'family', family)!r}.")
     if family == "mgaussian":
-        values, names = as_matrix(as_floats(y, "y"), "y")[0], column_names(y)
-        return _Response(values, names)
+        return _Response(*_read_columns(y, classes))
     if family in ("binomial", "multinomial"):
         return _read_classes(y, family == "binomial", classes, keep_unused)
     if isinstance(family, Family) and family.is_binomial:
@@ -123,13 +133,8 @@ def _read_response(family: str | Family, y: Any, classes: Any, keep_unused: bool
     return _Response(values)
 
 
-def _has_columns(y: Any) -> bool:
-    shape = y.shape if hasattr(y, "shape") else np.asarray(y, dtype=object).shape
-    return len(shape) == 2 and shape[1] > 1
-
-
-def _read_counts(y: Any) -> _Response:
-    counts, names = as_matrix(as_floats(y, "y"), "y")[0], column_names(y)
+def _read_counts(y: Any, classes: Any) -> _Response:
+    counts, names = _read_columns(y, classes)
     refuse(counts < 0, "y", "negative counts", names)
     totals = counts.sum(axis=1)
     return _Response(counts / np.where(totals > 0, totals, 1)[:, None], names, totals)
@@ -144,8 +149,8 @@ def _recode(factor: Factor, classes: tuple[Any, ...]) -> Factor:
 
 
 def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Response:
-    if _has_columns(y):
-        response = _read_counts(y)
+    if has_columns(y):
+        response = _read_counts(y, classes)
         if binary and response.values.shape[1] != 2:
             raise InputError(f"y has {response.values.shape[1]} columns, but a binomial y has one or two.")
         return response
@@ -168,13 +173,14 @@ def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Res
 
 def _read_successes(y: Any, classes: Any) -> _Response:
     """A binomial family object reads y as `glm` does: the first of two columns is success."""
-    if _has_columns(y):
-        values, _, totals = _read_classes(y, True, None, False)
-        return _Response(values[:, 0].copy(), None, totals)
+    if has_columns(y):
+        values, names, totals = _read_classes(y, True, classes and classes[::-1], False)
+        return _Response(values[:, 0].copy(), names and names[::-1], totals)
     codes, levels = as_factor(y, "y")
     declared = hasattr(getattr(y, "dtype", None), "categories")
-    if not declared and all(isinstance(level, int | float) and 0 <= level <= 1 for level in levels):
-        return _Response(np.array(levels, dtype=float)[codes])
+    proportions = not declared and all(isinstance(level, int | float) and 0 <= level <= 1 for level in levels)
+    if proportions and (classes in (None, (0, 1)) or None in match_labels(levels, classes)):
+        return _Response(np.array(levels, dtype=float)[codes], levels if levels == (0, 1) else classes)
     if len(levels) > 2 and not declared and not isinstance(levels[0], str):
         raise InputError("y has values outside [0, 1], but a binomial y is a proportion or one of two labels.")
     values, labels, _ = _read_classes(y, True, classes, True)

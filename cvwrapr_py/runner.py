@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import os
 import sys
 import time
@@ -15,13 +14,16 @@ import numpy as np
 
 from cvwrapr_py.errors import CVWarning, InputError, holding_warnings, warn
 from cvwrapr_py.inputs.arguments import flag, whole_number
-from cvwrapr_py.rng.shared import standing_in, stream
-from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.rng.stream import SharedStream, own_streams_only
 from cvwrapr_py.splits import Split
 from cvwrapr_py.threads import core_count, single_threaded_blas, thread_map
 
 T = TypeVar("T")
 _BAR_DELAY = 2.0
+_DREW = (
+    "A function draws from a random stream that the folds share, so they ran in sequence to give R's numbers. "
+    "To run them in parallel, create an RNG inside the function."
+)
 
 
 class Workers(NamedTuple):
@@ -55,7 +57,6 @@ def choose_workers(parallel: Any, threads: int | None) -> Workers:
 class _Done(NamedTuple):
     value: Any
     warnings: list[Warning]
-    drew: bool = False
 
 
 def _attempt(job: Callable[[Split], T], split: Split) -> _Done:
@@ -69,36 +70,30 @@ def _attempt(job: Callable[[Split], T], split: Split) -> _Done:
             raise
 
 
-def _attempt_on_worker(job: Callable[[Split], T], split: Split, start: RNG, caller: int) -> _Done:
-    rng = copy.copy(start)
+def _attempt_on_worker(job: Callable[[Split], T], split: Split, caller: int) -> _Done | None:
+    """None if the job draws from a stream that the folds share."""
     # Another process's warnings would be lost. A thread's arrive by themselves.
     remote = os.getpid() != caller
     catching: Any = warnings.catch_warnings(record=True, action="always") if remote else contextlib.nullcontext([])
-    with catching as caught, standing_in(rng):
-        value, held, _ = _attempt(job, split)
-    held += [record.message for record in caught if isinstance(record.message, Warning)]
-    return _Done(value, held, not np.array_equal(rng.state, start.state))
+    try:
+        with catching as caught, own_streams_only():
+            value, held = _attempt(job, split)
+    except SharedStream:
+        return None
+    return _Done(value, held + [record.message for record in caught])
 
 
 def _on_joblib(job: Callable[[Split], T], splits: Sequence[Split], workers: Workers) -> Iterator[_Done]:
     from joblib import Parallel, delayed
 
     pool = Parallel(workers.jobs, return_as="generator", prefer="threads" if workers.compiled else None)
-    start, kept, drew = copy.copy(stream()), 0, False
-    for done in pool(delayed(_attempt_on_worker)(job, split, start, os.getpid()) for split in splits):
-        drew = drew or done.drew
-        if not drew:
-            kept += 1
-            yield done
-    if drew:
-        # Each fold's draws begin where the last fold's ended, and only a sequence gives those numbers.
-        warn(
-            CVWarning(
-                "A function draws from the global random stream, so the folds ran in sequence to give R's "
-                "numbers. To run them in parallel, let it draw from an RNG of its own."
-            )
-        )
-        yield from (_attempt(job, split) for split in splits[kept:])
+    results = pool(delayed(_attempt_on_worker)(job, split, os.getpid()) for split in splits)
+    for split, done in zip(splits, results, strict=True):
+        if done is None:
+            # Each fold's draws begin where the last fold's ended, so they are made here, in order.
+            done = _attempt(job, split)
+            done.warnings.append(CVWarning(_DREW))
+        yield done
 
 
 def _with_bar(results: Iterable[_Done], total: int, progress: bool | None) -> Iterator[_Done]:

@@ -65,6 +65,12 @@ KFOLDCV = [
     (own(lambda n: np.full((n, 2), np.nan)), "In fold 1: predict_fun's result has missing values"),
     ({"y": BINARY, "family": "binomial", **own(lambda n: np.full(n, 1.2))}, r"outside \[0, 1\].*response scale"),
     ({"y": BINARY, "family": "poisson", **own(lambda n: np.full(n, -0.1))}, "negative values.*response scale"),
+    ({"predict_params": {"exact": True, "x": X, "y": Y}}, "exact=True, which would refit on held-out rows"),
+    (
+        {"y": np.c_[BINARY, FOLDS], "family": "binomial", "train_params": {"family": cw.binomial()}},
+        "y has two columns, of which",
+    ),
+    ({"y": cw.Surv(np.arange(60), np.arange(60) == 59), "family": "cox"}, "y is fitted exactly with no columns"),
     ({"train_fun": lambda x, y: object()}, "train_fun must return an object or a dict with lambda_"),
 ]
 

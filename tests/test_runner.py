@@ -2,6 +2,7 @@ import os
 import threading
 import warnings
 
+import joblib
 import numpy as np
 import pytest
 
@@ -26,13 +27,20 @@ def test_closures_run_on_workers_only_when_asked(table):
     assert here.cvm.tolist() == there.cvm.tolist()
 
 
-def test_functions_that_draw_give_the_same_numbers_on_workers(table):
-    cw.set_seed(1)
-    expected = [run(lambda y: cw.rnorm(1)[0], table).cvm[0], cw.runif(1)]
-    cw.set_seed(1)
-    with pytest.warns(cw.CVWarning, match="ran in sequence"):
-        cv = run(lambda y: cw.rnorm(1)[0], table, parallel=2)
-    assert [cv.cvm[0], cw.runif(1)] == expected
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.parametrize("stream", [cw, cw.RNG()], ids=["global", "private"])
+def test_functions_that_draw_give_the_same_numbers_on_workers(stream, backend, table):
+    stream.set_seed(1)
+    expected = [run(lambda y: stream.rnorm(1)[0], table).cvm[0], stream.runif(1)]
+    stream.set_seed(1)
+    with pytest.warns(cw.CVWarning, match="ran in sequence"), joblib.parallel_config(backend):
+        cv = run(lambda y: stream.rnorm(1)[0], table, parallel=2)
+    assert [cv.cvm[0], stream.runif(1)] == expected
+
+
+def test_a_stream_made_inside_a_function_runs_on_workers(table):
+    cv = run(lambda y: cw.RNG(1).rnorm(1)[0], table, parallel=2, save_cvfits=True)
+    assert os.getpid() not in {fit["pid"] for fit in cv.cvfitlist}
 
 
 def test_a_workers_warning_arrives_once(table):

@@ -10,7 +10,6 @@ import numpy as np
 
 from cvwrapr_py.cv.engine import Evaluation, collect, cross_validate
 from cvwrapr_py.cv.glmnet_result import CVGlmnet, relaxed_choice
-from cvwrapr_py.cv.kfoldcv import user_grid
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import make_scorer
 from cvwrapr_py.errors import CVWarning, InputError, warn
@@ -19,6 +18,7 @@ from cvwrapr_py.inputs.arguments import check_names, choice, flag
 from cvwrapr_py.inputs.numeric import as_vector, refuse
 from cvwrapr_py.inputs.tables import check_same_order
 from cvwrapr_py.learners.builtin import GlmnetLearner
+from cvwrapr_py.learners.functions import user_grid
 from cvwrapr_py.models.arguments import describe_call
 from cvwrapr_py.models.glmnet import DEFAULTS, make_fitter
 from cvwrapr_py.rng.stream import RNG

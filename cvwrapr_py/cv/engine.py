@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.arrays import Floats, read_only
 from cvwrapr_py.cv.predmat import GroupedDeviances, PredMat
 from cvwrapr_py.cv.scoring import Scorer
 from cvwrapr_py.data import Dataset
@@ -67,7 +67,7 @@ def assemble(blocks: Sequence[Any], folds: Folds) -> Floats:
     values = np.empty((len(folds.codes), *blocks[0].shape[1:]))
     for split, block in zip(folds.splits, blocks, strict=True):
         values[split.test] = block
-    return values
+    return read_only(values)
 
 
 def collect(

@@ -61,7 +61,8 @@ class CVGlmnet(CVResult):
         """`s` and `gamma` as numbers. A named lambda brings its own gamma, unless one is given."""
 
         def suffix(value: str, name: str) -> str:
-            return choice(value.replace("_", "."), name, (f"{name}.1se", f"{name}.min")).split(".")[1]
+            argument = "s" if name == "lambda" else name
+            return choice(value.replace("_", "."), argument, (f"{name}.1se", f"{name}.min")).split(".")[1]
 
         which = suffix(s, "lambda") if isinstance(s, str) else "1se"
         if isinstance(s, str):

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from cvwrapr_py.cv.cv_glmnet import cv_glmnet
 from cvwrapr_py.cv.engine import Evaluation, assemble, collect, cross_validate
 from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.cv.result import CVResult, curve_fields
@@ -16,15 +17,24 @@ from cvwrapr_py.families import NAMED_FAMILIES, Family, as_family
 from cvwrapr_py.generics import predict
 from cvwrapr_py.inputs.arguments import argument_dict, checks_names, flag
 from cvwrapr_py.inputs.numeric import check_complete
-from cvwrapr_py.inputs.tables import check_rows, check_same_order, row_count
+from cvwrapr_py.inputs.tables import check_rows, check_same_order, has_columns, row_count
 from cvwrapr_py.learners.builtin import GlmnetLearner
-from cvwrapr_py.learners.functions import FunctionLearner, FunctionModel, as_grid, check_response_type, make_call
+from cvwrapr_py.learners.functions import (
+    FunctionLearner,
+    FunctionModel,
+    as_grid,
+    check_glmnet_params,
+    make_call,
+    user_grid,
+)
 from cvwrapr_py.learners.protocol import Learner
 from cvwrapr_py.measures import find_measure
 from cvwrapr_py.models.glmnet import glmnet, make_fitter
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.runner import choose_workers, run
 from cvwrapr_py.splits import given_folds, make_folds
+
+_BUILT_IN = (glmnet, cv_glmnet)
 
 
 @checks_names
@@ -69,15 +79,15 @@ def kfoldcv(
     train, prediction = argument_dict(train_params, "train_params"), argument_dict(predict_params, "predict_params")
     _check_reserved(train, "train_params", ("x", "y"))
     _check_reserved(prediction, "predict_params", ("newx", "s"))
-    if isinstance(train_fun, functools.partial) and train_fun.func is glmnet and not train_fun.args:
-        train, train_fun = train_fun.keywords | train, glmnet
+    if isinstance(train_fun, functools.partial) and train_fun.func in _BUILT_IN and not train_fun.args:
+        train, train_fun = train_fun.keywords | train, train_fun.func
     if (grid := train.get("lambda_") if lambda_ is None else lambda_) is not None:
         train["lambda_"] = user_grid(grid)
     else:
         train.pop("lambda_", None)
     family = _scored_family(family, train.get("family"))
-    if train_fun is glmnet:
-        train.setdefault("family", family)
+    if train_fun in _BUILT_IN:
+        _check_same_success(y, family, as_family(train.setdefault("family", family)))
 
     check_same_order(x=x, y=y, foldid=foldid)
     n = row_count(x, "x")
@@ -92,7 +102,7 @@ def kfoldcv(
             data = Dataset.of(family, y, train.get("weights"))
     else:
         check_complete(x, "x")
-        data = Dataset.of(family, y, train.get("weights"), drop_unused=train_fun is glmnet)
+        data = Dataset.of(family, y, train.get("weights"), drop_unused=train_fun in _BUILT_IN)
         learner = FunctionLearner(training, predicting, data)
     if isinstance(learner, GlmnetLearner) and learner.fitter.data.width != data.width:
         raise InputError(f"family {family!r} cannot score a fit of train_params' family {train['family']!r}.")
@@ -111,13 +121,6 @@ def kfoldcv(
     )
 
 
-def user_grid(value: Any) -> Any:
-    grid = as_grid(value, "lambda_")
-    if len(grid) < 2:
-        raise InputError("lambda_ needs at least 2 values to choose between.")
-    return grid
-
-
 def _check_reserved(params: Mapping[str, Any], name: str, reserved: tuple[str, ...]) -> None:
     for key in set(reserved) & set(params):
         raise InputError(f"{name} cannot hold {key!r}, which is passed for each fold.")
@@ -131,15 +134,23 @@ def _scored_family(family: Any, trained: Any) -> str | Family:
     return as_family(trained) if known else "gaussian"
 
 
+def _check_same_success(y: Any, *families: str | Family) -> None:
+    if "binomial" in families and any(getattr(f, "is_binomial", False) for f in families) and has_columns(y):
+        raise InputError(
+            "y has two columns, of which family 'binomial' takes the second as success and a binomial() object "
+            "the first. Use one of them for both family and train_params, or give y as labels with weights."
+        )
+
+
 def _builtin_learner(arguments: dict[str, Any], prediction: dict[str, Any]) -> GlmnetLearner:
     fitter = make_fitter(arguments)
     data, newoffset = fitter.data, prediction.get("newoffset")
-    check_response_type(prediction, data.family)
+    check_glmnet_params(prediction, data.family)
     if newoffset is None:
         return GlmnetLearner(fitter, data.offset)
     if data.offset is None:
         raise InputError("predict_params has newoffset, but train_params has no offset.")
-    return GlmnetLearner(fitter, as_offset(newoffset, "newoffset", len(data), data.width))
+    return GlmnetLearner(fitter, as_offset(newoffset, "newoffset", len(data), data.width, data.labels))
 
 
 @checks_names

@@ -61,7 +61,10 @@ class PredMat(Frozen, NDArrayOperatorsMixin):
 
     def __post_init__(self) -> None:
         classes = None if self.classes is None else tuple(self.classes)
-        self.__setstate__(vars(self) | {"values": as_floats(self.values, "values"), "classes": classes})
+        values = as_floats(self.values, "values")
+        self.__setstate__(
+            vars(self) | {"values": values.copy() if values.flags.writeable else values, "classes": classes}
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self.values, dtype=dtype, copy=copy)

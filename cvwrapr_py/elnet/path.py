@@ -9,7 +9,7 @@ from cvwrapr_py.arrays import Floats
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.newton import deviance, minimise, reweight
 from cvwrapr_py.elnet.screening import admit, measure
-from cvwrapr_py.elnet.state import DIVERGED, SATURATED, Screen, State
+from cvwrapr_py.elnet.state import DIVERGED, NOTHING_TO_FIT, SATURATED, Screen, State
 from cvwrapr_py.jit import driver, kernel, routine
 
 
@@ -57,7 +57,7 @@ def _record(s: State, out: Trace, m: int, ratio: float) -> bool:
 def follow(likelihood: Any, design: Design, s: State, screen: Screen, grouped: bool, out: Trace) -> int:
     """Fit the lambdas in order, and return how many were fitted. `run["status"]` says why not more."""
     run, lambdas = s.run[0], out.lambdas
-    alpha, previous = run["alpha"], 0.0
+    alpha, previous, fitted = run["alpha"], 0.0, math.inf
     reweight(likelihood, s, screen.residual)
     # Point -1 has no candidates. It fits the intercepts to an offset, and gives the null deviance.
     for m in range(-1, len(lambdas)):
@@ -79,8 +79,12 @@ def follow(likelihood: Any, design: Design, s: State, screen: Screen, grouped: b
             resumed = m >= 0 and run["screen"] != 0 and not run["status"] and admit(s, screen, alpha * lam)
             if not resumed:
                 break
-        fitted = deviance(likelihood, s)
-        if not math.isfinite(fitted):
+        before, fitted = fitted, deviance(likelihood, s)
+        # Along a path the deviance falls, and it is never negative. The slack is for a loose `thresh`.
+        slack = 0.01 * run["null"]
+        if m < 0 and fitted <= run["least_null"]:
+            run["status"] = NOTHING_TO_FIT
+        elif not -slack <= fitted < before + slack:
             run["status"] = DIVERGED
         if run["status"] > SATURATED:
             return max(m, 0)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats, Ints
+from cvwrapr_py.arrays import Bools, Floats, Frozen, Ints
 from cvwrapr_py.elnet.design import GROUP, Dense
 from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
@@ -19,7 +20,8 @@ from cvwrapr_py.families import Family
 _REFERENCES = 12
 
 
-class Path(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Path(Frozen):
     """`coefs` is (entered columns, responses, lambdas). `failed_at` is the lambda that `status` is about."""
 
     lambdas: Floats
@@ -67,6 +69,7 @@ def _settings(problem: Problem, options: Options) -> Settings:
         exmx=control.exmx,
         big=control.big,
         prec=control.prec,
+        least_null=1e-12 if family == "cox" else 0.0,
         mxit=control.mxit,
         lag=lag,
         mnlam=control.mnlam,
@@ -82,10 +85,10 @@ def _settings(problem: Problem, options: Options) -> Settings:
     )
 
 
-def _penalty_factors(options: Options, p: int) -> Floats:
+def _penalty_factors(options: Options, excluded: Any, p: int) -> Floats:
     if options.penalty is None:
         return np.ones(p)
-    factors = options.penalty if options.excluded is None else np.where(options.excluded, 1.0, options.penalty)
+    factors = np.where(excluded, 1.0, options.penalty)
     return factors * (p / factors.sum())
 
 
@@ -121,7 +124,10 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
     """`nobs` counts rows of zero weight too, as R does when it chooses the grid."""
     design, columns = problem.x
     width, p = len(problem.responses), len(columns)
-    usable, settings = _usable_columns(problem, options.excluded), _settings(problem, options)
+    excluded = options.excluded
+    if options.penalty is not None:
+        excluded = np.isinf(options.penalty) | (False if excluded is None else excluded)
+    usable, settings = _usable_columns(problem, excluded), _settings(problem, options)
     likelihood = problem.start()
     if problem.pull is not None and problem.weights is not None:
         pull, weights = problem.pull, problem.weights
@@ -133,7 +139,7 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
     if not settings.screen:
         candidates = np.flatnonzero(usable)
         run["candidates"] = len(candidates)
-    penalty, active = _penalty_factors(options, p), np.empty(p, np.int64)
+    penalty, active = _penalty_factors(options, excluded, p), np.empty(p, np.int64)
     terms, responses = _terms(problem, options), problem.responses.copy()
     work = pull, weights, np.zeros(pull.shape), np.empty((width, GROUP, GROUP)), np.empty((width, GROUP))
     s = State(run, terms, columns.copy(), responses, penalty, candidates, active, *work)

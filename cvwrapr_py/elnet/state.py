@@ -14,7 +14,7 @@ import numpy as np
 from cvwrapr_py.arrays import Bools, Floats, Ints
 from cvwrapr_py.jit import inlined
 
-RUNNING, SATURATED, OUT_OF_PASSES, TOO_MANY_COLUMNS, DIVERGED, NO_NEWTON_CONVERGENCE = range(6)
+RUNNING, SATURATED, OUT_OF_PASSES, TOO_MANY_COLUMNS, DIVERGED, NO_NEWTON_CONVERGENCE, NOTHING_TO_FIT = range(7)
 
 
 def _record(floats: str, integers: str = "") -> np.dtype[Any]:
@@ -46,6 +46,7 @@ class Settings(NamedTuple):
     exmx: float
     big: float
     prec: float
+    least_null: float
     mxit: int
     lag: int
     mnlam: int

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cvwrapr_py.arrays import Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.inputs.numeric import is_missing, refuse
-from cvwrapr_py.inputs.tables import foreign, is_pandas, row_count
+from cvwrapr_py.inputs.tables import foreign, is_pandas, list_as_array, row_count
 
 # Unicode collation puts spaces and punctuation, in this order, before digits and letters.
 _MARKS = {mark: rank for rank, mark in enumerate("\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
@@ -76,9 +76,7 @@ def _values_and_order(value: Any, name: str) -> tuple[NDArray[Any], list[Any] | 
     elif wrapped is not None and wrapped.shape[1:] == (1,):
         wrapped = wrapped.get_column(wrapped.columns[0])
     declared = getattr(getattr(value if wrapped is None else wrapped, "dtype", None), "categories", None)
-    array = np.asarray(value if wrapped is None else wrapped.to_numpy())
-    if array.dtype.kind == "U" and not isinstance(value, np.ndarray):
-        array = np.asarray(value, dtype=object)  # or a NaN among text would become "nan"
+    array = list_as_array(value) if wrapped is None else wrapped.to_numpy()
     if array.shape[1:] == (1,):
         array = array[:, 0]
     if array.ndim != 1:

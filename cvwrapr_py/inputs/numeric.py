@@ -11,13 +11,13 @@ import numpy as np
 
 from cvwrapr_py.arrays import Bools, Floats
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.inputs.tables import check_rows, column_names, foreign, is_pandas, is_sparse, row_count
+from cvwrapr_py.inputs.tables import check_rows, column_names, foreign, is_pandas, is_sparse, list_as_array, row_count
 
 _ENCODE = " Convert numbers read as text, and encode categories with model_matrix."
 
 
 def is_missing(value: Any) -> bool:
-    return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType") or (np.isscalar(value) and value != value)
 
 
 def _place(index: Sequence[int], names: Sequence[str] | None) -> str:
@@ -39,7 +39,7 @@ def _from_objects(array: Any, name: str, names: Sequence[str] | None) -> Floats:
     for index, value in np.ndenumerate(array):
         if isinstance(value, float | int | Real | np.bool_ | Decimal):
             out[index] = value
-        elif np.ndim(value) == 0 and is_missing(value):
+        elif is_missing(value):
             out[index] = np.nan
         else:
             found = f"the text {str(value)!r}" if isinstance(value, str) else f"a {type(value).__name__}"
@@ -72,12 +72,7 @@ def as_floats(value: Any, name: str) -> Floats:
     elif isinstance(value, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(value), np.nan, as_floats(value.data, name))
     else:
-        try:
-            array = np.asarray(value)
-        except ValueError as error:
-            raise InputError(f"{name} has rows of different lengths.") from error
-        if array.dtype.kind in "US":
-            array = np.asarray(value, dtype=object)
+        array = list_as_array(value)
     if array.dtype.kind in "OT":
         return _from_objects(array, name, column_names(value))
     if array.dtype.kind not in "fiub":
@@ -168,6 +163,6 @@ def check_complete(value: Any, name: str) -> None:
         missing = value.isna().to_numpy()
     else:
         wrapped = foreign(value)
-        array = np.asarray(value if wrapped is None else wrapped.to_numpy())
+        array = list_as_array(value) if wrapped is None else wrapped.to_numpy()
         missing = np.vectorize(is_missing, otypes=[bool])(array) if array.dtype == object else array != array
     refuse(missing, name, "missing values (NaN)", column_names(value))

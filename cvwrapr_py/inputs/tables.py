@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from typing import Any
 
@@ -39,6 +40,11 @@ def column_names(value: Any) -> tuple[str, ...] | None:
     return tuple(map(str, frame.columns.tolist() if is_pandas(frame) else frame.columns))
 
 
+def has_columns(value: Any) -> bool:
+    shape = value.shape if hasattr(value, "shape") else list_as_array(value).shape
+    return len(shape) == 2 and shape[1] > 1
+
+
 def row_count(value: Any, name: str) -> int:
     shape = getattr(value, "shape", None)
     if shape:
@@ -74,11 +80,21 @@ def take_rows(value: Any, rows: Ints) -> Any:
         return value.tocsr()[rows].asformat(value.format)
     if (wrapped := foreign(value)) is not None:
         return wrapped[rows].to_native()
-    return (value if hasattr(value, "shape") else np.asarray(value))[rows]
+    return (value if hasattr(value, "shape") else list_as_array(value))[rows]
+
+
+def list_as_array(value: Any) -> Any:
+    """Anything but a regular array of numbers stays as objects, since NumPy would turn it all into text."""
+    with contextlib.suppress(ValueError):  # rows of different lengths
+        if (array := np.asarray(value)).dtype.kind not in "US":
+            return array
+    return np.asarray(value, dtype=object)
 
 
 def select_columns(value: Any, wanted: tuple[str, ...] | None, name: str) -> Any:
     """A frame's columns in the order of a fit. Data without names is taken by position."""
+    if wanted and len(wanted) > 1 and is_pandas(value) and value.ndim == 1 and set(map(str, value.index)) & set(wanted):
+        value = value.to_frame().T  # one row of a frame
     present = column_names(value)
     if wanted is None or present is None or present == wanted:
         return value

@@ -11,6 +11,7 @@ import numpy as np
 from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.data import Dataset
 from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.families import to_scored_response
 from cvwrapr_py.generics import predict
 from cvwrapr_py.inputs.arguments import nearest, python_name
 from cvwrapr_py.inputs.numeric import as_floats, refuse
@@ -19,7 +20,7 @@ from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.predictions import as_predictions, check_predictions
 from cvwrapr_py.splits import Folds
 
-_ALWAYS_BY_ROW = ("x", "y", "newx", "weights", "offset", "newoffset")
+_ALWAYS_BY_ROW = {"train": ("x", "y", "weights", "offset"), "predict": ("newx", "weights", "offset", "newoffset")}
 
 
 class Call(NamedTuple):
@@ -45,7 +46,7 @@ def make_call(side: str, function: Any, params: dict[str, Any], row_params: Any,
     by_row = {
         k: v
         for k, v in params.items()
-        if v is not None and (k in named or (k in _ALWAYS_BY_ROW and not np.isscalar(v)))
+        if v is not None and (k in named or (k in _ALWAYS_BY_ROW[side] and not np.isscalar(v)))
     }
     for name, value in by_row.items():
         check_rows(value, name, n, "y")
@@ -62,7 +63,16 @@ def as_grid(value: Any, name: str) -> Floats:
     return grid.astype(np.int64 if np.asarray(value).dtype.kind in "iu" else float)
 
 
-def check_response_type(params: Mapping[str, Any], family: Any) -> None:
+def user_grid(value: Any) -> Floats:
+    grid = as_grid(value, "lambda_")
+    if len(grid) < 2:
+        raise InputError("lambda_ needs at least 2 values to choose between.")
+    return grid
+
+
+def check_glmnet_params(params: Mapping[str, Any], family: Any) -> None:
+    if params.get("exact"):
+        raise InputError("predict_params has exact=True, which would refit on held-out rows. Pass lambda_ instead.")
     kind = params.get("type", "response")
     if kind != "response" and not (kind == "link" and family in ("gaussian", "mgaussian")):
         raise InputError(f"predict_params has type={kind!r}, but predictions are scored on the 'response' scale.")
@@ -83,13 +93,16 @@ class FunctionModel(NamedTuple):
         return as_grid(value, "The lambda_ that train_fun returned")
 
     def predict(self, rows: Ints, grid: Floats) -> Floats:
-        arguments, labels, name = self.call.arguments(rows), None, "predict_fun's result"
-        if self.call.function is predict and isinstance(self.fit, GlmnetFit):
-            check_response_type(arguments, self.fit.family)
-            arguments["type"], labels = "response", self.fit.labels
-            if self.fit.offset and self.offset is not None and arguments.get("newoffset") is None:
+        arguments, name = self.call.arguments(rows), "predict_fun's result"
+        path = getattr(self.fit, "glmnet_fit", self.fit)
+        if self.call.function is predict and isinstance(path, GlmnetFit):
+            check_glmnet_params(arguments, path.family)
+            if path.offset and self.offset is not None and arguments.get("newoffset") is None:
                 arguments["newoffset"] = take_rows(self.offset, rows)
-        result = self.call.function(self.fit, s=grid.copy(), **arguments)
+            eta = self.fit.predict(s=grid, **arguments | {"type": "link"})
+            result, labels = to_scored_response(path.family, eta), path.labels
+        else:
+            result, labels = self.call.function(self.fit, s=grid.copy(), **arguments), None
         if len(rows) == 1 and not self.data.width and np.ndim(result) == 1:
             result = np.reshape(result, (1, -1))
         try:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -78,7 +77,7 @@ def column_mask(value: Any, data: Dataset) -> Bools:
     if isinstance(value, tuple) and len(value) == 1:  # as np.where returns
         value = value[0]
     items = np.ravel([] if value is None else list(value) if isinstance(value, set) else value)
-    if items.dtype == bool:
+    if len(items) and all(isinstance(item, bool | np.bool_) for item in items):
         return _per_column(value, "exclude", data, recycle=False) != 0
     if any(isinstance(item, str) for item in items):
         known = names or [f"V{j + 1}" for j in range(p)]
@@ -91,10 +90,6 @@ def column_mask(value: Any, data: Dataset) -> Bools:
     return np.isin(np.arange(p), positions)
 
 
-def with_excluded(options: Options, mask: Bools) -> Options:
-    return replace(options, excluded=mask if options.excluded is None else mask | options.excluded)
-
-
 def column_options(arguments: Mapping[str, Any], data: Dataset) -> dict[str, Any]:
     """The fields of Options that come from those of the per-column arguments that are given."""
     fields: dict[str, Any] = {}
@@ -103,8 +98,7 @@ def column_options(arguments: Mapping[str, Any], data: Dataset) -> dict[str, Any
     if arguments.get("penalty_factor") is not None:
         factors = fields["penalty"] = _per_column(arguments["penalty_factor"], "penalty_factor", data, recycle=False)
         refuse(factors < 0, "penalty_factor", "negative values")
-        fields["excluded"] = fields.get("excluded", False) | np.isinf(factors)
-        if not (factors.any() or fields["excluded"].any()):
+        if not factors.any():
             raise InputError("penalty_factor is all zero. For an unpenalised fit, use lambda_=0.")
     for field, sign in (("lower", -1), ("upper", 1)):
         if f"{field}_limits" in arguments:

@@ -12,7 +12,7 @@ from cvwrapr_py.data import Dataset
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family, as_family, family_kind, to_scored_response
 from cvwrapr_py.inputs.numeric import refuse
-from cvwrapr_py.inputs.tables import check_same_order
+from cvwrapr_py.inputs.tables import check_rows, check_same_order
 from cvwrapr_py.measures import MEASURES, predicted_class
 from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.predictions import as_predictions
@@ -41,17 +41,16 @@ def _test_set(obj: Any, newx: Any, newy: Any, weights: Any, family: Any, default
     if isinstance(fit, GlmnetFit):
         if family is not None and as_family(family) != fit.family:
             raise InputError(f"family is {family!r}, but the fit's is {fit.family!r}.")
-        family, classes = fit.family, fit.labels if fit.classnames else None
+        family, classes = fit.family, fit.labels
         obj, name = obj.predict(newx, type="link", **more), "newx"
+        check_rows(newy, "newy", len(obj), "newx")
     elif newx is not None or more:
         raise InputError(f"{next(iter(more), 'newx')} is used only with a fit, and the first argument is not one.")
     else:
         family, name = as_family(family or default), "object"
     data = Dataset.of(family, newy, weights, classes=classes)
     single, on_link_scale = np.ndim(obj) == (2 if data.width else 1), getattr(obj, "scale", "link") == "link"
-    values = as_predictions(
-        obj, name, data, len(data), fit.labels if isinstance(fit, GlmnetFit) else None, on_link_scale
-    )
+    values = as_predictions(obj, name, data, len(data), classes, on_link_scale)
     refuse(np.isnan(values), name, "missing values (NaN)")
     return _Test(data, values, to_scored_response(family, values) if on_link_scale else values, single)
 

@@ -47,11 +47,11 @@ class GlmnetFit(Printable):
 
     @property
     def lambda_(self) -> Floats:
-        return read_only(self.path.lambdas)
+        return self.path.lambdas
 
     @property
     def dev_ratio(self) -> Floats:
-        return read_only(self.path.dev_ratio)
+        return self.path.dev_ratio
 
     @property
     def nulldev(self) -> float:
@@ -173,7 +173,8 @@ class GlmnetFit(Printable):
         if newx is None:
             raise InputError("newx is needed for predictions.")
         check_same_order(newx=newx, newoffset=newoffset)
-        x = as_matrix(select_columns(newx, self.x_names, "newx"), "newx")[0]
+        newx = select_columns(newx, self.x_names, "newx")
+        x = as_matrix(newx, "newx")[0]
         if np.ndim(newx) == 1 and x.shape[0] == self.nvars:
             x = x.T if isinstance(x, np.ndarray) else x.T.tocsr()
         if x.shape[1] != self.nvars:
@@ -183,7 +184,7 @@ class GlmnetFit(Printable):
                 "The fit has "
                 + ("an offset, so newoffset is needed." if self.offset else "no offset, so it takes no newoffset.")
             )
-        return x, as_offset(newoffset, "newoffset", x.shape[0], self.width) if self.offset else None
+        return x, as_offset(newoffset, "newoffset", x.shape[0], self.width, self.labels) if self.offset else None
 
     def _classes(self, eta: Floats) -> Any:
         if self.classnames is None:
@@ -221,8 +222,7 @@ class GlmnetFit(Printable):
         if missing := [f"{name}=" for name, used in needed.items() if used and given.get(name) is None]:
             raise InputError(f"{purpose} needs the data of the fit again: pass {', '.join(missing)}.")
         x = select_columns(given["x"], self.x_names, "x")
-        classes = self.labels if self.classnames else None
-        data = Dataset.of(self.family, given["y"], given.get("weights"), given.get("offset"), x=x, classes=classes)
+        data = Dataset.of(self.family, given["y"], given.get("weights"), given.get("offset"), x=x, classes=self.labels)
         if data.x.shape[1] != self.nvars:
             raise InputError(f"x has {data.x.shape[1]} columns, but the fit has {self.nvars}.")
         return data
@@ -234,8 +234,6 @@ class GlmnetFit(Printable):
             return self
         data = self.training_data("exact=True", given)
         changed = column_options(given, data)
-        if self.options.excluded is not None:
-            changed["excluded"] = changed.get("excluded", False) | self.options.excluded
         options = replace(self.options, lambdas=np.union1d(s, self.lambda_)[::-1].copy(), **changed)
         return Fitter(data, options, self.call, self.relaxed is not None)(np.arange(len(data)))
 

@@ -15,7 +15,7 @@ from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.problem import Problem, moments_for, prepare
 from cvwrapr_py.elnet.solve import Path, solve
 from cvwrapr_py.errors import FitWarning, InputError, warn
-from cvwrapr_py.models.arguments import column_mask, with_excluded
+from cvwrapr_py.models.arguments import column_mask
 from cvwrapr_py.models.fit import GlmnetFit
 
 
@@ -47,7 +47,7 @@ class Fitter:
     def __call__(self, rows: Ints) -> GlmnetFit:
         data, options, nobs = self.data, self.options, len(rows)
         if self.exclude is not None:
-            options = with_excluded(options, column_mask(self.exclude(rows), data))
+            options = replace(options, excluded=column_mask(self.exclude(rows), data))
         if not self._all_weighted:
             rows = rows[data.weights[rows] > 0]
             if not len(rows):
@@ -56,6 +56,8 @@ class Fitter:
             self._check_classes(rows)
         problem = prepare(data, rows, options, self.moments)
         path = solve(problem, options, nobs)
+        if path.status == state.NOTHING_TO_FIT:
+            raise InputError("y is fitted exactly with no columns, so there is nothing to fit.")
         if reason := _stop_reason(path, options):
             count = len(path.lambdas)
             if not count:
@@ -104,5 +106,7 @@ def _relax(problem: Problem, options: Options, path: Path, nobs: int) -> Path:
             a0[:, m], ratio[m] = refit.a0[:, 0], refit.dev_ratio[0]
         kept[m] = True
     if not kept.any():
-        raise InputError(f"relax=True needs a lambda whose non-zero columns, at most {nobs - 3}, can be refitted.")
-    return path._replace(lambdas=path.lambdas[kept], a0=a0[:, kept], coefs=coefs[:, :, kept], dev_ratio=ratio[kept])
+        raise InputError(
+            f"relax=True needs a lambda whose non-zero columns, at most {max(nobs - 3, 0)}, can be refitted."
+        )
+    return replace(path, lambdas=path.lambdas[kept], a0=a0[:, kept], coefs=coefs[:, :, kept], dev_ratio=ratio[kept])

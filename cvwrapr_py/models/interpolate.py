@@ -41,7 +41,7 @@ def at_lambdas(lambdas: Floats, values: Floats, s: Floats) -> Floats:
 
 
 def blended(path: Path, relaxed: Path, gamma: float) -> Floats:
-    """Where the relaxed path has ended, its last point stands in. R keeps gamma above 0, so zeros stay as they are."""
+    """A lambda with no refit takes the next refit, or else the last. R keeps gamma above 0."""
     gamma = max(gamma, 1e-5)
-    nearest = np.maximum(np.searchsorted(-relaxed.lambdas, -path.lambdas, side="right") - 1, 0)
+    nearest = np.minimum(np.searchsorted(-relaxed.lambdas, -path.lambdas), len(relaxed.lambdas) - 1)
     return gamma * stacked(path) + (1 - gamma) * stacked(relaxed)[..., nearest]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from cvwrapr_py.survival.risk_sets import risk_sets, slot_buffer, sum_over_rows
 from cvwrapr_py.survival.surv import Surv
 
 
-class Curve(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Curve(Frozen):
     name: str
     records: int
     time: Floats
@@ -181,7 +182,7 @@ def survfit(
         curves = list(base.values())
         if new is not None:
             risks = enumerate(zip(strata, np.exp(new[:, m] - centre[m]), strict=True), 1)
-            curves = [base[k]._replace(name=str(i), cumhaz=base[k].cumhaz * r) for i, (k, r) in risks]
+            curves = [replace(base[k], name=str(i), cumhaz=base[k].cumhaz * r) for i, (k, r) in risks]
         return Survfit(tuple(curves), surv.strata is not None)
 
     fits = [at_lambda(m) for m in range(eta.shape[1])]

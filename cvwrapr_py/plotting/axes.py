@@ -26,7 +26,9 @@ def lambda_axis(lambdas: Floats, sign: int, log: bool) -> tuple[Floats, str]:
     if sign not in (1, -1):
         raise InputError(f"sign_lambda must be 1 or -1, not {sign!r}.")
     if log and ((lambdas < 0).any() or not lambdas.any()):
-        raise InputError("lambda_ has values with no logarithm. Pass log_lambda=False.")
+        raise InputError(
+            "lambda_ has values with no logarithm. Plot a curve with log_lambda=False, or a path with xvar='norm'."
+        )
     positions = np.log(np.where(lambdas > 0, lambdas, np.nan)) if log else lambdas
     return sign * positions, ("-" if sign < 0 else "") + ("log(Lambda)" if log else "Lambda")
 

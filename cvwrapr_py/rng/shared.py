@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 from cvwrapr_py.arrays import Floats, Ints
@@ -13,24 +10,13 @@ from cvwrapr_py.inputs.arguments import checks_names
 from cvwrapr_py.rng.stream import RNG
 
 _GLOBAL = RNG()
-_stand_in: ContextVar[RNG | None] = ContextVar("stand_in", default=None)
 
 
 def stream(rng: RNG | None = None) -> RNG:
     """The given stream, or else the global one."""
     if rng is not None and not isinstance(rng, RNG):
         raise InputTypeError(f"rng must be a cvwrapr_py.RNG, such as RNG(1), not {type(rng).__name__}.")
-    return rng or _stand_in.get() or _GLOBAL
-
-
-@contextmanager
-def standing_in(rng: RNG) -> Iterator[None]:
-    """Let `rng` be the global stream, for this thread only."""
-    token = _stand_in.set(rng)
-    try:
-        yield
-    finally:
-        _stand_in.reset(token)
+    return rng or _GLOBAL
 
 
 @checks_names

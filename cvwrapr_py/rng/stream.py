@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Real
 from typing import Any
 
@@ -21,6 +23,23 @@ from cvwrapr_py.rng import sampling, variates
 # The first entry of .Random.seed, for Mersenne-Twister and normals by inversion.
 _KIND_CODES = {"Rejection": 10403, "Rounding": 403}
 _INT_MAX = 2**31 - 1
+
+
+class SharedStream(BaseException):
+    """A worker's task reached for a stream that it did not make. A user's `except Exception` lets it pass."""
+
+
+_task: ContextVar[object] = ContextVar("task", default=None)
+
+
+@contextmanager
+def own_streams_only() -> Iterator[None]:
+    """Raise SharedStream, before any change, at the use of a stream that was made outside this block."""
+    token = _task.set(object())
+    try:
+        yield
+    finally:
+        _task.reset(token)
 
 
 def _count(value: Any, name: str) -> int:
@@ -50,7 +69,7 @@ class RNG:
     """
 
     def __init__(self, seed: int | None = None, sample_kind: str = "Rejection") -> None:
-        self._bits = np.random.MT19937(0)
+        self._bits, self._made_in = np.random.MT19937(0), _task.get()
         self.set_seed(seed, sample_kind)
 
     @checks_names
@@ -63,8 +82,13 @@ class RNG:
         steps = powers * np.uint32(start % 2**32) + np.cumsum(powers, dtype=np.uint32) - powers + np.uint32(1)
         self._load(steps[51:], 624, kind)
 
+    def _claim(self) -> Any:
+        if _task.get() not in (None, self._made_in):
+            raise SharedStream
+        return self._bits.lock
+
     def _load(self, key: NDArray[np.uint32], position: int, sample_kind: str) -> None:
-        with self._bits.lock:
+        with self._claim():
             self._bits.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": position}}
             self.sample_kind = sample_kind
 
@@ -92,7 +116,7 @@ class RNG:
 
     def _fill(self, kernel: Callable[..., None], out: NDArray[Any], *parameters: Any) -> NDArray[Any]:
         interface = self._bits.ctypes
-        with self._bits.lock:
+        with self._claim():
             kernel(interface.next_uint32, interface.state_address, out, *parameters)
         return out
 

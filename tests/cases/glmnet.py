@@ -143,6 +143,15 @@ CASES += [
 ]
 
 
+def _with_gap(a):
+    """A wide path passes 3 short of the rows and comes back, so some lambdas in the middle have no refit."""
+    return {"blend": cw.coef(cw.glmnet(**a | {"x": a["x"][:14, :40], "y": a["y"][:14]}), gamma=0).sum()}
+
+
+GAP = "a$x <- a$x[1:14, 1:40]; a$y <- a$y[1:14]; list(blend = colSums(coef(do.call(glmnet, a), gamma = 0)))"
+CASES += [model_case("relax gap", _with_gap, lambda r, a: in_r(r, GAP, a), "gaussian", "real", "wide", relax=True)]
+
+
 def _filtered(table):
     a = model_arguments(table, "gaussian", "real", **SHORT)
     return our_path(a | {"exclude": lambda x, y: np.flatnonzero(x.T @ (y - y.mean()) < 0)})["beta"]

@@ -155,3 +155,26 @@ def test_large_matrices_are_scored_as_defined(order, grouped):
 def test_near_ties_go_to_the_simpler_model():
     predmat = np.tile([2, 1 + 1e-14, 1], (9, 1))
     assert cw.computeError(predmat, np.zeros(9), [1, 2, 3], [1, 2, 3] * 3, "mae", "gaussian").lambda_min == 2
+
+
+def test_a_wrapped_cox_fit_survives_risks_that_overflow(x, table, foldid):
+    given = {"y": response(table, "surv"), "family": "cox", "foldid": foldid}
+    far = cw.kfoldcv(x + np.eye(6)[0] * 1e4, train_fun=lambda x, y: cw.glmnet(x, y, "cox"), **given)
+    assert_allclose(far.cvm, cw.kfoldcv(x, train_fun=cw.glmnet, **given).cvm)
+
+
+def test_cv_glmnet_as_train_fun_is_scored_as_its_path(x, table, foldid):
+    given = {"x": x, "y": table["count"] + 20, "family": "poisson", "foldid": foldid}
+    nested = cw.kfoldcv(train_fun=functools.partial(cw.cv_glmnet, nfolds=3), **given)
+    assert_allclose(nested.cvm, cw.kfoldcv(train_fun=cw.glmnet, **given).cvm)
+
+
+def test_lists_of_mixed_rows_keep_their_values(table, foldid):
+    seen = []
+
+    def train(x, y):
+        seen.append(list(x[0]))
+        return {"lambda_": [2, 1]}
+
+    cw.kfoldcv([[0.5, "u"]] * 120, table["real"], train, lambda fit, newx, s: np.zeros(len(newx)), foldid=foldid)
+    assert seen == [[0.5, "u"]] * 5

@@ -45,7 +45,9 @@ def test_new_columns_are_matched_by_name(frame, table):
         cw.predict(fit, frame.drop(columns="c"))
 
 
-@pytest.mark.parametrize("exclude", [["b", "e"], [1, 4], np.isin(NAMES, ["b", "e"]), lambda x: ["e", "b"]])
+@pytest.mark.parametrize(
+    "exclude", [["b", "e"], [1, 4], np.isin(NAMES, ["b", "e"]).astype(object), lambda x: ["e", "b"]]
+)
 def test_spellings_of_exclude(exclude, frame, table):
     fit = cw.glmnet(frame, table["real"], exclude=exclude)
     assert_allclose(np.delete(fit.beta, [1, 4], axis=0), cw.glmnet(frame.drop(columns=["b", "e"]), table["real"]).beta)
@@ -94,3 +96,33 @@ def test_sparse_x_is_never_made_dense():
     x = sparse.csc_array((random.normal(size=4000), random.integers(200_000, size=(2, 4000))), shape=(200_000,) * 2)
     cv = cw.cv_glmnet(x, x @ np.ones(200_000), nlambda=3, lambda_min_ratio=0.8, nfolds=3)  # dense, it would be 320 GB
     assert 0 < cv.nzero[-1] < 100
+
+
+def test_a_diverging_cox_path_ends_with_a_warning():
+    random = np.random.default_rng(99)
+    x = random.normal(size=(40, 5))
+    y = cw.stratifySurv(cw.Surv(random.exponential(np.exp(-x[:, 0])), random.random(40) < 0.5), np.arange(40) // 2)
+    with pytest.warns(cw.FitWarning, match="The path ends before"):
+        fit = cw.glmnet(x, y, "cox")
+    assert fit.dev_ratio.max() < 1
+
+
+@pytest.mark.parametrize("coding", [lambda y: y + 1, lambda y: pd.Categorical(y, [1, 0])])
+def test_new_labels_are_read_as_the_fit_read_its_own(coding, x, table):
+    y = table["binary"].to_numpy()
+    rows, plain, recoded = y == 0, cw.glmnet(x, y, cw.binomial()), cw.glmnet(x, coding(y), cw.binomial())
+    expected = -2 * np.log(1 - cw.predict(plain, x[rows], 0.02, "response")).mean()
+    assert cw.assess_glmnet(recoded, x[rows], np.asarray(coding(y))[rows], s=0.02)["deviance"] == pytest.approx(
+        expected
+    )
+
+
+def test_labelled_rows_offsets_and_counts_are_matched_by_label(frame, table):
+    counts = table[["misses", "hits", "count"]]
+    offset = pd.DataFrame(np.outer(table["offset"], [0, 1, 2]), columns=counts.columns)
+    fit = cw.glmnet(frame, counts, "multinomial", offset=offset)
+    assert_array_equal(cw.glmnet(frame, counts, "multinomial", offset=offset.iloc[:, ::-1]).beta, fit.beta)
+    again = [cw.coef(fit, 0.01, exact=True, x=frame, y=y, offset=offset) for y in (counts, counts.iloc[:, ::-1])]
+    assert_allclose(*again)
+    single = cw.glmnet(frame, table["real"])
+    assert_array_equal(cw.predict(single, frame.iloc[0].iloc[::-1]), cw.predict(single, frame[:1]))
