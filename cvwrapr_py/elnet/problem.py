@@ -42,12 +42,15 @@ def _adjusted_y(data: Dataset) -> Floats:
     return y.reshape(len(y), -1)
 
 
-def moments_for(data: Dataset) -> Moments | None:
+def moments_for(data: Dataset, options: Options) -> Moments | None:
     """Cross-products, for least squares where they are the faster way to the same iterates."""
     if data.family not in LEAST_SQUARES or not isinstance(data.x, np.ndarray):
         return None
     n, p = data.x.shape
-    return Moments(data.x, _adjusted_y(data), data.weights) if p < 500 or p <= n else None
+    # Their cost grows with p^2, and with many columns only a whole path repays it.
+    whole_path = options.nlambda >= 20 and options.control.dfmax is None and options.control.pmax is None
+    pays = p < 500 or (whole_path and p <= n and p <= max(2500, n // 10))
+    return Moments(data.x, _adjusted_y(data), data.weights) if pays else None
 
 
 def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None) -> Problem:

@@ -41,7 +41,7 @@ class Fitter:
         exclude: Callable[[Ints], Any] | None = None,
     ) -> None:
         self.data, self.options, self.call, self.relax, self.exclude = data, options, call, relax, exclude
-        self.moments = moments_for(data)
+        self.moments = moments_for(data, options)
         self._all_weighted = bool(data.weights.all())
 
     def __call__(self, rows: Ints) -> GlmnetFit:

@@ -114,8 +114,7 @@ def scoring_table() -> Iterator[str]:
     data = {
         "gaussian": (link, eta + random.normal(size=n)),
         "binomial": (expit(link), random.binomial(1, expit(eta))),
-        # Whole times, since R merges times that nearly tie.
-        "cox": (np.exp(link), cw.Surv(np.ceil(1e5 * random.exponential(np.exp(-eta))), random.random(n) < 0.7)),
+        "cox": (np.exp(link), cw.Surv(random.exponential(np.exp(-eta)), random.random(n) < 0.7)),
     }
     shared = {"lambda_": np.arange(100.0, 0, -1), "foldid": random.permutation(np.arange(n) % 10) + 1}
     rows = [("gaussian", "mse", 20), ("binomial", "class", 20), ("binomial", "deviance", 20)]
@@ -149,7 +148,7 @@ def machine() -> Iterator[str]:
     ours = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn", "scikit-survival"))
     r, old = (", ".join(f"{k} {v}" for k, v in connect(name).versions.items()) for name in (CURRENT, PREVIOUS))
     yield f"Measured on {core_count()} cores of an {cpu[0]}, with Python {platform.python_version()}, {ours}."
-    yield f"R is {r}. For Cox fits it is {old}."
+    yield f"The R side has {r}, and for Cox fits {old}."
 
 
 def write(name: str, lines: Iterator[str]) -> None:
