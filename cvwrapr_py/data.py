@@ -10,7 +10,7 @@ import numpy as np
 from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family
-from cvwrapr_py.inputs.labels import Factor, as_factor, match_labels
+from cvwrapr_py.inputs.labels import as_factor, match_labels
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import as_floats, as_matrix, as_vector, as_weights, check_finite, refuse
 from cvwrapr_py.inputs.tables import check_rows, check_same_order, column_names, has_columns, row_count
@@ -140,14 +140,6 @@ def _read_counts(y: Any, classes: Any) -> _Response:
     return _Response(counts / np.where(totals > 0, totals, 1)[:, None], names, totals)
 
 
-def _recode(factor: Factor, classes: tuple[Any, ...]) -> Factor:
-    codes, levels = factor.drop_unused()
-    positions = match_labels(levels, classes)
-    if None in positions:
-        raise InputError(f"y has the class {levels[positions.index(None)]!r}, but the fit has {list(classes)}.")
-    return Factor(np.array(positions)[codes], classes)
-
-
 def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Response:
     if has_columns(y):
         response = _read_counts(y, classes)
@@ -156,7 +148,7 @@ def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Res
         return response
     factor = as_factor(y, "y")
     if classes is not None:
-        factor = _recode(factor, classes)
+        factor = factor.recode(classes, "y")
     elif not keep_unused or (binary and len(factor.levels) > 2):
         factor = factor.drop_unused()
     codes, levels = factor

@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
+from typing import Any
+
+from cvwrapr_py.threads import process_wide
 
 
 class InputError(ValueError):
@@ -27,7 +30,7 @@ class FitWarning(UserWarning):
     """A model or its design differs from what was asked for, or rests on very little data."""
 
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+_INTERNAL = (os.path.dirname(__file__) + os.sep, contextmanager.__code__.co_filename)
 _held: ContextVar[list[Warning] | None] = ContextVar("held_warnings", default=None)
 
 
@@ -39,17 +42,47 @@ def warn(warning: Warning) -> None:
         return
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith(_INTERNAL):
         frame, level = frame.f_back, level + 1
     warnings.warn(warning, stacklevel=level)
 
 
 @contextmanager
+def _routing() -> Iterator[None]:
+    previous = warnings.showwarning
+
+    def show(message: Any, *details: Any, **more: Any) -> None:
+        if (held := _held.get()) is None:
+            previous(message, *details, **more)
+        else:
+            held.append(message)
+
+    warnings.showwarning = show
+    try:
+        yield
+    finally:
+        warnings.showwarning = previous
+
+
+_routed = process_wide(_routing)
+
+
+@contextmanager
 def holding_warnings() -> Iterator[list[Warning]]:
-    """Collect this thread's `warn` calls. `warnings.catch_warnings` is not safe on threads."""
+    """Collect this thread's warnings. `warnings.catch_warnings` is not safe on threads."""
     held: list[Warning] = []
     token = _held.set(held)
     try:
-        yield held
+        with _routed():
+            yield held
     finally:
         _held.reset(token)
+
+
+@contextmanager
+def warning_once() -> Iterator[None]:
+    """Issue each distinct warning of the block once, at its end."""
+    with holding_warnings() as held:
+        yield
+    for warning in {(type(w), str(w)): w for w in held}.values():
+        warn(warning)

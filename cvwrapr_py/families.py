@@ -37,6 +37,7 @@ class Family:
     unit_deviance: Callable[[Floats, Floats], Floats] = field(compare=False)
     bounds: tuple[float, float] = (-np.inf, np.inf)
     closed: bool = True
+    parameter: float | None = None
 
     def __repr__(self) -> str:
         return f"Family: {self.family}\nLink function: {self.link.name}"
@@ -118,10 +119,6 @@ def _binomial_variance(mu: Floats) -> Floats:
     return mu * (1 - mu)
 
 
-def _cube(mu: Floats) -> Floats:
-    return mu**3
-
-
 def _negative_binomial_variance(theta: float, mu: Floats) -> Floats:
     return mu + mu**2 / theta
 
@@ -162,7 +159,9 @@ def Gamma(link: str | Link = "inverse") -> Family:
 
 def inverse_gaussian(link: str | Link = "1/mu^2") -> Family:
     """R's `inverse.gaussian`."""
-    return Family("inverse.gaussian", _link(link), _cube, _inverse_gaussian_deviance, _POSITIVE, closed=False)
+    return Family(
+        "inverse.gaussian", _link(link), partial(_power, 3), _inverse_gaussian_deviance, _POSITIVE, closed=False
+    )
 
 
 def negative_binomial(theta: float, link: str | Link = "log") -> Family:
@@ -170,4 +169,21 @@ def negative_binomial(theta: float, link: str | Link = "log") -> Family:
     if (theta := number(theta, "theta")) <= 0:
         raise InputError(f"theta must be positive, not {theta}.")
     variance, deviance = partial(_negative_binomial_variance, theta), partial(_negative_binomial_deviance, theta)
-    return Family(f"Negative Binomial({theta:.15g})", _link(link), variance, deviance, _POSITIVE)
+    return Family(f"Negative Binomial({theta:.15g})", _link(link), variance, deviance, _POSITIVE, parameter=theta)
+
+
+def _power(power: float, mu: Floats) -> Floats:
+    return mu**power
+
+
+def _tweedie_deviance(power: float, y: Floats, mu: Floats) -> Floats:
+    one, two = 1 - power, 2 - power
+    return 2 * (y**two / (one * two) - y * mu**one / one + mu**two / two)
+
+
+def tweedie(var_power: float, link: str | Link = "log") -> Family:
+    """statmod's `tweedie`, with variance mu^var_power. A power of 1 is `poisson`, and 2 is `Gamma`."""
+    if (power := number(var_power, "var_power", 1)) in (1, 2):
+        return poisson(link) if power == 1 else Gamma(link)
+    variance, deviance = partial(_power, power), partial(_tweedie_deviance, power)
+    return Family("Tweedie", _link(link), variance, deviance, _POSITIVE, power < 2, power)

@@ -2,56 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import os
-import sys
-import time
+import pickle
+import platform
+import uuid
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from cvwrapr_py.errors import CVWarning, InputError, holding_warnings, warn
-from cvwrapr_py.inputs.arguments import flag, whole_number
+from cvwrapr_py.errors import CVWarning, InputError, holding_warnings, warn, warning_once
+from cvwrapr_py.inputs.arguments import whole_number
+from cvwrapr_py.progress import Progress
 from cvwrapr_py.rng.stream import SharedStream, own_streams_only
 from cvwrapr_py.splits import Split
-from cvwrapr_py.threads import core_count, single_threaded_blas, thread_map
+from cvwrapr_py.threads import core_count, one_core, process_wide, single_threaded_blas, thread_map
 
 T = TypeVar("T")
-_BAR_DELAY = 2.0
+Job = Callable[[Split], Any]
 _DREW = (
     "A function draws from a random stream that the folds share, so they ran in sequence to give R's numbers. "
     "To run them in parallel, create an RNG inside the function."
 )
-
-
-class Workers(NamedTuple):
-    """`compiled` work releases the GIL and draws nothing. Other work is users' code."""
-
-    jobs: int
-    joblib: bool
-    compiled: bool
-    hold_blas: bool
-
-    @property
-    def threads(self) -> int:
-        return core_count() if self.jobs < 0 else self.jobs
-
-    def blas(self) -> Any:
-        return single_threaded_blas() if self.hold_blas else contextlib.nullcontext()
-
-
-def choose_workers(parallel: Any, threads: int | None) -> Workers:
-    """`threads` is what the learner says that its folds are worth."""
-    compiled = threads is not None
-    if parallel is None:
-        return Workers(threads or 1, False, compiled, compiled)
-    if isinstance(parallel, bool | np.bool_):
-        jobs = -1 if parallel else 1
-    elif (jobs := whole_number(parallel, "parallel", -1)) == 0:
-        raise InputError("parallel must be None, True, False or a number of workers, not 0.")
-    return Workers(jobs, jobs != 1, compiled, compiled or jobs == 1)
 
 
 class _Done(NamedTuple):
@@ -59,67 +34,122 @@ class _Done(NamedTuple):
     warnings: list[Warning]
 
 
-def _attempt(job: Callable[[Split], T], split: Split) -> _Done:
+def _attempt(job: Job, split: Split) -> _Done:
     with holding_warnings() as held:
         try:
             return _Done(job(split), held)
         except InputError as error:
-            raise InputError(f"In fold {split.label!r}: {error}") from None
+            error.args = (f"In fold {split.label!r}: {error}",)
+            raise
         except Exception as error:
             error.add_note(f"This happened in fold {split.label!r}.")
             raise
 
 
-def _attempt_on_worker(job: Callable[[Split], T], split: Split, caller: int) -> _Done | None:
+def _attempt_alongside(job: Job, split: Split) -> _Done | None:
     """None if the job draws from a stream that the folds share."""
-    # Another process's warnings would be lost. A thread's arrive by themselves.
-    remote = os.getpid() != caller
-    catching: Any = warnings.catch_warnings(record=True, action="always") if remote else contextlib.nullcontext([])
     try:
-        with catching as caught, own_streams_only():
-            value, held = _attempt(job, split)
+        with own_streams_only(), one_core():
+            return _attempt(job, split)
     except SharedStream:
         return None
-    return _Done(value, held + [record.message for record in caught])
 
 
-def _on_joblib(job: Callable[[Split], T], splits: Sequence[Split], workers: Workers) -> Iterator[_Done]:
-    from joblib import Parallel, delayed
-
-    pool = Parallel(workers.jobs, return_as="generator", prefer="threads" if workers.compiled else None)
-    results = pool(delayed(_attempt_on_worker)(job, split, os.getpid()) for split in splits)
-    for split, done in zip(splits, results, strict=True):
-        if done is None:
-            # Each fold's draws begin where the last fold's ended, so they are made here, in order.
-            done = _attempt(job, split)
-            done.warnings.append(CVWarning(_DREW))
-        yield done
+def _process() -> tuple[str, int]:
+    return platform.node(), os.getpid()
 
 
-def _with_bar(results: Iterable[_Done], total: int, progress: bool | None) -> Iterator[_Done]:
-    """By default the bar appears once a run has proved slow, and only where someone is watching."""
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    due = time.monotonic() + (0 if progress else _BAR_DELAY if progress is None and watched else np.inf)
-    with contextlib.ExitStack() as stack:
-        bar = None
-        for count, done in enumerate(results):
-            if bar is None and time.monotonic() >= due:
-                from tqdm import tqdm
-
-                bar = stack.enter_context(tqdm(total=total, initial=count, unit="fold", leave=bool(progress)))
-            if bar is not None:
-                bar.update()
-            yield done
+_opened: dict[str, _Parcel] = {}
 
 
-def run(job: Callable[[Split], T], splits: Sequence[Split], workers: Workers, progress: Any = None) -> list[T]:
-    """`job(split)` for each split, in order. A warning that several folds give is issued once."""
-    progress = None if progress is None else flag(progress, "progress")
-    if workers.joblib:
-        results = _on_joblib(job, splits, workers)
-    else:
-        results = thread_map(lambda split: _attempt(job, split), splits, workers.jobs)
-    finished = list(_with_bar(results, len(splits), progress))
-    for warning in {(type(w), str(w)): w for done in finished for w in done.warnings}.values():
-        warn(warning)
-    return [done.value for done in finished]
+def _open(token: str, payload: Any) -> _Parcel:
+    if (parcel := _opened.get(token)) is None:
+        _opened.clear()
+        parcel = _opened[token] = _Parcel(pickle.loads(payload), token, payload)
+    return parcel
+
+
+class _Parcel:
+    """A job with its data, pickled once and unpickled once by each worker.
+
+    The pickle is an array, which joblib's processes share through a file. Dask scatters it, given its size.
+    """
+
+    def __init__(self, job: Job, token: str, payload: Any) -> None:
+        self.job, self.token, self.payload = job, token, payload
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _open, (self.token, self.payload)
+
+    def __sizeof__(self) -> int:
+        return self.payload.nbytes
+
+
+# The caller's filters decide, so a worker's own must hide nothing.
+_every_warning = process_wide(lambda: warnings.catch_warnings(action="always"))
+
+
+def _attempt_on_worker(parcel: _Parcel, split: Split, caller: tuple[str, int]) -> _Done | None:
+    with nullcontext() if _process() == caller else _every_warning():
+        return _attempt_alongside(parcel.job, split)
+
+
+class Runner:
+    """`threads` is what a compiled learner says that its folds are worth, or None for users' code."""
+
+    def __init__(self, parallel: Any, threads: int | None) -> None:
+        self._compiled, self._remote, self._progress = threads is not None, False, Progress(0, False)
+        self.jobs = threads or 1
+        if isinstance(parallel, bool | np.bool_):
+            self.jobs = -1 if parallel else 1
+        elif parallel is not None:
+            self.jobs = whole_number(parallel, "parallel", -1)
+        if self.jobs == 0:
+            raise InputError("parallel must be None, True, False or a number of workers, not 0.")
+        self._one_core = parallel is not None and self.jobs == 1
+        if parallel is not None and self.jobs != 1:
+            from joblib.parallel import ThreadingBackend, get_active_backend
+
+            backend = get_active_backend(prefer="threads" if self._compiled else None)[0]
+            # Our own threads stand in for joblib's, since they can be stopped.
+            self._remote = not isinstance(backend, ThreadingBackend)
+
+    @property
+    def threads(self) -> int:
+        return core_count() if self.jobs < 0 else self.jobs
+
+    @contextmanager
+    def running(self, fits: int, progress: Any) -> Iterator[Progress]:
+        """One run: it has one progress bar, and gives each distinct warning once."""
+        with ExitStack() as stack:
+            stack.enter_context(warning_once())
+            if self._one_core or self._compiled:
+                stack.enter_context(one_core() if self._one_core else single_threaded_blas())
+            self._progress = stack.enter_context(Progress(fits, progress))
+            yield self._progress
+
+    def _results(self, job: Job, splits: Sequence[Split]) -> Generator[_Done | None, None, None]:
+        if not self._remote:
+            attempt = _attempt if self._compiled or self.threads == 1 else _attempt_alongside
+            return thread_map(functools.partial(attempt, job), splits, self.threads)
+        import cloudpickle
+        from joblib import Parallel, delayed
+
+        parcel = _Parcel(job, uuid.uuid4().hex, np.frombuffer(cloudpickle.dumps(job), np.uint8))
+        pool = Parallel(self.jobs, return_as="generator")
+        return pool(delayed(_attempt_on_worker)(parcel, split, _process()) for split in splits)
+
+    def map(self, job: Callable[[Split], T], splits: Sequence[Split]) -> list[T]:
+        """`job(split)` for each split, in order."""
+        values = []
+        with closing(self._results(job, splits)) as results:
+            for split, done in zip(splits, results, strict=True):
+                if done is None:
+                    # Each fold's draws begin where the last fold's ended, so they are made here, in order.
+                    warn(CVWarning(_DREW))
+                    done = _attempt(job, split)
+                for warning in done.warnings:
+                    warn(warning)
+                values.append(done.value)
+                self._progress.advance()
+        return values

@@ -1,57 +1,105 @@
-"""Threads for compiled work, with BLAS held to one thread meanwhile."""
+"""Threads for compiled work: stoppable by Ctrl-C, and with other libraries' pools held to one thread."""
 
 from __future__ import annotations
 
 import functools
 import os
+import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 U = TypeVar("U")
 
+_stop: ContextVar[Any] = ContextVar("stop", default=None)
+_NEVER = np.zeros(1, np.int64)
+
+
+def stop_flag() -> Any:
+    """An array whose one entry becomes 1 when this thread's work is no longer wanted."""
+    flag = _stop.get()
+    return _NEVER if flag is None else flag
+
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """One inside a worker. joblib gives its processes their share through NUMBA_NUM_THREADS."""
+    if _stop.get() is not None:
+        return 1
+    present = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(present, int(os.environ.get("NUMBA_NUM_THREADS", present)))
 
 
-def thread_map(function: Callable[[T], U], items: Sequence[T], threads: int) -> Iterator[U]:
-    """Results in the order of `items`. After an error no further item is started."""
-    if min(threads, len(items)) <= 1:
-        yield from map(function, items)
-        return
-    with ThreadPoolExecutor(threads, thread_name_prefix="cvwrapr_py") as pool:
-        yield from pool.map(function, items)
+def _on_threads(function: Callable[[T], U], items: Sequence[T], threads: int) -> Generator[U, None, None]:
+    flag = np.zeros(1, np.int64)
+    with ThreadPoolExecutor(threads, "cvwrapr_py", _stop.set, (flag,)) as pool:
+        try:
+            yield from pool.map(function, items)
+        finally:
+            flag[0] = 1
+            pool.shutdown(cancel_futures=True)
 
 
-@functools.cache
-def _blas() -> Any:
+def thread_map(function: Callable[[T], U], items: Sequence[T], threads: int) -> Generator[U, None, None]:
+    """Results in the order of `items`. After an error or an interrupt, the other threads stop too."""
+    if min(threads, len(items)) > 1:
+        return _on_threads(function, items, threads)
+    return (function(item) for item in items)
+
+
+def interruptibly(function: Callable[[], U]) -> U:
+    """Python handles Ctrl-C only on the main thread and outside compiled code, so that thread just waits."""
+    if threading.current_thread() is not threading.main_thread():
+        return function()
+    (result,) = _on_threads(lambda call: call(), [function], 1)
+    return result
+
+
+def process_wide(make: Callable[[], AbstractContextManager[Any]]) -> Callable[[], AbstractContextManager[None]]:
+    """For a context that changes the whole process: the first thread in enters it, and the last out leaves it."""
+    lock, stack, inside = threading.Lock(), ExitStack(), 0
+
+    @contextmanager
+    def shared() -> Iterator[None]:
+        nonlocal inside
+        with lock:
+            if not inside:
+                stack.enter_context(make())
+            inside += 1
+        try:
+            yield
+        finally:
+            with lock:
+                inside -= 1
+                if not inside:
+                    stack.close()
+
+    return shared
+
+
+@functools.lru_cache(maxsize=2)
+def _pools(api: str, modules: int) -> Any:
+    """Finding the pools is slow, and only an import can load another."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api=api)
 
 
-class _BlasLimit:
-    """The limit is process-wide, so the first caller sets it and the last lifts it."""
-
-    lock = threading.Lock()
-    callers = 0
-    limiter: Any = None
+single_threaded_blas = process_wide(lambda: _pools("blas", len(sys.modules)).limit(limits=1))
 
 
 @contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    with _BlasLimit.lock:
-        if not _BlasLimit.callers:
-            _BlasLimit.limiter = _blas().limit(limits=1)
-        _BlasLimit.callers += 1
+def one_core() -> Iterator[None]:
+    """Keep users' code on this thread, with whatever BLAS, OpenMP or this package would run for it."""
+    token = _stop.set(stop_flag())
     try:
-        yield
+        # OpenMP keeps its limit for each thread.
+        with single_threaded_blas(), _pools("openmp", len(sys.modules)).limit(limits=1):
+            yield
     finally:
-        with _BlasLimit.lock:
-            _BlasLimit.callers -= 1
-            if not _BlasLimit.callers:
-                _BlasLimit.limiter.restore_original_limits()
+        _stop.reset(token)

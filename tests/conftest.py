@@ -72,3 +72,11 @@ def foldid(table):
 def close_figures():
     yield
     plt.close("all")
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    from distributed import Client
+
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+        yield client

@@ -15,10 +15,10 @@ from cvwrapr_py.elnet.rows import gather, strided
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family, as_family, to_scored_response
 from cvwrapr_py.inputs.arguments import checks_names
+from cvwrapr_py.inputs.numeric import as_grid
 from cvwrapr_py.inputs.tables import check_same_order
-from cvwrapr_py.learners.functions import as_grid
 from cvwrapr_py.predictions import as_predictions, check_predictions, on_response_scale
-from cvwrapr_py.runner import choose_workers, run
+from cvwrapr_py.runner import Runner
 from cvwrapr_py.scores import Score
 from cvwrapr_py.splits import Folds, Split, given_folds
 from cvwrapr_py.threads import core_count
@@ -39,6 +39,7 @@ def computeError(
     *,
     cox_scale: str = "events",
     parallel: bool | int | None = None,
+    progress: bool | None = None,
 ) -> CVResult:
     """The cross-validation curve of out-of-fold predictions.
 
@@ -54,7 +55,7 @@ def computeError(
     """
     check_same_order(y=y, predmat=predmat, foldid=foldid)
     data = Dataset.of(as_family(family), y, weights)
-    folds, grid = given_folds(foldid, len(data), 2), as_grid(lambda_, "lambda_")
+    folds, grid = given_folds(foldid, y, 2), as_grid(lambda_, "lambda_")
     if isinstance(predmat, PredMat) and predmat.scale == "link":
         response = to_scored_response(data.family, predmat.values)
         predmat = PredMat(response, predmat.classes, grouped_deviances=predmat.grouped_deviances)
@@ -66,7 +67,7 @@ def computeError(
         check_predictions(values, "predmat", data)
         scores = _stored_scores(predmat, scorer, folds)
     else:
-        scores = _scores(values, scorer, folds, parallel)
+        scores = _scores(values, scorer, folds, parallel, progress)
     return CVResult(*curve_fields(grid, *scorer.curve(scores, folds), scorer.measure), classes=data.labels)
 
 
@@ -94,14 +95,14 @@ def _fold_rows(values: Floats, split: Split, by_column: bool) -> Floats:
     return out.T
 
 
-def _scores(values: Floats, scorer: Scorer, folds: Folds, parallel: Any) -> list[Score]:
+def _scores(values: Floats, scorer: Scorer, folds: Folds, parallel: Any, progress: Any) -> list[Score]:
     def score(split: Split) -> Score | None:
         block = _fold_rows(values, split, scorer.measure.kind != "row")
         return scorer.score(split, block) if on_response_scale(block, scorer.data) else None
 
-    workers = choose_workers(parallel, core_count() if values.size >= _LARGE else 1)
-    with workers.blas():
-        scores = run(score, folds.splits, workers)
+    runner = Runner(parallel, core_count() if values.size >= _LARGE else 1)
+    with runner.running(len(folds.splits), progress):
+        scores = runner.map(score, folds.splits)
     if any(score is None for score in scores):
         check_predictions(values, "predmat", scorer.data)  # to name the row in the whole matrix
     return [score for score in scores if score is not None]

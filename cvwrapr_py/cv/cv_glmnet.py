@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from cvwrapr_py.inputs.tables import check_same_order
 from cvwrapr_py.learners.builtin import GlmnetLearner
 from cvwrapr_py.learners.functions import user_grid
 from cvwrapr_py.models.arguments import describe_call
-from cvwrapr_py.models.glmnet import DEFAULTS, make_fitter
+from cvwrapr_py.models.glmnet import DEFAULTS, defaults_of, make_fitter
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits import make_folds
 
@@ -42,6 +41,7 @@ def cv_glmnet(
     relax: bool = False,
     *,
     cox_scale: str = "rows",
+    groups: Any = None,
     rng: RNG | None = None,
     progress: bool | None = None,
     **glmnet_arguments: Any,
@@ -59,7 +59,7 @@ def cv_glmnet(
     """
     given = {name: value for name, value in locals().items() if name != "glmnet_arguments"} | glmnet_arguments
     check_names(glmnet_arguments, _DEFAULTS, "cv_glmnet")
-    check_same_order(x=x, foldid=foldid)
+    check_same_order(x=x, foldid=foldid, groups=groups)
     if lambda_ is not None:
         user_grid(lambda_)
     by_position = choice(alignment, "alignment", ("lambda", "fraction")) == "fraction"
@@ -69,7 +69,7 @@ def cv_glmnet(
     data, keep, gammas = fitter.data, flag(keep, "keep"), _gammas(gamma, fitter.relax)
     if type_measure == "default":
         type_measure = "mse" if data.family in ("gaussian", "mgaussian") else "deviance"
-    folds = make_folds(foldid, nfolds, len(data), rng)
+    folds = make_folds(foldid, nfolds, x, y, groups, rng)
     scorer = make_scorer(data, type_measure, grouped, cox_scale, folds)
 
     # The plain lasso's curve is reported even if 1 is not among the gammas.
@@ -95,7 +95,7 @@ def cv_glmnet(
     )
 
 
-_DEFAULTS = DEFAULTS | {name: p.default for name, p in inspect.signature(cv_glmnet).parameters.items()}
+_DEFAULTS = DEFAULTS | defaults_of(cv_glmnet)
 
 
 def _gammas(gamma: Any, relax: bool) -> list[float]:

@@ -14,7 +14,7 @@ from cvwrapr_py.cv.scoring import Scorer
 from cvwrapr_py.data import Dataset
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.learners.protocol import Learner, Model
-from cvwrapr_py.runner import choose_workers, run
+from cvwrapr_py.runner import Runner
 from cvwrapr_py.scores import Score
 from cvwrapr_py.splits import Folds, Split
 
@@ -51,14 +51,15 @@ def cross_validate(
     learner: Learner, folds: Folds, evaluation: Evaluation, parallel: Any, progress: Any
 ) -> tuple[Any, Floats, list[FoldResult]]:
     """The fit to all rows, its grid, and each fold's result on that grid."""
-    workers, data = choose_workers(parallel, learner.threads), evaluation.scorer.data
-    with workers.blas():
-        fit = learner.bind(folds, workers.threads)
+    runner, data = Runner(parallel, learner.threads), evaluation.scorer.data
+    with runner.running(len(folds.splits) + 1, progress) as bar:
+        fit = learner.bind(folds, runner.threads)
         overall = fit(np.arange(len(data)))
         grid = overall.grid()
+        bar.advance()
         if evaluation.keep:
             check_fits(2.0 * len(data) * len(grid) * (data.width or 1), "keep=True")
-        results = run(lambda split: evaluation(fit(split.train), split, grid), folds.splits, workers, progress)
+        results = runner.map(lambda split: evaluation(fit(split.train), split, grid), folds.splits)
     return overall.fit, grid, results
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
-from cvwrapr_py.cv.engine import Evaluation, assemble, collect, cross_validate
-from cvwrapr_py.cv.predmat import PredMat
+from cvwrapr_py.cv.engine import Evaluation, collect, cross_validate
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import make_scorer
 from cvwrapr_py.data import Dataset, as_offset
@@ -20,21 +20,20 @@ from cvwrapr_py.inputs.numeric import check_complete
 from cvwrapr_py.inputs.tables import check_rows, check_same_order, has_columns, row_count
 from cvwrapr_py.learners.builtin import GlmnetLearner
 from cvwrapr_py.learners.functions import (
+    Call,
     FunctionLearner,
-    FunctionModel,
-    as_grid,
     check_glmnet_params,
     make_call,
     user_grid,
 )
 from cvwrapr_py.learners.protocol import Learner
-from cvwrapr_py.measures import find_measure
-from cvwrapr_py.models.glmnet import glmnet, make_fitter
+from cvwrapr_py.models.coxnet_path import coxnet_fitter, coxnet_path
+from cvwrapr_py.models.estimator_path import EstimatorPath
+from cvwrapr_py.models.fitter import Fitter
+from cvwrapr_py.models.glmnet import DEFAULTS, glmnet, make_fitter
+from cvwrapr_py.models.glum_path import glum_fitter, glum_path
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.runner import choose_workers, run
-from cvwrapr_py.splits import given_folds, make_folds
-
-_BUILT_IN = (glmnet, cv_glmnet)
+from cvwrapr_py.splits import make_folds
 
 
 @checks_names
@@ -58,6 +57,7 @@ def kfoldcv(
     save_cvfits: bool = False,
     *,
     cox_scale: str = "events",
+    groups: Any = None,
     rng: RNG | None = None,
     progress: bool | None = None,
 ) -> CVResult:
@@ -67,7 +67,8 @@ def kfoldcv(
     model to the most complex. It also gets `lambda_=` if that is given here. `predict_fun(fit, newx=, s=,
     **predict_params)` returns (rows, lambdas) or (rows, classes or responses, lambdas) on the response scale.
     Parameters named in `train_row_params` and `predict_row_params` are split by fold, and so are `weights`,
-    `offset` and `newoffset`. `train_params["weights"]` also weights the loss.
+    `offset` and `newoffset`. `train_params["weights"]` also weights the loss. `foldid` is labels or a
+    scikit-learn splitter, and the rows of each of `groups` stay in one fold.
 
     >>> import cvwrapr_py as cw
     >>> cw.set_seed(1)
@@ -76,40 +77,30 @@ def kfoldcv(
     >>> round(cw.kfoldcv(x, y, train_fun=cw.glmnet).lambda_min, 4)
     0.1192
     """
-    train, prediction = argument_dict(train_params, "train_params"), argument_dict(predict_params, "predict_params")
-    _check_reserved(train, "train_params", ("x", "y"))
-    _check_reserved(prediction, "predict_params", ("newx", "s"))
-    if isinstance(train_fun, functools.partial) and train_fun.func in _BUILT_IN and not train_fun.args:
+    train = argument_dict(train_params, "train_params", reserved=["x", "y"])
+    prediction = argument_dict(predict_params, "predict_params", reserved=["newx", "s"])
+    if isinstance(train_fun, functools.partial) and _fitter_for(train_fun.func) and not train_fun.args:
         train, train_fun = train_fun.keywords | train, train_fun.func
     if (grid := train.get("lambda_") if lambda_ is None else lambda_) is not None:
         train["lambda_"] = user_grid(grid)
     else:
         train.pop("lambda_", None)
-    family = _scored_family(family, train.get("family"))
-    if train_fun in _BUILT_IN:
-        _check_same_success(y, family, as_family(train.setdefault("family", family)))
-
-    check_same_order(x=x, y=y, foldid=foldid)
+    check_same_order(x=x, y=y, foldid=foldid, groups=groups)
     n = row_count(x, "x")
     check_rows(y, "y", n)
+    if family is not None:
+        family = as_family(family)
+        if _fitter_for(train_fun):
+            train.setdefault("family", family)
     training = make_call("train", train_fun, {"x": x, "y": y} | train, train_row_params, n)
     predicting = make_call("predict", predict_fun, {"newx": x} | prediction, predict_row_params, n)
-    learner: Learner
-    if train_fun is glmnet and predict_fun is predict and set(prediction) <= {"type", "newoffset"}:
-        learner = _builtin_learner({"x": x, "y": y} | train, prediction)
-        data = learner.fitter.data
-        if data.family != family:
-            data = Dataset.of(family, y, train.get("weights"))
-    else:
-        check_complete(x, "x")
-        data = Dataset.of(family, y, train.get("weights"), drop_unused=train_fun in _BUILT_IN)
-        learner = FunctionLearner(training, predicting, data)
-    if isinstance(learner, GlmnetLearner) and learner.fitter.data.width != data.width:
-        raise InputError(f"family {family!r} cannot score a fit of train_params' family {train['family']!r}.")
+    learner, data = _learner(training, predicting, family)
 
     keep, save_cvfits = flag(keep, "keep"), flag(save_cvfits, "save_cvfits")
-    folds = make_folds(foldid, nfolds, n, rng)
+    folds = make_folds(foldid, nfolds, x, y, groups, rng)
     scorer = make_scorer(data, type_measure, grouped, cox_scale, folds)
+    if isinstance(train_fun, EstimatorPath) and predict_fun is predict:
+        train_fun.check_measure(y, scorer.measure)
     fit, grid, results = cross_validate(learner, folds, Evaluation(scorer, keep, save_cvfits), parallel, progress)
     return CVResult(
         *curve_fields(grid, *scorer.curve([result.score for result in results], folds), scorer.measure),
@@ -121,20 +112,46 @@ def kfoldcv(
     )
 
 
-def _check_reserved(params: Mapping[str, Any], name: str, reserved: tuple[str, ...]) -> None:
-    for key in set(reserved) & set(params):
-        raise InputError(f"{name} cannot hold {key!r}, which is passed for each fold.")
+def _fitter_for(train_fun: Any) -> Callable[[Mapping[str, Any]], Fitter] | None:
+    """Built-in learners are known by identity, since `functools.wraps` copies attributes."""
+    return next((make for function, make in _BUILT_IN if function is train_fun), None)
 
 
-def _scored_family(family: Any, trained: Any) -> str | Family:
-    """A user's function may have a `family` argument with names of its own."""
-    if family is not None:
-        return as_family(family)
+def _cv_fitter(given: Mapping[str, Any]) -> Fitter:
+    return make_fitter({name: value for name, value in given.items() if name in DEFAULTS})
+
+
+_BUILT_IN = [(glmnet, make_fitter), (glum_path, glum_fitter), (coxnet_path, coxnet_fitter), (cv_glmnet, _cv_fitter)]
+
+
+def _learner(training: Call, predicting: Call, family: str | Family | None) -> tuple[Learner, Dataset]:
+    """The learner, and the data that its predictions are scored on."""
+    train_fun, arguments = training.function, training.fixed | training.by_row
+    y, weights, trained = arguments["y"], arguments.get("weights"), arguments.get("family")
+    if make := _fitter_for(train_fun):
+        fitter = make(arguments)
+        data = fitter.data
+        if family is not None and family != data.family:
+            data = Dataset.of(family, y, weights, drop_unused=True)
+            _check_scorable(data, fitter.data, y)
+        params = {k: v for k, v in (predicting.fixed | predicting.by_row).items() if k != "newx"}
+        if train_fun is not cv_glmnet and predicting.function is predict and set(params) <= {"type", "newoffset"}:
+            return _builtin_learner(fitter, params), data
+        return FunctionLearner(training, predicting, replace(data, x=None)), data
+    if isinstance(train_fun, EstimatorPath):  # its pipeline may fill in missing values
+        family = family or train_fun.family_for(y)
+    else:
+        check_complete(arguments["x"], "x")
+    # A user's function may have a `family` argument with names of its own.
     known = isinstance(trained, Family) or callable(trained) or (isinstance(trained, str) and trained in NAMED_FAMILIES)
-    return as_family(trained) if known else "gaussian"
+    data = Dataset.of(family or (as_family(trained) if known else "gaussian"), y, weights)
+    return FunctionLearner(training, predicting, data), data
 
 
-def _check_same_success(y: Any, *families: str | Family) -> None:
+def _check_scorable(scored: Dataset, trained: Dataset, y: Any) -> None:
+    families = (scored.family, trained.family)
+    if scored.width != trained.width:
+        raise InputError(f"family {scored.family!r} cannot score a fit of train_params' family {trained.family!r}.")
     if "binomial" in families and any(getattr(f, "is_binomial", False) for f in families) and has_columns(y):
         raise InputError(
             "y has two columns, of which family 'binomial' takes the second as success and a binomial() object "
@@ -142,60 +159,11 @@ def _check_same_success(y: Any, *families: str | Family) -> None:
         )
 
 
-def _builtin_learner(arguments: dict[str, Any], prediction: dict[str, Any]) -> GlmnetLearner:
-    fitter = make_fitter(arguments)
-    data, newoffset = fitter.data, prediction.get("newoffset")
-    check_glmnet_params(prediction, data.family)
+def _builtin_learner(fitter: Fitter, params: dict[str, Any]) -> GlmnetLearner:
+    data, newoffset = fitter.data, params.get("newoffset")
+    check_glmnet_params(params, data.family)
     if newoffset is None:
         return GlmnetLearner(fitter, data.offset)
     if data.offset is None:
         raise InputError("predict_params has newoffset, but train_params has no offset.")
     return GlmnetLearner(fitter, as_offset(newoffset, "newoffset", len(data), data.width, data.labels))
-
-
-@checks_names
-def buildPredMat(
-    cvfitlist: Sequence[Any],
-    y: Any,
-    lambda_: Any,
-    family: str | Family,
-    foldid: Any,
-    predict_fun: Callable[..., Any],
-    predict_params: Mapping[str, Any],
-    predict_row_params: Sequence[str] = (),
-    type_measure: str | None = None,
-    weights: Any = None,
-    grouped: bool | None = None,
-    *,
-    parallel: bool | int | None = None,
-    progress: bool | None = None,
-) -> PredMat:
-    """Out-of-fold predictions from a fit for each fold, in the sorted order of the fold labels.
-
-    `predict_params` holds `newx`. For Cox, `type_measure="deviance"` adds the `cvraw` that `computeError`
-    needs, under `weights` and `grouped`.
-
-    >>> import cvwrapr_py as cw
-    >>> def constant(fit, newx, s):
-    ...     return [[fit] for row in newx]
-    >>> cw.buildPredMat([10, 20], [1, 2, 3], [1], "gaussian", [2, 1, 2], constant, {"newx": [0, 0, 0]})[:, 0]
-    array([20., 10., 20.])
-    """
-    params = argument_dict(predict_params, "predict_params")
-    _check_reserved(params, "predict_params", ("s",))
-    if params.get("newx") is None:
-        raise InputError("predict_params must hold newx, the predictors of all rows.")
-    check_same_order(newx=params["newx"], y=y, foldid=foldid)
-    data = Dataset.of(as_family(family), y, weights)
-    folds, grid = given_folds(foldid, len(data), 2), as_grid(lambda_, "lambda_")
-    if (count := row_count(cvfitlist, "cvfitlist")) != len(folds.splits):
-        raise InputError(f"cvfitlist has {count} fits, but foldid has {len(folds.splits)} folds.")
-    call = make_call("predict", predict_fun, params, predict_row_params, len(data))
-    models, workers = [FunctionModel(fit, call, data) for fit in cvfitlist], choose_workers(parallel, None)
-    if type_measure is None or find_measure(data.family, type_measure).kind != "training":
-        blocks = run(lambda split: models[split.position].predict(split.test, grid), folds.splits, workers, progress)
-        return PredMat(assemble(blocks, folds), data.labels)
-    scorer = make_scorer(data, type_measure, True if grouped is None else grouped, "events", folds)
-    evaluation = Evaluation(scorer, keep=True)
-    results = run(lambda split: evaluation(models[split.position], split, grid), folds.splits, workers, progress)
-    return collect(results, folds, scorer)

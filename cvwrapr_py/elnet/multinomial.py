@@ -118,6 +118,8 @@ def _round_by_class(model: Multinomial, design: Design, s: State, lam: float) ->
         if s.responses[k]["weight_total"] > pmin:
             informative = True
             descend(design, s, k, k + 1, lam, False)
+            if run["status"]:
+                return False
             done &= settled(s, k, s.responses[k]["weight_total"])
             _update_class(model, s, k)
     for position in range(run["active"]):

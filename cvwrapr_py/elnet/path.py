@@ -33,6 +33,16 @@ def _scale_grid(s: State, screen: Screen, lambdas: Floats) -> None:
 
 
 @routine
+def path_ends(runs: Any, dev_ratio: Floats, m: int, nonzero: int) -> bool:
+    """Whether a generated grid stops early at point m."""
+    run, ratio = runs[0], dev_ratio[m]
+    if not run["generated"] or m + 1 < run["mnlam"]:
+        return False
+    gain = ratio - dev_ratio[m - run["lag"]] if m >= run["lag"] else math.inf
+    return nonzero > run["dfmax"] or ratio > run["devmax"] or gain < run["gain_floor"] + run["gain_share"] * ratio
+
+
+@routine
 def _record(s: State, out: Trace, m: int, ratio: float) -> bool:
     """Store point m, and say whether the path ends there."""
     run, nonzero = s.run[0], 0
@@ -47,10 +57,7 @@ def _record(s: State, out: Trace, m: int, ratio: float) -> bool:
             out.a0[k, m] -= coef * s.columns[j]["mean"]
             used |= coef != 0
         nonzero += used
-    if not run["generated"] or m + 1 < run["mnlam"]:
-        return False
-    gain = ratio - out.dev_ratio[m - run["lag"]] if m >= run["lag"] else math.inf
-    return nonzero > run["dfmax"] or ratio > run["devmax"] or gain < run["gain_floor"] + run["gain_share"] * ratio
+    return path_ends(s.run, out.dev_ratio, m, nonzero)
 
 
 @driver

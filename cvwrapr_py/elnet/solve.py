@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import math
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +15,13 @@ from cvwrapr_py.elnet.design import GROUP, Dense
 from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
 from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem
-from cvwrapr_py.elnet.state import TERM, Screen, Settings, State, new_run
+from cvwrapr_py.elnet.state import STOPPED, TERM, Screen, Settings, State, new_run
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family
+from cvwrapr_py.threads import interruptibly, stop_flag
 
 _REFERENCES = 12
+_QUICK = 20_000  # a design this small ends within a second, even at the default maxit
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +56,7 @@ def _stopping_rule(family: str | Family, control: Control) -> tuple[float, float
     return rules.get(family.family if isinstance(family, Family) else family, (fdev, 0.0, devmax, 1))
 
 
-def _settings(problem: Problem, options: Options) -> Settings:
+def settings_for(problem: Problem, options: Options) -> Settings:
     family, control, p = problem.family, options.control, len(problem.x.columns)
     floor, share, devmax, lag = _stopping_rule(family, control)
     if control.fdev == 0 or any(limit is not None and not limit.all() for limit in (options.lower, options.upper)):
@@ -85,13 +89,6 @@ def _settings(problem: Problem, options: Options) -> Settings:
     )
 
 
-def _penalty_factors(options: Options, excluded: Any, p: int) -> Floats:
-    if options.penalty is None:
-        return np.ones(p)
-    factors = np.where(excluded, 1.0, options.penalty)
-    return factors * (p / factors.sum())
-
-
 def _terms(problem: Problem, options: Options) -> Any:
     terms = np.zeros((len(problem.responses), len(problem.x.columns)), TERM)
     for side, limits, default in (("lower", options.lower, -np.inf), ("upper", options.upper, np.inf)):
@@ -110,24 +107,33 @@ def _screen(problem: Problem, usable: Bools, residual: Floats) -> Screen:
     )
 
 
-def _usable_columns(problem: Problem, excluded: Bools | None) -> Bools:
+def penalised_columns(problem: Problem, options: Options) -> tuple[Bools, Floats]:
+    """Which columns can enter, and every column's penalty factor. The factors sum to the number of columns."""
     spread = problem.x.columns["spread"]
-    if not np.isfinite(spread.sum()):
+    if not math.isfinite(spread.sum()):
         raise InputError(f"x has values too large to square in column {np.argmin(np.isfinite(spread))}.")
+    excluded, factors = options.excluded, np.ones(len(spread))
+    if options.penalty is not None:
+        excluded = np.isinf(options.penalty) | (False if excluded is None else excluded)
+        factors = np.where(excluded, 1.0, options.penalty)
+        factors *= len(factors) / factors.sum()
     usable = spread > 0 if excluded is None else (spread > 0) & ~excluded
     if not usable.any():
         raise InputError("x has no column that varies" + ("." if excluded is None else " and is not excluded."))
-    return usable
+    return usable, factors
+
+
+def grid_shares(options: Options, nobs: int, p: int) -> Floats:
+    """A generated grid, as shares of the largest lambda."""
+    ratio = (0.01 if nobs < p else 1e-4) if options.lambda_min_ratio is None else options.lambda_min_ratio
+    return _shares_of_largest(options.nlambda, max(ratio, options.control.eps)).copy()
 
 
 def solve(problem: Problem, options: Options, nobs: int) -> Path:
     """`nobs` counts rows of zero weight too, as R does when it chooses the grid."""
     design, columns = problem.x
     width, p = len(problem.responses), len(columns)
-    excluded = options.excluded
-    if options.penalty is not None:
-        excluded = np.isinf(options.penalty) | (False if excluded is None else excluded)
-    usable, settings = _usable_columns(problem, excluded), _settings(problem, options)
+    (usable, penalty), settings = penalised_columns(problem, options), settings_for(problem, options)
     likelihood = problem.start()
     if problem.pull is not None and problem.weights is not None:
         pull, weights = problem.pull, problem.weights
@@ -139,24 +145,23 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
     if not settings.screen:
         candidates = np.flatnonzero(usable)
         run["candidates"] = len(candidates)
-    penalty, active = _penalty_factors(options, excluded, p), np.empty(p, np.int64)
+    active = np.empty(p, np.int64)
     terms, responses = _terms(problem, options), problem.responses.copy()
     work = pull, weights, np.zeros(pull.shape), np.empty((width, GROUP, GROUP)), np.empty((width, GROUP))
-    s = State(run, terms, columns.copy(), responses, penalty, candidates, active, *work)
 
     unit = responses["scale"][0] if problem.family == "gaussian" else 1.0
-    if options.lambdas is None:
-        ratio = options.lambda_min_ratio
-        ratio = max((0.01 if nobs < p else 1e-4) if ratio is None else ratio, options.control.eps)
-        lambdas = _shares_of_largest(options.nlambda, ratio).copy()
-    else:
-        lambdas = options.lambdas / unit
+    lambdas = grid_shares(options, nobs, p) if options.lambdas is None else options.lambdas / unit
     size = len(lambdas)
     out = Trace(lambdas, np.empty(size), np.empty((width, size)), np.zeros((settings.pmax, width, size)))
     trace = follow_compiled if isinstance(likelihood, tuple) else follow
-    count = trace(likelihood, design, s, _screen(problem, usable, residual), options.grouped, out)
 
-    progress = run[0]
+    def fit() -> int:
+        s = State(run, terms, columns.copy(), responses, penalty, candidates, active, *work, stop_flag())
+        return trace(likelihood, design, s, _screen(problem, usable, residual), options.grouped, out)
+
+    count, progress = interruptibly(fit) if pull.size * p > _QUICK else fit(), run[0]
+    if progress["status"] == STOPPED:
+        raise CancelledError
     entered = min(progress["active"], settings.pmax)
     reported = lambdas * unit if options.lambdas is None else options.lambdas
     return Path(

@@ -14,7 +14,7 @@ import numpy as np
 from cvwrapr_py.arrays import Bools, Floats, Ints
 from cvwrapr_py.jit import inlined
 
-RUNNING, SATURATED, OUT_OF_PASSES, TOO_MANY_COLUMNS, DIVERGED, NO_NEWTON_CONVERGENCE, NOTHING_TO_FIT = range(7)
+RUNNING, SATURATED, OUT_OF_PASSES, TOO_MANY_COLUMNS, DIVERGED, NO_NEWTON_CONVERGENCE, NOTHING_TO_FIT, STOPPED = range(8)
 
 
 def _record(floats: str, integers: str = "") -> np.dtype[Any]:
@@ -80,6 +80,7 @@ class State(NamedTuple):
     move: Floats
     products: Floats  # of the group of columns in hand
     steps: Floats
+    stop: Ints  # set by another thread
 
 
 class Screen(NamedTuple):

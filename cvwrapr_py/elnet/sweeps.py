@@ -7,7 +7,7 @@ from typing import Any
 
 from cvwrapr_py.arrays import Ints
 from cvwrapr_py.elnet.design import Design, add, column_sums, group_size, products
-from cvwrapr_py.elnet.state import OUT_OF_PASSES, TOO_MANY_COLUMNS, State
+from cvwrapr_py.elnet.state import OUT_OF_PASSES, STOPPED, TOO_MANY_COLUMNS, State
 from cvwrapr_py.jit import inlined, routine
 
 
@@ -134,7 +134,9 @@ def descend(design: Design, s: State, first: int, end: int, lam: float, active: 
         columns = s.active[: run["active"]] if active else s.candidates[: run["candidates"]]
         converged = _sweep(design, s, first, end, columns, lam) <= run["threshold"]
         run["passes"] += run["passes_per_sweep"]
-        if run["active"] > run["pmax"]:
+        if s.stop[0]:
+            run["status"] = STOPPED
+        elif run["active"] > run["pmax"]:
             run["status"] = TOO_MANY_COLUMNS
         elif not converged and run["passes"] > run["maxit"]:
             run["status"] = OUT_OF_PASSES

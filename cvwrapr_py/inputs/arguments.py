@@ -48,7 +48,7 @@ def checks_names(function: Callable[P, T]) -> Callable[P, T]:
     return checked
 
 
-def argument_dict(value: Any, name: str) -> dict[str, Any]:
+def argument_dict(value: Any, name: str, reserved: Collection[str] = ()) -> dict[str, Any]:
     """A copy of a dict of arguments, with R's spellings made Python's."""
     if value is None:
         return {}
@@ -56,6 +56,8 @@ def argument_dict(value: Any, name: str) -> dict[str, Any]:
         raise InputTypeError(f"{name} must be a dict of arguments by name, not {type(value).__name__}.")
     out: dict[str, Any] = {}
     for key, item in value.items():
+        if key in reserved:
+            raise InputError(f"{name} cannot hold {key!r}, which is passed for each fold.")
         if python_name(key) in out:
             raise InputError(f"{name} gives {python_name(key)!r} twice, in two spellings.")
         out[python_name(key)] = item

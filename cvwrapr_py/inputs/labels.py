@@ -33,6 +33,15 @@ class Factor(NamedTuple):
         levels = tuple(level for level, keep in zip(self.levels, used, strict=True) if keep)
         return Factor((np.cumsum(used) - 1)[self.codes], levels)
 
+    def recode(self, known: tuple[Any, ...], name: str) -> Factor:
+        """The same labels under the levels of a fit."""
+        codes, levels = self.drop_unused()
+        positions = match_labels(levels, known)
+        if None in positions:
+            listed = ", ".join(map(repr, known[:10])) + ", ..." * (len(known) > 10)
+            raise InputError(f"{name} has {levels[positions.index(None)]!r}, which the fit lacks. It has {listed}.")
+        return Factor(np.array(positions)[codes], known)
+
 
 def _collation_key(text: str) -> tuple[Any, ...]:
     """Compare letters first, then accents, then case, with lower case first."""

@@ -102,6 +102,15 @@ def as_vector(value: Any, name: str, n: int | None = None, source: str = "x") ->
     return array.copy()
 
 
+def as_grid(value: Any, name: str) -> Floats:
+    """Tuning values. Whole numbers stay integers, since functions count and index with them."""
+    grid = np.atleast_1d(as_floats(value, name))
+    if grid.ndim != 1 or not len(grid):
+        raise InputError(f"{name} must be a vector of numbers, but has shape {grid.shape}.")
+    refuse(np.isnan(grid), name, "missing values (NaN)")
+    return grid.astype(np.int64 if np.asarray(value).dtype.kind in "iu" else float)
+
+
 def as_weights(value: Any, n: int, source: str = "x") -> Floats:
     if value is None:
         return np.ones(n)

@@ -30,7 +30,7 @@ class GlmnetLearner:
 
     @property
     def threads(self) -> int | None:
-        if self.fitter.exclude is not None:
+        if self.fitter.exclude is not None or self.fitter.solver != "glmnet":
             return None
         data, shared = self.fitter.data, self.fitter.moments is not None
         if data.x.size * (data.width or 1) < (20_000 if shared else 2_000):

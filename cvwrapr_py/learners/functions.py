@@ -14,7 +14,7 @@ from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import to_scored_response
 from cvwrapr_py.generics import predict
 from cvwrapr_py.inputs.arguments import nearest, python_name
-from cvwrapr_py.inputs.numeric import as_floats, refuse
+from cvwrapr_py.inputs.numeric import as_grid
 from cvwrapr_py.inputs.tables import check_rows, check_same_order, take_rows
 from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.predictions import as_predictions, check_predictions
@@ -52,15 +52,6 @@ def make_call(side: str, function: Any, params: dict[str, Any], row_params: Any,
         check_rows(value, name, n, "y")
     check_same_order(**by_row)
     return Call(function, {k: v for k, v in params.items() if k not in by_row}, by_row)
-
-
-def as_grid(value: Any, name: str) -> Floats:
-    """Tuning values. Whole numbers stay integers, since functions count and index with them."""
-    grid = np.atleast_1d(as_floats(value, name))
-    if grid.ndim != 1 or not len(grid):
-        raise InputError(f"{name} must be a vector of numbers, but has shape {grid.shape}.")
-    refuse(np.isnan(grid), name, "missing values (NaN)")
-    return grid.astype(np.int64 if np.asarray(value).dtype.kind in "iu" else float)
 
 
 def user_grid(value: Any) -> Floats:
@@ -103,6 +94,8 @@ class FunctionModel(NamedTuple):
             result, labels = to_scored_response(path.family, eta), path.labels
         else:
             result, labels = self.call.function(self.fit, s=grid.copy(), **arguments), None
+            if self.call.function is predict:
+                labels = getattr(self.fit, "classnames", None)
         if len(rows) == 1 and not self.data.width and np.ndim(result) == 1:
             result = np.reshape(result, (1, -1))
         try:

@@ -15,6 +15,7 @@ from cvwrapr_py.elnet.solve import Path
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family, to_response
 from cvwrapr_py.inputs.arguments import check_names, choice, flag, number
+from cvwrapr_py.inputs.categories import Coding
 from cvwrapr_py.inputs.numeric import as_matrix
 from cvwrapr_py.inputs.tables import check_same_order, select_columns
 from cvwrapr_py.measures import predicted_class
@@ -43,6 +44,8 @@ class GlmnetFit(Printable):
     weighted: bool
     offset: bool
     call: str
+    solver: str
+    coding: Coding | None
     relaxed: GlmnetFit | None = None
 
     @property
@@ -173,7 +176,7 @@ class GlmnetFit(Printable):
         if newx is None:
             raise InputError("newx is needed for predictions.")
         check_same_order(newx=newx, newoffset=newoffset)
-        newx = select_columns(newx, self.x_names, "newx")
+        newx = self.coding.apply(newx, "newx") if self.coding else select_columns(newx, self.x_names, "newx")
         x = as_matrix(newx, "newx")[0]
         if np.ndim(newx) == 1 and x.shape[0] == self.nvars:
             x = x.T if isinstance(x, np.ndarray) else x.T.tocsr()
@@ -232,10 +235,12 @@ class GlmnetFit(Printable):
 
         if np.isin(s, self.lambda_).all():
             return self
+        if self.solver != "glmnet":
+            raise InputError(f"exact=True cannot refit a path from {self.solver}. Fit again with s in lambda_.")
         data = self.training_data("exact=True", given)
         changed = column_options(given, data)
         options = replace(self.options, lambdas=np.union1d(s, self.lambda_)[::-1].copy(), **changed)
-        return Fitter(data, options, self.call, self.relaxed is not None)(np.arange(len(data)))
+        return Fitter(data, options, self.call, self.relaxed is not None).whole()
 
     def to_frame(self) -> Any:
         """A row for each lambda."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,8 +15,10 @@ from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.problem import Problem, moments_for, prepare
 from cvwrapr_py.elnet.solve import Path, solve
 from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.inputs.categories import Coding
 from cvwrapr_py.models.arguments import column_mask
 from cvwrapr_py.models.fit import GlmnetFit
+from cvwrapr_py.threads import single_threaded_blas
 
 
 def _stop_reason(path: Path, options: Options) -> str | None:
@@ -29,20 +31,22 @@ def _stop_reason(path: Path, options: Options) -> str | None:
     }.get(path.status)
 
 
+@dataclass(eq=False)
 class Fitter:
-    """`exclude(rows)` runs a user's filter on one fit's own rows."""
+    """`exclude(rows)` runs a user's filter on one fit's own rows. `coding` made x from a frame with categories."""
 
-    def __init__(
-        self,
-        data: Dataset,
-        options: Options,
-        call: str,
-        relax: bool = False,
-        exclude: Callable[[Ints], Any] | None = None,
-    ) -> None:
-        self.data, self.options, self.call, self.relax, self.exclude = data, options, call, relax, exclude
-        self.moments = moments_for(data, options)
-        self._all_weighted = bool(data.weights.all())
+    solver: ClassVar[str] = "glmnet"
+    data: Dataset
+    options: Options
+    call: str
+    relax: bool = False
+    exclude: Callable[[Ints], Any] | None = None
+    coding: Coding | None = None
+
+    def __post_init__(self) -> None:
+        self.moments = moments_for(self.data, self.options)
+        self._all_weighted = bool(self.data.weights.all())
+        self._weighted = bool(np.ptp(self.data.given_weights))
 
     def __call__(self, rows: Ints) -> GlmnetFit:
         data, options, nobs = self.data, self.options, len(rows)
@@ -55,7 +59,7 @@ class Fitter:
         if data.family in ("binomial", "multinomial"):
             self._check_classes(rows)
         problem = prepare(data, rows, options, self.moments)
-        path = solve(problem, options, nobs)
+        path = self.path(problem, rows, options, nobs)
         if path.status == state.NOTHING_TO_FIT:
             raise InputError("y is fitted exactly with no columns, so there is nothing to fit.")
         if reason := _stop_reason(path, options):
@@ -64,20 +68,37 @@ class Fitter:
                 raise InputError(f"No lambda could be fitted: at the first, {reason}.")
             where = f"lambda {count + 1} ({path.failed_at:.4g})"
             warn(FitWarning(f"The path ends before {where}, where {reason}. The larger lambdas are returned."))
-        used = (not self._all_weighted or data.given_weights.min() != data.given_weights.max(), data.offset is not None)
-        fit = GlmnetFit(path, data.family, options, data.x.shape[1], data.x_names, data.labels, nobs, *used, self.call)
+        fit = GlmnetFit(
+            path=path,
+            family=data.family,
+            options=options,
+            nvars=data.x.shape[1],
+            x_names=data.x_names,
+            labels=data.labels,
+            nobs=nobs,
+            weighted=self._weighted,
+            offset=data.offset is not None,
+            call=self.call,
+            solver=self.solver,
+            coding=self.coding,
+        )
         return replace(fit, relaxed=replace(fit, path=_relax(problem, options, path, nobs))) if self.relax else fit
+
+    def path(self, problem: Problem, rows: Ints, options: Options, nobs: int) -> Path:
+        return solve(problem, options, nobs)
+
+    def whole(self) -> GlmnetFit:
+        with single_threaded_blas():
+            return self(np.arange(len(self.data)))
 
     def _check_classes(self, rows: Ints) -> None:
         data = self.data
         counts = data.y[rows].sum(axis=0)
-        # As in R, labels need two rows of each class, and counts just some weight in each.
-        labelled = data.weights is data.given_weights
         k = int(counts.argmin())
         label = data.labels[k] if data.labels else k
-        if counts[k] == 0 or (labelled and counts[k] < 2):
-            raise InputError(f"y has {counts[k]:.0f} rows of class {label!r}, and a fit needs two of each class.")
-        if labelled and counts[k] < 8:
+        if counts[k] == 0:
+            raise InputError(f"y has 0 rows of class {label!r}, and a fit needs every class.")
+        if counts[k] < 8 and data.weights is data.given_weights:  # as in R, for labels but not for counts
             warn(FitWarning(f"Class {label!r} of y has fewer than 8 rows in a fit, which makes it unreliable."))
 
 

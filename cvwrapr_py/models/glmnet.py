@@ -5,19 +5,18 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from cvwrapr_py.arrays import Ints
 from cvwrapr_py.data import Dataset
 from cvwrapr_py.families import Family, as_family
 from cvwrapr_py.inputs.arguments import check_names, checks_names, flag
-from cvwrapr_py.inputs.tables import row_count, take_rows
+from cvwrapr_py.inputs.categories import Coding
+from cvwrapr_py.inputs.tables import check_same_order, row_count, take_rows
 from cvwrapr_py.models.arguments import describe_call, read_options
 from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.models.fitter import Fitter
-from cvwrapr_py.threads import single_threaded_blas
 
 
 @checks_names
@@ -63,27 +62,41 @@ def glmnet(
     >>> cw.predict(fit, s=0.5, type="nonzero")
     array([0])
     """
-    fitter = make_fitter(locals())
-    with single_threaded_blas():
-        return fitter(np.arange(len(fitter.data)))
+    return make_fitter(locals()).whole()
 
 
-DEFAULTS = {name: parameter.default for name, parameter in inspect.signature(glmnet).parameters.items()}
+def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
 
 
-def make_fitter(given: Mapping[str, Any]) -> Fitter:
-    """From glmnet's arguments by name. Those left out take their defaults."""
+DEFAULTS = defaults_of(glmnet)
+
+
+def make_fitter(
+    given: Mapping[str, Any],
+    kind: type[Fitter] = Fitter,
+    call: tuple[str, Mapping[str, Any], Mapping[str, Any]] | None = None,
+    coding: Coding | None = None,
+) -> Any:
+    """From glmnet's arguments by name. `call` is another function's name, arguments and defaults, to print."""
     check_names(given, DEFAULTS, "glmnet")
     arguments = {**DEFAULTS, **given}
     x, y, exclude = arguments["x"], arguments["y"], arguments["exclude"]
     row_count(x, "x")
-    data = Dataset.of(as_family(arguments["family"]), y, arguments["weights"], arguments["offset"], x=x)
-    return Fitter(
+    by_row = {"weights": arguments["weights"], "offset": arguments["offset"]}
+    if coding is not None:
+        check_same_order(x=x, y=y, **by_row)
+        x = coding.apply(x, "x")
+    data = Dataset.of(as_family(arguments["family"]), y, **by_row, x=x)
+    if coding is not None:
+        data = replace(data, x_names=coding.names)
+    return kind(
         data,
         read_options(arguments, data),
-        describe_call("glmnet", given, DEFAULTS),
+        describe_call(*call or ("glmnet", given, DEFAULTS)),
         flag(arguments["relax"], "relax"),
         _filter_on_rows(exclude, x, y=y, weights=data.given_weights) if callable(exclude) else None,
+        coding,
     )
 
 

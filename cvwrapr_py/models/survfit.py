@@ -10,7 +10,7 @@ import numpy as np
 from cvwrapr_py.arrays import Floats, Frozen
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.inputs.arguments import checks_names, whole_number
-from cvwrapr_py.inputs.labels import as_factor, match_labels
+from cvwrapr_py.inputs.labels import as_factor
 from cvwrapr_py.inputs.tables import check_rows
 from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.printing import Printable, Printout, format_numbers
@@ -117,14 +117,9 @@ def _new_strata(newstrata: Any, y: Surv, n: int) -> list[int]:
         raise InputError("With newx, newstrata must be given if y has strata, and only then.")
     if newstrata is None:
         return [0] * n
-    codes, levels = as_factor(
-        np.atleast_1d(newstrata) if np.isscalar(newstrata) else newstrata, "newstrata"
-    ).drop_unused()
-    check_rows(codes, "newstrata", n, "newx")
-    found = match_labels(levels, y.strata_levels)
-    if None in found:
-        raise InputError(f"newstrata has {levels[found.index(None)]!r}, but y's strata are {list(y.strata_levels)}.")
-    return np.array(found)[codes].tolist()
+    factor = as_factor([newstrata] if np.isscalar(newstrata) else newstrata, "newstrata")
+    check_rows(factor.codes, "newstrata", n, "newx")
+    return factor.recode(y.strata_levels, "newstrata").codes.tolist()
 
 
 @checks_names

@@ -63,6 +63,8 @@ class Surv(Frozen):
         return len(self), 2 if self.start is None else 3
 
     def __getitem__(self, rows: Any) -> Surv:
+        if isinstance(rows, tuple) and rows[-1] is ...:  # as scikit-learn takes rows
+            rows = rows[0]
         fields = vars(self).items()
         return self._with(**{k: np.atleast_1d(v[rows]) for k, v in fields if isinstance(v, np.ndarray)})
 
@@ -99,16 +101,33 @@ class Surv(Frozen):
         return f"Surv[{', '.join(cells)}{more}]{strata}"
 
 
+def _survival_columns(y: Any) -> tuple[str, ...] | None:
+    fields = getattr(getattr(y, "dtype", None), "names", None)
+    if fields and len(fields) == 2 and y.dtype[0].kind == "b":
+        return fields[::-1]
+    names = set(fields or column_names(y) or ())
+    return next(
+        (columns for columns in (("time", "status"), ("start", "stop", "status")) if set(columns) == names), None
+    )
+
+
+def is_survival(y: Any) -> bool:
+    return isinstance(y, Surv) or _survival_columns(y) is not None
+
+
+def as_structured(y: Surv) -> Any:
+    """scikit-survival's form of a response."""
+    if y.start is not None or y.strata is not None:
+        raise InputError("y has start times or strata, which scikit-survival lacks. Use glmnet with family='cox'.")
+    return np.asarray(np.rec.fromarrays([y.event, y.time], [("event", bool), ("time", float)]))
+
+
 def as_surv(y: Any) -> Surv:
     """A Surv, a frame with R's column names, or scikit-survival's structured array."""
     if isinstance(y, Surv):
         return y
-    fields = getattr(getattr(y, "dtype", None), "names", None)
-    if fields and len(fields) == 2 and y.dtype[0].kind == "b":
-        return Surv(y[fields[1]], y[fields[0]])
-    for columns in (("time", "status"), ("start", "stop", "status")):
-        if set(fields or column_names(y) or ()) == set(columns):
-            return Surv(*(y[name] for name in columns))
+    if columns := _survival_columns(y):
+        return Surv(*(y[name] for name in columns))
     raise InputTypeError(
         "y must be a Surv for a Cox model, such as Surv(time, event), or a frame with the columns "
         f"'time' and 'status'. It is a {type(y).__name__}."

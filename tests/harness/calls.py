@@ -16,7 +16,9 @@ revive <- function(a) {
     y <- if (is.null(a$start)) Surv(a$time, a$event) else Surv(a$start, a$time, a$event)
     if (is.null(a$strata)) y else stratifySurv(y, a$strata)
   } else if (is.list(a) && !is.null(a$.family)) {
-    if (is.null(a$theta)) get(a$.family)(link = a$link) else MASS::negative.binomial(a$theta, a$link)
+    if (a$.family == "Tweedie") statmod::tweedie(a$parameter, link.power = 0)
+    else if (is.null(a$parameter)) get(a$.family)(link = a$link)
+    else MASS::negative.binomial(a$parameter, a$link)
   } else if (is.list(a)) lapply(a, revive) else a
 }
 a <- revive(a)
@@ -37,8 +39,7 @@ def for_r(value, name=""):
     if isinstance(value, cw.Surv):
         return {".surv": True, "start": value.start, "time": value.time, "event": value.event, "strata": value.strata}
     if isinstance(value, cw.Family):
-        theta = float(value.family[18:-1]) if value.family.startswith("Negative") else None
-        return {".family": value.family, "link": value.link.name, "theta": theta}
+        return {".family": value.family, "link": value.link.name, "parameter": value.parameter}
     return np.add(value, 1) if name == "exclude" else value
 
 
@@ -84,8 +85,8 @@ def model_arguments(table, family, y, weights=False, offset=False, is_sparse=Fal
     return arguments | options
 
 
-def our_path(arguments):
-    fit = cw.glmnet(**arguments)
+def our_path(arguments, function=cw.glmnet):
+    fit = function(**arguments)
     fields = {name: getattr(fit, name) for name in ("lambda_", "beta", "dev_ratio", "nulldev")}
     return fields | {"a0": 0 if fit.a0 is None else fit.a0}
 

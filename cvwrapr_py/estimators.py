@@ -1,0 +1,181 @@
+"""`cv_glmnet` as scikit-learn estimators."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from cvwrapr_py.cv.cv_glmnet import cv_glmnet
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.families import to_response
+from cvwrapr_py.inputs.tables import is_sparse
+from cvwrapr_py.optional import require
+from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.splits import make_foldid
+from cvwrapr_py.survival.concordance import getCindex
+from cvwrapr_py.survival.surv import as_surv
+
+if not TYPE_CHECKING:
+    require("sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+_OWN = ("s", "cv", "random_state", "n_jobs", "fit_intercept", "lambdas")
+
+
+class _Glmnet(BaseEstimator):
+    """Parameters are `cv_glmnet`'s, apart from these.
+
+    `s` is the lambda to predict at, and `lambdas` the grid. `cv` is a number of folds, fold labels, or a splitter
+    whose test sets partition the rows. An integer `random_state` draws the folds as `set_seed` would, and None
+    continues the global stream. After `fit`, `cv_` is the `cv_glmnet` result, and `lambda_` the chosen lambda.
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        s: str | float = "lambda.1se",
+        cv: Any = 10,
+        type_measure: str = "default",
+        family: Any = None,
+        lambdas: Any = None,
+        nlambda: int = 100,
+        lambda_min_ratio: float | None = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        penalty_factor: Any = None,
+        lower_limits: Any = -math.inf,
+        upper_limits: Any = math.inf,
+        relax: bool = False,
+        type_multinomial: str = "ungrouped",
+        cox_ties: str = "breslow",
+        thresh: float = 1e-7,
+        maxit: int = 100_000,
+        random_state: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha, self.s, self.cv, self.type_measure, self.family = alpha, s, cv, type_measure, family
+        self.lambdas, self.nlambda, self.lambda_min_ratio = lambdas, nlambda, lambda_min_ratio
+        self.standardize, self.fit_intercept, self.penalty_factor = standardize, fit_intercept, penalty_factor
+        self.lower_limits, self.upper_limits, self.relax = lower_limits, upper_limits, relax
+        self.type_multinomial, self.cox_ties, self.thresh, self.maxit = type_multinomial, cox_ties, thresh, maxit
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
+
+    def _validate(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
+        return validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **options)
+
+    def _fit(self, X: Any, y: Any, weights: Any, groups: Any, offset: Any, family: str, strata: Any = None) -> Self:
+        # scikit-learn pairs rows by position, whatever their index.
+        weights, groups, offset = (None if v is None else np.asarray(v) for v in (weights, groups, offset))
+        if hasattr(self, "feature_names_in_") and not is_sparse(X):
+            import pandas as pd
+
+            X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
+        folds = {"foldid": self.cv, "groups": groups}
+        if isinstance(self.cv, Integral):
+            rng = None if self.random_state is None else RNG(self.random_state)
+            count = min(int(self.cv), X.shape[0] if groups is None else len(np.unique(groups)))
+            folds = {"foldid": make_foldid(X.shape[0], count, strata=strata, groups=groups, rng=rng)}
+        options = {name: value for name, value in self.get_params(deep=False).items() if name not in _OWN}
+        options |= {"family": self.family or family, "intercept": self.fit_intercept, "lambda_": self.lambdas}
+        self.cv_ = cv_glmnet(X, y, weights, offset, parallel=self.n_jobs, **folds, **options)
+        fit, self.lambda_ = self.cv_.glmnet_fit, self.cv_.resolve(self.s, None)["s"]
+        table = self.cv_.coef(self.s).to_numpy(copy=True)
+        self.coef_ = table[-fit.nvars :].T
+        if fit.family != "cox":
+            self.intercept_ = table[0]
+        return self
+
+    def _link(self, X: Any, offset: Any) -> Any:
+        check_is_fitted(self)
+        return self.cv_.predict(self._validate(X, reset=False), self.s, newoffset=offset)
+
+
+class GlmnetRegressor(MultiOutputMixin, RegressorMixin, _Glmnet):
+    """A cross-validated elastic net. `family` defaults to "gaussian", or "mgaussian" for several responses.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> from cvwrapr_py.estimators import GlmnetRegressor
+    >>> GlmnetRegressor(random_state=1).fit(*load_diabetes(return_X_y=True)).coef_.shape
+    (10,)
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+        X, y = self._validate(X, y, multi_output=True, y_numeric=True, ensure_min_samples=3)
+        family = "mgaussian" if y.ndim == 2 and self.family is None else "gaussian"
+        return self._fit(X, y, sample_weight, groups, offset, family)
+
+    def predict(self, X: Any, offset: Any = None) -> Any:
+        eta = self._link(X, offset)
+        return to_response(self.cv_.glmnet_fit.family, eta)
+
+
+class GlmnetClassifier(ClassifierMixin, _Glmnet):
+    """A cross-validated logistic or multinomial elastic net. A number of folds is stratified by class.
+
+    >>> from sklearn.datasets import load_iris
+    >>> from cvwrapr_py.estimators import GlmnetClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> GlmnetClassifier(random_state=1).fit(X, y).predict(X[:1])
+    array([0])
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+        import pandas as pd
+
+        X, y = self._validate(X, y, ensure_min_samples=3)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        labels = pd.Categorical.from_codes(codes, self.classes_)
+        family = "binomial" if len(self.classes_) <= 2 else "multinomial"
+        self._fit(X, labels, sample_weight, groups, offset, family, codes)
+        if self.cv_.glmnet_fit.classnames is None:
+            raise InputError(f"family must be binomial or multinomial for a classifier, not {self.family!r}.")
+        self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        return self
+
+    def decision_function(self, X: Any, offset: Any = None) -> Any:
+        eta = self._link(X, offset)
+        return eta[:, 1] - eta[:, 0] if eta.shape[1:] == (2,) else eta
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Any:
+        eta = self._link(X, offset)
+        mu = to_response(self.cv_.glmnet_fit.family, eta)
+        return mu if mu.ndim == 2 else np.column_stack([1 - mu, mu])
+
+    def predict(self, X: Any, offset: Any = None) -> Any:
+        chosen = self.predict_proba(X, offset).argmax(axis=1)
+        return self.classes_[chosen]
+
+
+class GlmnetCox(_Glmnet):
+    """A cross-validated Cox elastic net. `predict` is the log relative risk, and `score` the C-index.
+
+    >>> import cvwrapr_py as cw
+    >>> from cvwrapr_py.estimators import GlmnetCox
+    >>> X = cw.RNG(1).rnorm(100).reshape(50, 2)
+    >>> y = cw.Surv(10 - X[:, 0])
+    >>> GlmnetCox(lambdas=[0.3, 0.2], random_state=1).fit(X, y).score(X, y)
+    1.0
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+        X = self._validate(X, ensure_min_samples=3)
+        return self._fit(X, as_surv(y), sample_weight, groups, offset, "cox")
+
+    def predict(self, X: Any, offset: Any = None) -> Any:
+        return self._link(X, offset)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return getCindex(self.predict(X), y, sample_weight)

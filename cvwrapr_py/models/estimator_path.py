@@ -1,0 +1,169 @@
+"""Any scikit-learn estimator as a path over one of its parameters."""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Frozen
+from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.families import to_scored_response
+from cvwrapr_py.inputs.arguments import choice, nearest
+from cvwrapr_py.inputs.numeric import as_grid, as_weights
+from cvwrapr_py.inputs.tables import has_columns, is_pandas, list_as_array
+from cvwrapr_py.measures import MEASURES, Measure
+from cvwrapr_py.optional import require
+from cvwrapr_py.survival.surv import as_structured, as_surv, is_survival
+
+_COX_MODELS = ("CoxPHSurvivalAnalysis", "CoxnetSurvivalAnalysis", "GlmnetCox")
+
+
+def _last_step(estimator: Any) -> tuple[str, Any]:
+    """The model at the end of any pipelines, and the prefix of its parameters."""
+    prefix = ""
+    while hasattr(estimator, "steps"):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return prefix, estimator
+
+
+def _proportional_hazards(estimator: Any) -> bool:
+    model = _last_step(estimator)[1]
+    return type(model).__name__ in _COX_MODELS or getattr(model, "loss", None) == "coxph"
+
+
+def _probabilities(model: Any, newx: Any) -> Floats:
+    """Without `predict_proba`, numbers in [0, 1] that give the model's classes and, for two, its ranking."""
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(newx)
+    if len(model.classes_) == 2 and hasattr(model, "decision_function"):
+        score = np.arctan(model.decision_function(newx)) / np.pi
+        return 0.5 + np.column_stack([-score, score])
+    return (model.predict(newx)[:, None] == model.classes_).astype(float)
+
+
+def _risks(model: Any, newx: Any) -> Floats:
+    """Relative risks, or for other survival models positive numbers in the order of risk."""
+    score = model.predict(newx)
+    if _proportional_hazards(model):
+        return to_scored_response("cox", score)
+    return np.exp(np.arcsinh(score if getattr(_last_step(model)[1], "_predict_risk_score", True) else -score))
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorFit(Frozen):
+    """A fitted estimator for each value in `lambda_`. `classnames` labels a classifier's predictions."""
+
+    lambda_: Any
+    estimators: tuple[Any, ...]
+    survival: bool
+
+    @property
+    def classnames(self) -> tuple[Any, ...] | None:
+        classes = getattr(self.estimators[0], "classes_", None)
+        return None if classes is None else tuple(classes.tolist())
+
+    def predict(self, newx: Any, s: Any = None, type: str = "response") -> Floats:
+        """Means, (rows, classes, s) probabilities, or risks. A scalar `s` drops the last axis."""
+        choice(type, "type", ["response"])
+        fitted = dict(zip(self.lambda_.tolist(), self.estimators, strict=True))
+        values = self.lambda_.tolist() if s is None else as_grid(s, "s").tolist()
+        for value in (value for value in values if value not in fitted):
+            raise InputError(f"s has {value}, but the estimator was fitted only at {list(fitted)}.")
+        method = _risks if self.survival else _probabilities if self.classnames else lambda m, x: m.predict(x)
+        out = np.stack([method(fitted[value], newx) for value in values], axis=-1)
+        return out[..., 0] if s is not None and np.ndim(s) == 0 else out
+
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame({"lambda_": self.lambda_, "estimator": pd.Series(self.estimators, dtype=object)})
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorPath:
+    """The `train_fun` that `estimator_path` makes."""
+
+    estimator: Any
+    param: str
+    simpler: str
+
+    def __call__(self, x: Any, y: Any, lambda_: Any = None, weights: Any = None, **fit_params: Any) -> EstimatorFit:
+        if lambda_ is None:
+            raise InputError(f"lambda_ is needed: the values of {self.param!r} to try.")
+        grid = np.unique(as_grid(lambda_, "lambda_"))[:: -1 if self.simpler == "larger" else 1]
+        target = self._target(y)
+        if weights is not None:
+            fit_params[self._weight_argument()] = as_weights(weights, len(target), "y")
+        # An estimator left to seed itself would give other numbers on each run and each worker.
+        seeds = {
+            k: 0 for k, v in self.estimator.get_params().items() if k.split("__")[-1] == "random_state" and v is None
+        }
+        clone = require("sklearn.base").clone
+        models = [clone(self.estimator).set_params(**seeds | {self.param: value}) for value in grid.tolist()]
+        for model in models:
+            model.fit(x if len(models) == 1 or not hasattr(x, "copy") else x.copy(), target, **fit_params)
+        return EstimatorFit(grid, tuple(models), is_survival(y))
+
+    def _target(self, y: Any) -> Any:
+        if is_survival(y):
+            return as_structured(as_surv(y))
+        if not has_columns(y):
+            return y if is_pandas(y) and y.ndim == 1 else np.ravel(list_as_array(y))
+        if self._is_classifier:
+            raise InputError("y has several columns, but a scikit-learn classifier needs one label for each row.")
+        return y
+
+    @property
+    def _is_classifier(self) -> bool:
+        return bool(require("sklearn.base").is_classifier(self.estimator))
+
+    def _weight_argument(self) -> str:
+        prefix, model = _last_step(self.estimator)
+        parameters = inspect.signature(model.fit).parameters
+        if "sample_weight" not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+            raise InputError(f"weights were given, but {type(model).__name__}.fit takes no sample_weight.")
+        routed = require("sklearn").get_config()["enable_metadata_routing"]
+        return "sample_weight" if routed else f"{prefix}sample_weight"
+
+    def family_for(self, y: Any) -> str:
+        if is_survival(y):
+            return "cox"
+        if self._is_classifier:
+            return "binomial" if len(set(self._target(y))) <= 2 else "multinomial"
+        return "mgaussian" if has_columns(y) else "gaussian"
+
+    def check_measure(self, y: Any, measure: Measure) -> None:
+        """Some models only rank or choose, and their numbers must not be scored as more than that."""
+        name, ranks = type(_last_step(self.estimator)[1]).__name__, measure.kind == "fold"
+        if is_survival(y) and not ranks and not _proportional_hazards(self.estimator):
+            raise InputError(f"{name} gives no relative risks, so type_measure must be 'C'.")
+        chooses = measure is MEASURES["binomial"]["class"]
+        if self._is_classifier and not hasattr(self.estimator, "predict_proba") and not (ranks or chooses):
+            raise InputError(f"{name} has no predict_proba, so type_measure must be 'class' or 'auc'.")
+
+
+def estimator_path(estimator: Any, param: str, *, simpler: str) -> EstimatorPath:
+    """A `train_fun` that fits a scikit-learn regressor, classifier or survival model at each value of `param`.
+
+    `simpler` is "larger" or "smaller": which values give the simpler model. The grid is sorted by it.
+    In a pipeline, name the step too, as in "model__alpha".
+
+    >>> import cvwrapr_py as cw
+    >>> from sklearn.linear_model import Ridge
+    >>> train = cw.estimator_path(Ridge(), "alpha", simpler="larger")
+    >>> train([[0], [1], [2]], [0, 1, 2], lambda_=[1, 10]).lambda_
+    array([10,  1])
+    """
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        raise InputTypeError(f"estimator must be a scikit-learn estimator, such as Ridge(), not {estimator!r}.")
+    if param not in (known := estimator.get_params()):
+        within = [name for name in known if name.endswith(f"__{param}")]
+        hint = f" Did you mean {within[-1]!r}?" if within else nearest(param, known)
+        raise InputError(f"param {param!r} is not a parameter of {type(estimator).__name__}.{hint}")
+    return EstimatorPath(
+        require("sklearn.base").clone(estimator), param, choice(simpler, "simpler", ("larger", "smaller"))
+    )

@@ -1,0 +1,131 @@
+"""glum as the solver of a glmnet path."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py import families
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.families import Family, as_family
+from cvwrapr_py.inputs.arguments import check_names, checks_names, number, whole_number
+from cvwrapr_py.inputs.categories import learn_coding
+from cvwrapr_py.models.external import ExternalFitter, Point, Task
+from cvwrapr_py.models.fit import GlmnetFit
+from cvwrapr_py.models.glmnet import defaults_of, make_fitter
+from cvwrapr_py.optional import require
+
+# glum's own names, with its default links and parameters.
+_NAMED = {
+    "gamma": families.Gamma("log"),
+    "tweedie": families.tweedie(1.5),
+    "negative.binomial": families.negative_binomial(1),
+    "negative_binomial": families.negative_binomial(1),
+}
+_POWERS = {"gaussian": 0, "poisson": 1, "quasipoisson": 1, "Gamma": 2, "inverse.gaussian": 3}
+_LINK_POWERS = {"sqrt": 0.5, "inverse": 2, "1/mu^2": 3}
+
+
+def _in_glum(family: Family) -> dict[str, Any]:
+    glum, link = require("glum"), family.link.name
+    if family.is_binomial:
+        distribution = glum.BinomialDistribution()
+    elif family.family.startswith("Negative Binomial") and family.parameter:
+        distribution = glum.NegativeBinomialDistribution(1 / family.parameter)
+    elif family.family in _POWERS or family.family == "Tweedie":
+        distribution = glum.TweedieDistribution(_POWERS.get(family.family, family.parameter))
+    else:
+        raise InputError(f"family {family.family!r} is not one of glum's. glmnet fits any family.")
+    if link not in ("identity", "log", "logit", "cloglog", *_LINK_POWERS):
+        raise InputError(f"family has the {link} link, which glum lacks. glmnet fits any link.")
+    return {"family": distribution, "link": glum.TweedieLink(_LINK_POWERS[link]) if link in _LINK_POWERS else link}
+
+
+class _GlumFitter(ExternalFitter):
+    solver = "glum"
+    family: Family
+    settings: dict[str, Any]
+
+    def points(self, task: Task) -> Iterator[Point]:
+        data, options, unit = self.data.take(task.rows), task.options, task.y_scale
+        x = self.data.x[task.rows][:, task.columns]
+        if not isinstance(x, np.ndarray):
+            from scipy.sparse import csc_matrix
+
+            x = csc_matrix(x)
+        y = data.y[:, 1] if data.family == "binomial" else data.y
+        offset = np.zeros(len(y)) if data.offset is None else data.offset
+        limits = {"lower_bounds": options.lower, "upper_bounds": options.upper}
+        # A penalty on a standardised coefficient is one on the coefficient times its column's scale.
+        model = require("glum").GeneralizedLinearRegressor(
+            alpha=(task.lambdas / unit).tolist(),
+            alpha_search=True,
+            l1_ratio=options.alpha,
+            P1=task.penalty * task.scales,
+            P2=task.penalty * task.scales**2,
+            fit_intercept=options.intercept,
+            **{name: limit[task.columns] / unit for name, limit in limits.items() if limit is not None},
+            **_in_glum(self.family),
+            **self.settings,
+        )
+        model.fit(x, y / unit, sample_weight=data.weights, offset=offset / unit)
+        for a0, coefs in zip(unit * model.intercept_path_, unit * model.coef_path_, strict=True):
+            mu = self.family.link.linkinv(x @ coefs + a0 + offset)
+            yield Point(a0, coefs, float(data.weights @ self.family.unit_deviance(y, mu)))
+
+
+@checks_names
+def glum_path(
+    x: Any,
+    y: Any,
+    lambda_: Any = None,
+    family: str | Family = "gaussian",
+    alpha: float = 1,
+    weights: Any = None,
+    offset: Any = None,
+    *,
+    nlambda: int = 100,
+    lambda_min_ratio: float | None = None,
+    standardize: bool = True,
+    intercept: bool = True,
+    exclude: Any = None,
+    penalty_factor: Any = None,
+    lower_limits: Any = -math.inf,
+    upper_limits: Any = math.inf,
+    gradient_tol: float = 1e-7,
+    max_iter: int = 100,
+) -> GlmnetFit:
+    """`glmnet`'s path, with the same lambda scale and standardisation, solved by glum.
+
+    `family` is "gaussian", "binomial", "poisson", "gamma", "tweedie", "negative.binomial" or a family object.
+    Text and categorical columns of a frame get a column for each level but the first.
+
+    >>> import cvwrapr_py as cw, pandas as pd
+    >>> x = pd.DataFrame({"region": ["north", "south", "north", "south"]})
+    >>> cw.coef(cw.glum_path(x, [1, 4, 3, 6], lambda_=0.5), s=0.5).round(3).to_dict()
+    {'(Intercept)': 2.5, 'regionsouth': 2.0}
+    """
+    return glum_fitter(locals()).whole()
+
+
+_DEFAULTS = defaults_of(glum_path)
+
+
+def glum_fitter(given: Mapping[str, Any]) -> _GlumFitter:
+    check_names(given, _DEFAULTS, "glum_path")
+    arguments = {**_DEFAULTS, **given}
+    named = arguments["family"]
+    family = arguments["family"] = _NAMED[named] if isinstance(named, str) and named in _NAMED else as_family(named)
+    if family in ("cox", "multinomial", "mgaussian"):
+        raise InputError(f"family {family!r} is not one of glum's. glmnet fits any family.")
+    settings = {
+        "gradient_tol": number(arguments.pop("gradient_tol"), "gradient_tol", 0),
+        "max_iter": whole_number(arguments.pop("max_iter"), "max_iter", 1),
+    }
+    fitter = make_fitter(arguments, _GlumFitter, ("glum_path", given, _DEFAULTS), learn_coding(arguments["x"]))
+    fitter.family, fitter.settings = family if isinstance(family, Family) else getattr(families, family)(), settings
+    _in_glum(fitter.family)
+    return fitter

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
+from sksurv.ensemble import RandomSurvivalForest
+from sksurv.linear_model import IPCRidge
+
+import cvwrapr_py as cw
+from cvwrapr_py.survival.surv import as_structured
+from tests.harness.calls import response
+
+
+def test_a_pipeline_gets_frames_weights_and_the_simple_model_first(table, foldid):
+    frame = table[["x0", "label"]].assign(x0=lambda d: d["x0"].where(d.index % 7 > 0))
+    prepare = make_column_transformer((SimpleImputer(), ["x0"]), (OneHotEncoder(), ["label"]))
+    model, y, w = Pipeline([("prepare", prepare), ("model", Ridge())]), table["real"], table["weights"]
+    train = cw.estimator_path(model, "model__alpha", simpler="larger")
+    cv = cw.kfoldcv(frame, y, train, lambda_=[1, 300, 20], train_params={"weights": w}, foldid=foldid, keep=True)
+    assert cv.lambda_.tolist() == [300, 20, 1]
+    options = {"cv": PredefinedSplit(foldid), "params": {"model__sample_weight": w}}
+    assert_allclose(
+        cv.fit_preval[:, 1], cross_val_predict(clone(model).set_params(model__alpha=20), frame, y, **options)
+    )
+
+
+@pytest.mark.parametrize("labels", [["b", "A", "a"], ["a", "B", "B"]])
+def test_probabilities_follow_their_labels(labels, x, table, foldid):
+    """scikit-learn sorts capitals first, and R does not."""
+    y = table["label"].map(dict(zip("bAa", labels, strict=True)))
+    cv = cw.kfoldcv(
+        x, y, cw.estimator_path(LogisticRegression(), "C", simpler="smaller"), lambda_=[1, 2], foldid=foldid
+    )
+    theirs = cross_val_score(LogisticRegression(), x, y, cv=PredefinedSplit(foldid), scoring="neg_log_loss")
+    assert cv.cvm[0] == pytest.approx(-2 * theirs.mean())
+
+
+@pytest.mark.parametrize(
+    ("y", "measure", "scoring"),
+    [("binary", "auc", "roc_auc"), ("binary", "class", "accuracy"), ("label", "class", "accuracy")],
+)
+def test_a_classifier_without_probabilities_ranks_and_chooses(y, measure, scoring, x, table, foldid):
+    train = cw.estimator_path(LinearSVC(), "C", simpler="smaller")
+    cv = cw.kfoldcv(x, table[y], train, type_measure=measure, lambda_=[1, 2], foldid=foldid)
+    theirs = cross_val_score(LinearSVC(), x, table[y], cv=PredefinedSplit(foldid), scoring=scoring).mean()
+    assert cv.cvm[0] == pytest.approx(theirs if measure == "auc" else 1 - theirs)
+    with pytest.raises(cw.InputError, match="LinearSVC has no predict_proba"):
+        cw.kfoldcv(x, table[y], train, lambda_=[1, 2], foldid=foldid)
+
+
+@pytest.mark.parametrize(
+    ("model", "param"), [(RandomSurvivalForest(5, random_state=1), "max_depth"), (IPCRidge(), "alpha")]
+)
+def test_survival_models_that_only_rank(model, param, x, table, foldid):
+    y, train = response(table, "surv"), cw.estimator_path(model, param, simpler="smaller")
+    cv = cw.kfoldcv(x, y, train, type_measure="C", lambda_=[2, 3], foldid=foldid)
+    theirs = cross_val_score(clone(model).set_params(**{param: 2}), x, as_structured(y), cv=PredefinedSplit(foldid))
+    assert cv.cvm[0] == pytest.approx(theirs.mean())
+    with pytest.raises(cw.InputError, match="type_measure must be 'C'"):
+        cw.kfoldcv(x, y, train, lambda_=[2, 3], foldid=foldid)
+
+
+def test_refused(x, table):
+    train = cw.estimator_path(KNeighborsRegressor(), "n_neighbors", simpler="larger")
+    with pytest.raises(cw.InputError, match=r"KNeighborsRegressor\.fit takes no sample_weight"):
+        cw.kfoldcv(x, table["real"], train, lambda_=[1, 2], train_params={"weights": np.ones(120)})
+    with pytest.raises(cw.InputError, match="lambda_ is needed"):
+        cw.kfoldcv(x, table["real"], train)
+    with pytest.raises(cw.InputError, match="Did you mean 'model__alpha'"):
+        cw.estimator_path(Pipeline([("model", Ridge())]), "alpha", simpler="larger")
