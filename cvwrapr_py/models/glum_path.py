@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py import families
+from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family, as_family
 from cvwrapr_py.inputs.arguments import check_names, checks_names, number, whole_number
@@ -47,11 +48,12 @@ def _in_glum(family: Family) -> dict[str, Any]:
 class _GlumFitter(ExternalFitter):
     solver = "glum"
     family: Family
-    settings: dict[str, Any]
+    gradient_tol: float
+    max_iter: int
 
     def points(self, task: Task) -> Iterator[Point]:
         data, options, unit = self.data.take(task.rows), task.options, task.y_scale
-        x = self.data.x[task.rows][:, task.columns]
+        x = self.data.x[task.rows][:, task.columns] / task.scales  # glum centres the columns itself
         if not isinstance(x, np.ndarray):
             from scipy.sparse import csc_matrix
 
@@ -59,22 +61,28 @@ class _GlumFitter(ExternalFitter):
         y = data.y[:, 1] if data.family == "binomial" else data.y
         offset = np.zeros(len(y)) if data.offset is None else data.offset
         limits = {"lower_bounds": options.lower, "upper_bounds": options.upper}
-        # A penalty on a standardised coefficient is one on the coefficient times its column's scale.
         model = require("glum").GeneralizedLinearRegressor(
             alpha=(task.lambdas / unit).tolist(),
             alpha_search=True,
             l1_ratio=options.alpha,
-            P1=task.penalty * task.scales,
-            P2=task.penalty * task.scales**2,
+            P1=task.penalty,
+            P2=task.penalty,
             fit_intercept=options.intercept,
-            **{name: limit[task.columns] / unit for name, limit in limits.items() if limit is not None},
+            gradient_tol=self.gradient_tol * self._gradient_size(y / unit, data.weights),
+            max_iter=self.max_iter,
+            **{name: limit[task.columns] * task.scales / unit for name, limit in limits.items() if limit is not None},
             **_in_glum(self.family),
-            **self.settings,
         )
         model.fit(x, y / unit, sample_weight=data.weights, offset=offset / unit)
         for a0, coefs in zip(unit * model.intercept_path_, unit * model.coef_path_, strict=True):
             mu = self.family.link.linkinv(x @ coefs + a0 + offset)
-            yield Point(a0, coefs, float(data.weights @ self.family.unit_deviance(y, mu)))
+            yield Point(a0, coefs / task.scales, float(data.weights @ self.family.unit_deviance(y, mu)))
+
+    def _gradient_size(self, y: Floats, weights: Floats) -> float:
+        """The spread of the rows' gradients at the mean. glum's tolerance is absolute, so it would depend on y's units."""
+        link, mean = self.family.link, np.average(y, weights=weights, keepdims=True)
+        slope = link.mu_eta(link.linkfun(mean)) / self.family.variance(mean)
+        return float(np.sqrt(np.average((y - mean) ** 2, weights=weights)) * abs(slope[0])) or 1.0
 
 
 @checks_names
@@ -95,13 +103,14 @@ def glum_path(
     penalty_factor: Any = None,
     lower_limits: Any = -math.inf,
     upper_limits: Any = math.inf,
-    gradient_tol: float = 1e-7,
+    gradient_tol: float = 1e-6,
     max_iter: int = 100,
 ) -> GlmnetFit:
     """`glmnet`'s path, with the same lambda scale and standardisation, solved by glum.
 
     `family` is "gaussian", "binomial", "poisson", "gamma", "tweedie", "negative.binomial" or a family object.
     Text and categorical columns of a frame get a column for each level but the first.
+    `gradient_tol` is glum's, taken relative to the size of the gradient at the mean of y.
 
     >>> import cvwrapr_py as cw, pandas as pd
     >>> x = pd.DataFrame({"region": ["north", "south", "north", "south"]})
@@ -121,11 +130,10 @@ def glum_fitter(given: Mapping[str, Any]) -> _GlumFitter:
     family = arguments["family"] = _NAMED[named] if isinstance(named, str) and named in _NAMED else as_family(named)
     if family in ("cox", "multinomial", "mgaussian"):
         raise InputError(f"family {family!r} is not one of glum's. glmnet fits any family.")
-    settings = {
-        "gradient_tol": number(arguments.pop("gradient_tol"), "gradient_tol", 0),
-        "max_iter": whole_number(arguments.pop("max_iter"), "max_iter", 1),
-    }
+    gradient_tol = number(arguments.pop("gradient_tol"), "gradient_tol", 0)
+    max_iter = whole_number(arguments.pop("max_iter"), "max_iter", 1)
     fitter = make_fitter(arguments, _GlumFitter, ("glum_path", given, _DEFAULTS), learn_coding(arguments["x"]))
-    fitter.family, fitter.settings = family if isinstance(family, Family) else getattr(families, family)(), settings
+    fitter.family = family if isinstance(family, Family) else getattr(families, family)()
+    fitter.gradient_tol, fitter.max_iter = gradient_tol, max_iter
     _in_glum(fitter.family)
     return fitter

@@ -23,7 +23,7 @@ from scipy.special import expit
 
 import cvwrapr_py as cw
 from cvwrapr_py.threads import core_count
-from scripts.benchmarks.workloads import CV_WORKLOADS, Workload, simulate
+from scripts.benchmarks.workloads import CV_WORKLOADS, LEARNERS, Workload, simulate
 from tests.harness.calls import in_r
 from tests.harness.session import CURRENT, PREVIOUS, ROOT, connect
 
@@ -130,6 +130,27 @@ def scoring_table() -> Iterator[str]:
         yield f"| {family} {measure} | {ours:#.3g} | {theirs:#.3g} | {theirs / ours:.0f} | {goal}{missed} | {gap} |"
 
 
+def learner_table() -> Iterator[str]:
+    yield "| Learner | Its own calls | `kfoldcv` | Cost | On 2 workers | Speed-up |"
+    yield "|---|--:|--:|--:|--:|--:|"
+    for name, (workload, train, predict, grid) in LEARNERS.items():
+        a = simulate(workload)
+        x, y, foldid = a["x"], a["y"], a["foldid"]
+        parts = [(x[foldid != k], y[foldid != k], x[foldid == k]) for k in range(1, 11)]
+
+        def own_calls(
+            train: Any = train, predict: Any = predict, grid: Any = grid, a: Any = a, parts: Any = parts
+        ) -> Any:
+            train(x=a["x"], y=a["y"], lambda_=grid)
+            return [predict(train(x=x, y=y, lambda_=grid), newx=newx, s=grid) for x, y, newx in parts]
+
+        run = functools.partial(cw.kfoldcv, x, y, train, predict, lambda_=grid, foldid=foldid)
+        (_, own), (cv, ours), (spread, two) = timed(own_calls), timed(run), timed(functools.partial(run, parallel=2))
+        difference(spread.cvm, cv.cvm, 1e-8, name)
+        cost = f"{ours / own:.2f}{' (missed)' * (ours > 1.1 * own)}"
+        yield f"| {name}, {workload.n:,} x {workload.p} | {own:#.3g} | {ours:#.3g} | {cost} | {two:#.3g} | {ours / two:.1f} |"
+
+
 def random_table() -> Iterator[str]:
     yield "| Draw | cvwrapr_py | R | Ratio | Difference |"
     yield "|---|--:|--:|--:|--:|"
@@ -164,6 +185,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     write("machine", machine())
     write("cv", cv_table())
+    write("learners", learner_table())
     write("random", random_table())
     if "cvwrapr" in connect().versions:
         write("scoring", scoring_table())

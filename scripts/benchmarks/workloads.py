@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
+from sklearn.ensemble import RandomForestRegressor
 
 import cvwrapr_py as cw
 
@@ -37,6 +38,23 @@ CV_WORKLOADS = [
     Workload("binomial", 20_000, 5_000, 3, 0.005),
     Workload("probit", 5_000, 50, 5),
 ]
+
+
+def _subsets(x: Any, y: Any, lambda_: Any) -> dict[str, Any]:
+    return {"lambda_": lambda_, "coefs": [np.linalg.lstsq(x[:, :k], y)[0] for k in lambda_]}
+
+
+def _predict_subsets(fit: dict[str, Any], newx: Any, s: Any) -> Any:
+    return np.column_stack([newx[:, : len(b)] @ b for b in fit["coefs"]])
+
+
+_FOREST = cw.estimator_path(RandomForestRegressor(10), "max_depth", simpler="smaller")
+LEARNERS = {
+    "NumPy least squares": (Workload("gaussian", 2_000, 40, 1.1), _subsets, _predict_subsets, np.arange(1, 41, 3)),
+    "Random forest": (Workload("gaussian", 1_000, 20, 1.1), _FOREST, cw.predict, np.array([2, 4, 8])),
+    "`glum_path`": (Workload("gaussian", 5_000, 50, 1.1), cw.glum_path, cw.predict, np.geomspace(0.5, 1e-3, 50)),
+    "`coxnet_path`": (Workload("cox", 5_000, 100, 1.1), cw.coxnet_path, cw.predict, np.geomspace(0.2, 1e-3, 50)),
+}
 
 
 def simulate(workload: Workload, seed: int = 1) -> dict[str, Any]:

@@ -23,6 +23,7 @@ def assert_same_path(fit, native):
     assert_allclose(fit.dev_ratio, native.dev_ratio, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:Line search failed")  # at this tolerance, glum meets rounding error
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(
     ("family", "y"),
@@ -40,6 +41,12 @@ def assert_same_path(fit, native):
 def test_glum(family, y, seed):
     a = draw_arguments(seed, family, y, [(100, 6)], NATIVE_ONLY)
     assert_same_path(cw.glum_path(**a, gradient_tol=1e-10), cw.glmnet(**a, **TIGHT))
+
+
+def test_glum_does_not_depend_on_units(x, table):
+    x, y = x * 1e-9, table["count"] * 1e4
+    fit, native = cw.glum_path(x, y, family="poisson"), cw.glmnet(x, y, "poisson", **TIGHT)
+    assert_allclose(fit.beta * 1e-9, native.beta * 1e-9, atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(10))
