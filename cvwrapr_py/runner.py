@@ -59,14 +59,15 @@ def _process() -> tuple[str, int]:
     return platform.node(), os.getpid()
 
 
-_opened: dict[str, _Parcel] = {}
+_opened: dict[str, Job] = {}
 
 
 def _open(token: str, payload: Any) -> _Parcel:
-    if (parcel := _opened.get(token)) is None:
+    # Only the job is kept: joblib waits for its workers to let go of the file behind `payload`.
+    if (job := _opened.get(token)) is None:
         _opened.clear()
-        parcel = _opened[token] = _Parcel(pickle.loads(payload), token, payload)
-    return parcel
+        job = _opened[token] = pickle.loads(payload)
+    return _Parcel(job, token, payload)
 
 
 class _Parcel:

@@ -52,8 +52,8 @@ def coxnet_path(
     standardize: bool = True,
     exclude: Any = None,
     penalty_factor: Any = None,
-    tol: float = 1e-10,
-    max_iter: int = 1_000_000,
+    tol: float = 1e-7,
+    max_iter: int = 100_000,
 ) -> GlmnetFit:
     """`glmnet`'s Cox path, with the same lambda scale and standardisation, solved by scikit-survival.
 

@@ -79,7 +79,7 @@ class _GlumFitter(ExternalFitter):
             yield Point(a0, coefs / task.scales, float(data.weights @ self.family.unit_deviance(y, mu)))
 
     def _gradient_size(self, y: Floats, weights: Floats) -> float:
-        """The spread of the rows' gradients at the mean. glum's tolerance is absolute, so it would depend on y's units."""
+        """The spread of the rows' gradients at the mean. glum's own tolerance depends on the units of y."""
         link, mean = self.family.link, np.average(y, weights=weights, keepdims=True)
         slope = link.mu_eta(link.linkfun(mean)) / self.family.variance(mean)
         return float(np.sqrt(np.average((y - mean) ** 2, weights=weights)) * abs(slope[0])) or 1.0

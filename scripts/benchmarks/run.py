@@ -130,25 +130,27 @@ def scoring_table() -> Iterator[str]:
         yield f"| {family} {measure} | {ours:#.3g} | {theirs:#.3g} | {theirs / ours:.0f} | {goal}{missed} | {gap} |"
 
 
+def learner_row(workload: Workload, train: Any, predict: Any, grid: Any) -> str:
+    x, y, _, foldid = simulate(workload).values()
+    parts = [(x[foldid != k], y[foldid != k], x[foldid == k]) for k in range(1, 11)]
+
+    def own_calls() -> None:
+        train(x=x, y=y, lambda_=grid)
+        for known, response, new in parts:
+            predict(train(x=known, y=response, lambda_=grid), newx=new, s=grid)
+
+    run = functools.partial(cw.kfoldcv, x, y, train, predict, lambda_=grid, foldid=foldid)
+    (_, own), (cv, ours), (spread, two) = timed(own_calls), timed(run), timed(functools.partial(run, parallel=2))
+    difference(spread.cvm, cv.cvm, 1e-8, workload.name)
+    cost = f"{ours / own:.2f}{' (missed)' * (ours > 1.1 * own)}"
+    return f"{own:#.3g} | {ours:#.3g} | {cost} | {two:#.3g} | {ours / two:.1f}"
+
+
 def learner_table() -> Iterator[str]:
     yield "| Learner | Its own calls | `kfoldcv` | Cost | On 2 workers | Speed-up |"
     yield "|---|--:|--:|--:|--:|--:|"
-    for name, (workload, train, predict, grid) in LEARNERS.items():
-        a = simulate(workload)
-        x, y, foldid = a["x"], a["y"], a["foldid"]
-        parts = [(x[foldid != k], y[foldid != k], x[foldid == k]) for k in range(1, 11)]
-
-        def own_calls(
-            train: Any = train, predict: Any = predict, grid: Any = grid, a: Any = a, parts: Any = parts
-        ) -> Any:
-            train(x=a["x"], y=a["y"], lambda_=grid)
-            return [predict(train(x=x, y=y, lambda_=grid), newx=newx, s=grid) for x, y, newx in parts]
-
-        run = functools.partial(cw.kfoldcv, x, y, train, predict, lambda_=grid, foldid=foldid)
-        (_, own), (cv, ours), (spread, two) = timed(own_calls), timed(run), timed(functools.partial(run, parallel=2))
-        difference(spread.cvm, cv.cvm, 1e-8, name)
-        cost = f"{ours / own:.2f}{' (missed)' * (ours > 1.1 * own)}"
-        yield f"| {name}, {workload.n:,} x {workload.p} | {own:#.3g} | {ours:#.3g} | {cost} | {two:#.3g} | {ours / two:.1f} |"
+    for name, (workload, *calls) in LEARNERS.items():
+        yield f"| {name}, {workload.n:,} x {workload.p} | {learner_row(workload, *calls)} |"
 
 
 def random_table() -> Iterator[str]:

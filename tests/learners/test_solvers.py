@@ -1,5 +1,6 @@
 """glum and scikit-survival against the native solver."""
 
+import functools
 import sys
 
 import numpy as np
@@ -61,6 +62,7 @@ def test_coxnet(seed):
 )
 def test_the_default_grid_is_glmnets_and_a_users_is_kept_whole(function, family, y, x, table):
     y, grid = response(table, y), np.geomspace(0.5, 1e-6, 40)
+    function = functools.partial(function, tol=1e-12) if family == "cox" else function
     assert_allclose(function(x, y).lambda_, cw.glmnet(x, y, family, **TIGHT).lambda_)
     assert_allclose(function(x, y, grid).beta, cw.glmnet(x, y, family, lambda_=grid, **TIGHT).beta, atol=1e-4)
 
