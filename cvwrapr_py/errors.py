@@ -82,7 +82,9 @@ def holding_warnings() -> Iterator[list[Warning]]:
 @contextmanager
 def warning_once() -> Iterator[None]:
     """Issue each distinct warning of the block once, at its end."""
-    with holding_warnings() as held:
-        yield
-    for warning in {(type(w), str(w)): w for w in held}.values():
-        warn(warning)
+    try:
+        with holding_warnings() as held:
+            yield
+    finally:
+        for warning in {(type(w), str(w)): w for w in held}.values():
+            warn(warning)

@@ -28,6 +28,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 _OWN = ("s", "cv", "random_state", "n_jobs", "fit_intercept", "lambdas")
 
 
+def _seed(random_state: Any) -> int:
+    return random_state.randint(2**31 - 1) if isinstance(random_state, np.random.RandomState) else random_state
+
+
 class _Glmnet(BaseEstimator):
     """Parameters are `cv_glmnet`'s, apart from these.
 
@@ -84,7 +88,7 @@ class _Glmnet(BaseEstimator):
             X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
         folds = {"foldid": self.cv, "groups": groups}
         if isinstance(self.cv, Integral):
-            rng = None if self.random_state is None else RNG(self.random_state)
+            rng = None if self.random_state is None else RNG(_seed(self.random_state))
             count = min(int(self.cv), X.shape[0] if groups is None else len(np.unique(groups)))
             folds = {"foldid": make_foldid(X.shape[0], count, strata=strata, groups=groups, rng=rng)}
         options = {name: value for name, value in self.get_params(deep=False).items() if name not in _OWN}

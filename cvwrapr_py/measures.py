@@ -69,7 +69,10 @@ def _class_deviance(data: Dataset, mu: Floats) -> Floats:
 
 def predicted_class(mu: Floats) -> Any:
     """The position of the likeliest class, the first of several. Binomial gives the second's probability."""
-    return (mu > 0.5).view(np.uint8) if mu.ndim == 2 else mu.argmax(axis=1)
+    if mu.ndim == 2:
+        return (mu > 0.5).view(np.uint8)
+    # Classes of equal size tie in a model with no columns, and rounding must not part them.
+    return (mu >= mu.max(axis=1, keepdims=True) * (1 - 1e-14)).argmax(axis=1)
 
 
 def _misclassified(data: Dataset, mu: Floats) -> Floats:

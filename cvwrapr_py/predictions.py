@@ -54,7 +54,7 @@ def as_predictions(
         values = values[..., None]
     if (labels := own_labels or labels) and data.labels:
         values = _in_class_order(values, labels, name, data, link)
-    if data.family == "binomial" and values.ndim == 3 and values.shape[1] == 2:
+    if mean_bounds(data.family) == (0, 1) and not data.width and values.ndim == 3 and values.shape[1] == 2:
         values = values[:, 1]
     if values.shape[1:-1] != ((data.width,) if data.width else ()) or not values.size:
         axes = f"{n}, {data.width}, lambdas" if data.width else f"{n}, lambdas"

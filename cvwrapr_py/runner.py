@@ -6,6 +6,7 @@ import functools
 import os
 import pickle
 import platform
+import traceback
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -90,9 +91,28 @@ class _Parcel:
 _every_warning = process_wide(lambda: warnings.catch_warnings(action="always"))
 
 
+def _travels(problem: Exception) -> bool:
+    """An exception or warning that cannot be rebuilt in the caller would break the pool, or hang a cluster."""
+    import cloudpickle
+
+    try:
+        pickle.loads(cloudpickle.dumps(problem))
+    except Exception:
+        return False
+    return True
+
+
 def _attempt_on_worker(parcel: _Parcel, split: Split, caller: tuple[str, int]) -> _Done | None:
     with nullcontext() if _process() == caller else _every_warning():
-        return _attempt_alongside(parcel.job, split)
+        try:
+            done = _attempt_alongside(parcel.job, split)
+        except Exception as error:
+            if _travels(error):
+                raise
+            failure = "".join(traceback.format_exception(error))
+        else:
+            return done and _Done(done.value, [w if _travels(w) else UserWarning(str(w)) for w in done.warnings])
+    raise RuntimeError(f"In fold {split.label!r}, with an exception that cannot be pickled:\n{failure}")
 
 
 class Runner:
@@ -104,7 +124,7 @@ class Runner:
         if isinstance(parallel, bool | np.bool_):
             self.jobs = -1 if parallel else 1
         elif parallel is not None:
-            self.jobs = whole_number(parallel, "parallel", -1)
+            self.jobs = whole_number(parallel, "parallel", -1024)
         if self.jobs == 0:
             raise InputError("parallel must be None, True, False or a number of workers, not 0.")
         self._one_core = parallel is not None and self.jobs == 1
@@ -117,7 +137,7 @@ class Runner:
 
     @property
     def threads(self) -> int:
-        return core_count() if self.jobs < 0 else self.jobs
+        return max(core_count() + 1 + self.jobs, 1) if self.jobs < 0 else self.jobs  # counted as joblib does
 
     @contextmanager
     def running(self, fits: int, progress: Any) -> Iterator[Progress]:

@@ -60,7 +60,7 @@ def interruptibly(function: Callable[[], U]) -> U:
     return result
 
 
-def process_wide(make: Callable[[], AbstractContextManager[Any]]) -> Callable[[], AbstractContextManager[None]]:
+def process_wide(make: Callable[[], AbstractContextManager[Any]]) -> Callable[[], Any]:
     """For a context that changes the whole process: the first thread in enters it, and the last out leaves it."""
     lock, stack, inside = threading.Lock(), ExitStack(), 0
 

@@ -174,3 +174,19 @@ def test_a_bar_appears_in_a_terminal_once_a_run_is_slow(table, capsys, monkeypat
     monkeypatch.setattr(progress, "_DELAY", 0.01)
     assert run(wait_for_the_bar, table).overallfit["value"] == 1
     assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.parametrize("backend", ["loky", "dask"], indirect=True)
+def test_what_cannot_be_pickled_still_arrives(backend, table):
+    class Odd(UserWarning):
+        def __init__(self, first, second):
+            super().__init__(f"{first} {second}")
+
+    def fail(y):
+        if len(y) < 120:
+            raise Odd("very", "odd")
+
+    with pytest.raises(RuntimeError, match=r"(?s)In fold \d.*Odd: very odd"):
+        run(fail, table, parallel=2)
+    with pytest.warns(UserWarning, match="very odd"):
+        run(lambda y: warnings.warn(Odd("very", "odd"), stacklevel=1) if len(y) < 120 else 0, table, parallel=2)

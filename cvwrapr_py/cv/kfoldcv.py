@@ -31,7 +31,7 @@ from cvwrapr_py.models.coxnet_path import coxnet_fitter, coxnet_path
 from cvwrapr_py.models.estimator_path import EstimatorPath
 from cvwrapr_py.models.fitter import Fitter
 from cvwrapr_py.models.glmnet import DEFAULTS, glmnet, make_fitter
-from cvwrapr_py.models.glum_path import glum_fitter, glum_path
+from cvwrapr_py.models.glum_path import glum_family, glum_fitter, glum_path
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits import make_folds
 
@@ -79,8 +79,10 @@ def kfoldcv(
     """
     train = argument_dict(train_params, "train_params", reserved=["x", "y"])
     prediction = argument_dict(predict_params, "predict_params", reserved=["newx", "s"])
-    if isinstance(train_fun, functools.partial) and _fitter_for(train_fun.func) and not train_fun.args:
+    if isinstance(train_fun, functools.partial) and _is_ours(train_fun.func) and not train_fun.args:
         train, train_fun = train_fun.keywords | train, train_fun.func
+    if isinstance(predict_fun, functools.partial) and predict_fun.func is predict and not predict_fun.args:
+        prediction, predict_fun = predict_fun.keywords | prediction, predict
     if (grid := train.get("lambda_") if lambda_ is None else lambda_) is not None:
         train["lambda_"] = user_grid(grid)
     else:
@@ -89,7 +91,7 @@ def kfoldcv(
     n = row_count(x, "x")
     check_rows(y, "y", n)
     if family is not None:
-        family = as_family(family)
+        family = glum_family(family) if train_fun is glum_path else as_family(family)
         if _fitter_for(train_fun):
             train.setdefault("family", family)
     training = make_call("train", train_fun, {"x": x, "y": y} | train, train_row_params, n)
@@ -115,6 +117,10 @@ def kfoldcv(
 def _fitter_for(train_fun: Any) -> Callable[[Mapping[str, Any]], Fitter] | None:
     """Built-in learners are known by identity, since `functools.wraps` copies attributes."""
     return next((make for function, make in _BUILT_IN if function is train_fun), None)
+
+
+def _is_ours(train_fun: Any) -> bool:
+    return isinstance(train_fun, EstimatorPath) or _fitter_for(train_fun) is not None
 
 
 def _cv_fitter(given: Mapping[str, Any]) -> Fitter:
@@ -144,7 +150,9 @@ def _learner(training: Call, predicting: Call, family: str | Family | None) -> t
         check_complete(arguments["x"], "x")
     # A user's function may have a `family` argument with names of its own.
     known = isinstance(trained, Family) or callable(trained) or (isinstance(trained, str) and trained in NAMED_FAMILIES)
-    data = Dataset.of(family or (as_family(trained) if known else "gaussian"), y, weights)
+    data = Dataset.of(
+        family or (as_family(trained) if known else "gaussian"), y, weights, drop_unused=_is_ours(train_fun)
+    )
     return FunctionLearner(training, predicting, data), data
 
 

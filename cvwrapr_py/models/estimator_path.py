@@ -12,6 +12,7 @@ from cvwrapr_py.arrays import Floats, Frozen
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import to_scored_response
 from cvwrapr_py.inputs.arguments import choice, nearest
+from cvwrapr_py.inputs.labels import as_factor, match_labels
 from cvwrapr_py.inputs.numeric import as_grid, as_weights
 from cvwrapr_py.inputs.tables import has_columns, is_pandas, list_as_array
 from cvwrapr_py.measures import MEASURES, Measure
@@ -30,9 +31,29 @@ def _last_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
-def _proportional_hazards(estimator: Any) -> bool:
+def _innermost(estimator: Any) -> Any:
+    """The model inside any pipelines and searches."""
     model = _last_step(estimator)[1]
+    return _innermost(model.estimator) if hasattr(model, "cv") and hasattr(model, "estimator") else model
+
+
+def _proportional_hazards(estimator: Any) -> bool:
+    model = _innermost(estimator)
     return type(model).__name__ in _COX_MODELS or getattr(model, "loss", None) == "coxph"
+
+
+def _copy(x: Any) -> Any:
+    """A step may work in place, and the next model needs the same data."""
+    return x.copy() if hasattr(x, "copy") else x
+
+
+def _seeded(estimator: Any) -> Any:
+    """A clone in which nothing seeds itself, which would give other numbers on each run and each worker."""
+    model = require("sklearn.base").clone(estimator)
+    for holder in (model, *model.get_params().values()):
+        if getattr(holder, "random_state", 0) is None:
+            holder.random_state = 0
+    return model
 
 
 def _probabilities(model: Any, newx: Any) -> Floats:
@@ -50,7 +71,7 @@ def _risks(model: Any, newx: Any) -> Floats:
     score = model.predict(newx)
     if _proportional_hazards(model):
         return to_scored_response("cox", score)
-    return np.exp(np.arcsinh(score if getattr(_last_step(model)[1], "_predict_risk_score", True) else -score))
+    return np.exp(np.arcsinh(score if getattr(_innermost(model), "_predict_risk_score", True) else -score))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +81,22 @@ class EstimatorFit(Frozen):
     lambda_: Any
     estimators: tuple[Any, ...]
     survival: bool
-
-    @property
-    def classnames(self) -> tuple[Any, ...] | None:
-        classes = getattr(self.estimators[0], "classes_", None)
-        return None if classes is None else tuple(classes.tolist())
+    classnames: tuple[Any, ...] | None
 
     def predict(self, newx: Any, s: Any = None, type: str = "response") -> Floats:
-        """Means, (rows, classes, s) probabilities, or risks. A scalar `s` drops the last axis."""
+        """Means, risks, or (rows, classes, s) probabilities in the order of `classnames`.
+
+        A scalar `s` drops the last axis.
+        """
         choice(type, "type", ["response"])
         fitted = dict(zip(self.lambda_.tolist(), self.estimators, strict=True))
         values = self.lambda_.tolist() if s is None else as_grid(s, "s").tolist()
         for value in (value for value in values if value not in fitted):
             raise InputError(f"s has {value}, but the estimator was fitted only at {list(fitted)}.")
         method = _risks if self.survival else _probabilities if self.classnames else lambda m, x: m.predict(x)
-        out = np.stack([method(fitted[value], newx) for value in values], axis=-1)
+        out = np.stack([method(fitted[value], _copy(newx)) for value in values], axis=-1)
+        if self.classnames:  # y's own order, which is not scikit-learn's
+            out = out[:, np.array(match_labels(self.classnames, self.estimators[0].classes_.tolist()))]
         return out[..., 0] if s is not None and np.ndim(s) == 0 else out
 
     def to_frame(self) -> Any:
@@ -98,15 +120,11 @@ class EstimatorPath:
         target = self._target(y)
         if weights is not None:
             fit_params[self._weight_argument()] = as_weights(weights, len(target), "y")
-        # An estimator left to seed itself would give other numbers on each run and each worker.
-        seeds = {
-            k: 0 for k, v in self.estimator.get_params().items() if k.split("__")[-1] == "random_state" and v is None
-        }
-        clone = require("sklearn.base").clone
-        models = [clone(self.estimator).set_params(**seeds | {self.param: value}) for value in grid.tolist()]
+        models = [_seeded(self.estimator).set_params(**{self.param: value}) for value in grid.tolist()]
         for model in models:
-            model.fit(x if len(models) == 1 or not hasattr(x, "copy") else x.copy(), target, **fit_params)
-        return EstimatorFit(grid, tuple(models), is_survival(y))
+            model.fit(_copy(x), target, **fit_params)
+        classes = as_factor(y, "y").drop_unused().levels if self._is_classifier else None
+        return EstimatorFit(grid, tuple(models), is_survival(y), classes)
 
     def _target(self, y: Any) -> Any:
         if is_survival(y):
@@ -142,8 +160,10 @@ class EstimatorPath:
         if is_survival(y) and not ranks and not _proportional_hazards(self.estimator):
             raise InputError(f"{name} gives no relative risks, so type_measure must be 'C'.")
         chooses = measure is MEASURES["binomial"]["class"]
-        if self._is_classifier and not hasattr(self.estimator, "predict_proba") and not (ranks or chooses):
-            raise InputError(f"{name} has no predict_proba, so type_measure must be 'class' or 'auc'.")
+        scores = hasattr(self.estimator, "decision_function")
+        if self._is_classifier and not hasattr(self.estimator, "predict_proba") and not (chooses or (ranks and scores)):
+            allowed = "'class' or 'auc'" if scores else "'class'"
+            raise InputError(f"{name} has no predict_proba, so type_measure must be {allowed}.")
 
 
 def estimator_path(estimator: Any, param: str, *, simpler: str) -> EstimatorPath:

@@ -195,7 +195,7 @@ class GlmnetFit(Printable):
         labels = np.array(self.classnames, dtype=object if len(set(map(type, self.classnames))) > 1 else None)
         if self.family == "binomial":  # a tiny log odds would round to a probability of 0.5
             return labels[(eta > 0).astype(int)]
-        return labels[predicted_class(eta if self.width else to_response(self.family, eta))]
+        return labels[predicted_class(to_response(self.family, eta))]
 
     def _coefficient_table(self, values: Floats, s: Floats | None, scalar: bool) -> Any:
         import pandas as pd

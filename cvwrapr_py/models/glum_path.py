@@ -30,6 +30,10 @@ _POWERS = {"gaussian": 0, "poisson": 1, "quasipoisson": 1, "Gamma": 2, "inverse.
 _LINK_POWERS = {"sqrt": 0.5, "inverse": 2, "1/mu^2": 3}
 
 
+def glum_family(family: Any) -> str | Family:
+    return _NAMED[family] if isinstance(family, str) and family in _NAMED else as_family(family)
+
+
 def _in_glum(family: Family) -> dict[str, Any]:
     glum, link = require("glum"), family.link.name
     if family.is_binomial:
@@ -126,8 +130,7 @@ _DEFAULTS = defaults_of(glum_path)
 def glum_fitter(given: Mapping[str, Any]) -> _GlumFitter:
     check_names(given, _DEFAULTS, "glum_path")
     arguments = {**_DEFAULTS, **given}
-    named = arguments["family"]
-    family = arguments["family"] = _NAMED[named] if isinstance(named, str) and named in _NAMED else as_family(named)
+    family = arguments["family"] = glum_family(arguments["family"])
     if family in ("cox", "multinomial", "mgaussian"):
         raise InputError(f"family {family!r} is not one of glum's. glmnet fits any family.")
     gradient_tol = number(arguments.pop("gradient_tol"), "gradient_tol", 0)

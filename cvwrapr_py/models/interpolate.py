@@ -41,7 +41,7 @@ def at_lambdas(lambdas: Floats, values: Floats, s: Floats) -> Floats:
 
 
 def blended(path: Path, relaxed: Path, gamma: float) -> Floats:
-    """A lambda with no refit takes the next refit, or else the last. R keeps gamma above 0."""
+    """As in R, a lambda with no refit takes the last one, and gamma stays above 0."""
     gamma = max(gamma, 1e-5)
-    nearest = np.minimum(np.searchsorted(-relaxed.lambdas, -path.lambdas), len(relaxed.lambdas) - 1)
-    return gamma * stacked(path) + (1 - gamma) * stacked(relaxed)[..., nearest]
+    refit = np.where(np.isin(path.lambdas, relaxed.lambdas), np.searchsorted(-relaxed.lambdas, -path.lambdas), -1)
+    return gamma * stacked(path) + (1 - gamma) * stacked(relaxed)[..., refit]

@@ -8,17 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import cvwrapr_py as cw
+from tests.cases.glmnet import FAMILIES
 from tests.harness.calls import model_arguments, response
 from tests.harness.inputs import simulate
 
-FAMILIES = [
-    ("gaussian", "real"),
-    ("binomial", "binary"),
-    ("poisson", "count"),
-    ("cox", "surv tied"),
-    ("multinomial", "label"),
-    ("mgaussian", "matrix"),
-]
 families = pytest.mark.parametrize(("family", "y"), FAMILIES)
 
 

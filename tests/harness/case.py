@@ -46,4 +46,5 @@ def assert_same(ours, theirs, rtol):
             assert got.tolist() == want.tolist(), f"{field}: {got.tolist()}, and in R {want.tolist()}"
         else:
             scale = np.abs(want[np.isfinite(want)]).max(initial=0)
-            np.testing.assert_allclose(got.astype(float), want, rtol, rtol * scale / 100, err_msg=field)
+            atol = rtol * scale / 100 if scale > 1e-15 else 1e-15  # a field of zeros, but for rounding
+            np.testing.assert_allclose(got.astype(float), want, rtol, atol, err_msg=field)

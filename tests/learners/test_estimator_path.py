@@ -1,14 +1,17 @@
+import functools
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import IPCRidge
@@ -75,3 +78,31 @@ def test_refused(x, table):
         cw.kfoldcv(x, table["real"], train)
     with pytest.raises(cw.InputError, match="Did you mean 'model__alpha'"):
         cw.estimator_path(Pipeline([("model", Ridge())]), "alpha", simpler="larger")
+
+
+def test_a_step_that_works_in_place_changes_nothing(x, table, foldid):
+    def curve(copy):
+        model = Pipeline([("scale", StandardScaler(copy=copy)), ("model", Ridge())])
+        train = cw.estimator_path(model, "model__alpha", simpler="larger")
+        return cw.kfoldcv(x + 3, table["real"], train, lambda_=[9, 3, 1], foldid=foldid).cvm
+
+    assert_allclose(curve(False), curve(True))
+
+
+@pytest.mark.parametrize(("y", "order"), [("binary", [1, 0]), ("label", ["b", "unused", "A", "a"])])
+def test_wrappers_keep_the_order_of_classes(y, order, x, table, foldid):
+    train, given = cw.estimator_path(LogisticRegression(), "C", simpler="smaller"), {"x": x, "foldid": foldid}
+    plain = cw.kfoldcv(y=table[y], train_fun=train, lambda_=[1, 2], **given)
+    given |= {"y": pd.Categorical(table[y], order), "train_fun": functools.partial(train, lambda_=[1, 2])}
+    for predict in (functools.partial(cw.predict, type="response"), lambda fit, newx, s: cw.predict(fit, newx, s)):
+        assert_allclose(cw.kfoldcv(predict_fun=predict, **given).cvm, plain.cvm)
+
+
+def test_a_search_is_read_as_its_model_and_its_shuffle_is_seeded(x, table, foldid):
+    def curve(model, param):
+        train = cw.estimator_path(model, param, simpler="larger")
+        return cw.kfoldcv(x, response(table, "surv"), train, type_measure="C", lambda_=[2, 1], foldid=foldid)
+
+    searched = curve(GridSearchCV(IPCRidge(), {"fit_intercept": [True]}, cv=KFold(2, shuffle=True)), "estimator__alpha")
+    assert_allclose(searched.cvm, curve(IPCRidge(), "alpha").cvm)
+    assert searched.overallfit.estimators[0].cv.random_state == 0

@@ -71,7 +71,7 @@ def test_a_learners_own_family_is_scored(x, table, foldid):
     survival = cw.kfoldcv(x, as_structured(response(table, "surv")), cw.coxnet_path, foldid=foldid, lambda_=[0.1, 0.01])
     native = cw.kfoldcv(x, response(table, "surv"), cw.glmnet, family="cox", foldid=foldid, lambda_=[0.1, 0.01])
     assert_allclose(survival.cvm, native.cvm, rtol=1e-4)
-    gamma = cw.kfoldcv(x, table["positive"], cw.glum_path, train_params={"family": "gamma"}, lambda_=[0.1, 0.01])
+    gamma = cw.kfoldcv(x, table["positive"], cw.glum_path, family="gamma", lambda_=[0.1, 0.01])
     assert gamma.name == "GLM Deviance"
 
 
