@@ -30,8 +30,8 @@ class R:
             "LC_ALL": "C.UTF-8",
             "RPY2_CFFI_MODE": "ABI",
         }
-        self._process = ProcessPoolExecutor(1, env=variables)
-        self._process.submit(worker.start).result()
+        # loky replaces a process whose memory has grown, so each one must start R itself.
+        self._process = ProcessPoolExecutor(1, env=variables, initializer=worker.start)
         self.versions = {name: str(version[0]) for name, version in self(VERSIONS).items()}
 
     def __call__(self, code, /, **values):
