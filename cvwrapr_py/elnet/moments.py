@@ -14,7 +14,7 @@ from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.elnet.rows import Strided, gather, strided
 from cvwrapr_py.elnet.standardise import centre_in_place
 from cvwrapr_py.jit import kernel
-from cvwrapr_py.threads import thread_map
+from cvwrapr_py.threads import single_threaded_blas, thread_map
 
 _CHUNK = 512
 
@@ -49,6 +49,7 @@ class Moments:
         self._every = np.arange(x.shape[1] + y.shape[1])
         self._block: Ints | None = None
 
+    @single_threaded_blas()
     def share(self, groups: list[Ints], threads: int) -> None:
         """Compute the cross-products of these disjoint groups of rows once, if that pays."""
         n, q = len(self._weights), len(self._every)

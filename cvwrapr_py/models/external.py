@@ -15,7 +15,6 @@ from cvwrapr_py.elnet.problem import Problem
 from cvwrapr_py.elnet.solve import Path, grid_shares, penalised_columns, settings_for, solve
 from cvwrapr_py.elnet.state import RUNNING, new_run
 from cvwrapr_py.models.fitter import Fitter
-from cvwrapr_py.threads import single_threaded_blas
 
 _CONVERGED = Control(thresh=1e-18, maxit=10**6, mxitnr=500)
 
@@ -46,7 +45,6 @@ class ExternalFitter(Fitter):
     def points(self, task: Task) -> Iterator[Point]:
         raise NotImplementedError
 
-    @single_threaded_blas()  # its threads would compete with the solver's own
     def path(self, problem: Problem, rows: Ints, options: Options, nobs: int) -> Path:
         first = solve(problem, replace(options, lambdas=None, nlambda=1, control=_CONVERGED), nobs)
         if not len(first.lambdas):

@@ -48,6 +48,7 @@ class Fitter:
         self._all_weighted = bool(self.data.weights.all())
         self._weighted = bool(np.ptp(self.data.given_weights))
 
+    @single_threaded_blas()  # once woken, its threads spin and slow the solver's own
     def __call__(self, rows: Ints) -> GlmnetFit:
         data, options, nobs = self.data, self.options, len(rows)
         if self.exclude is not None:
@@ -88,8 +89,7 @@ class Fitter:
         return solve(problem, options, nobs)
 
     def whole(self) -> GlmnetFit:
-        with single_threaded_blas():
-            return self(np.arange(len(self.data)))
+        return self(np.arange(len(self.data)))
 
     def _check_classes(self, rows: Ints) -> None:
         data = self.data
