@@ -6,6 +6,7 @@ import re
 import pytest
 
 import cvwrapr_py as cw
+from cvwrapr_py.estimators import GlmnetClassifier, GlmnetCox, GlmnetRegressor
 from tests.cases.examples import run_example
 from tests.harness.case import recorded
 from tests.harness.session import ROOT
@@ -13,7 +14,8 @@ from tests.harness.session import ROOT
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
 ]
-DOCUMENTED = [name for name in cw.__all__ if ">>>" in getattr(cw, name).__doc__]
+PUBLIC = [*(getattr(cw, name) for name in cw.__all__), GlmnetClassifier, GlmnetCox, GlmnetRegressor]
+DOCUMENTED = {item.__name__: item.__doc__ for item in PUBLIC if ">>>" in item.__doc__}
 
 
 def run_doctest(text, name, variables):
@@ -36,7 +38,7 @@ def test_page(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", DOCUMENTED)
 def test_docstring(name):
-    assert run_doctest(getattr(cw, name).__doc__, name, {}) == 0
+    assert run_doctest(DOCUMENTED[name], name, {}) == 0
 
 
 def test_vignette_prints_its_error_rates_and_its_cox_error():
