@@ -10,7 +10,7 @@ import numpy as np
 from cvwrapr_py.arrays import Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.inputs.arguments import checks_names, whole_number
-from cvwrapr_py.inputs.labels import as_factor
+from cvwrapr_py.inputs.labels import as_factor, label_array
 from cvwrapr_py.inputs.numeric import refuse
 from cvwrapr_py.inputs.tables import check_rows, check_same_order, row_count
 from cvwrapr_py.rng.shared import stream
@@ -41,8 +41,7 @@ class Folds(NamedTuple):
 
     @property
     def foldid(self) -> Any:
-        labels = [split.label for split in self.splits]
-        return np.array(labels, dtype=object if len(set(map(type, labels))) > 1 else None)[self.codes]
+        return label_array([split.label for split in self.splits])[self.codes]
 
     @property
     def mean_size(self) -> float:

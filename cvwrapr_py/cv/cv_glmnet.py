@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from cvwrapr_py.inputs.tables import check_same_order
 from cvwrapr_py.learners.builtin import GlmnetLearner
 from cvwrapr_py.learners.functions import user_grid
 from cvwrapr_py.models.arguments import describe_call
+from cvwrapr_py.models.fitter import Fitter
 from cvwrapr_py.models.glmnet import DEFAULTS, defaults_of, make_fitter
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits import make_folds
@@ -65,7 +67,7 @@ def cv_glmnet(
     by_position = choice(alignment, "alignment", ("lambda", "fraction")) == "fraction"
     if by_position and lambda_ is not None:
         warn(CVWarning("alignment='fraction' needs each fold's own grid, so with lambda_ given it is 'lambda'."))
-    fitter = make_fitter({name: value for name, value in given.items() if name in DEFAULTS})
+    fitter = cv_fitter(given)
     data, keep, gammas = fitter.data, flag(keep, "keep"), _gammas(gamma, fitter.relax)
     if type_measure == "default":
         type_measure = "mse" if data.family in ("gaussian", "mgaussian") else "deviance"
@@ -96,6 +98,11 @@ def cv_glmnet(
 
 
 _DEFAULTS = DEFAULTS | defaults_of(cv_glmnet)
+
+
+def cv_fitter(given: Mapping[str, Any]) -> Fitter:
+    """From `cv_glmnet`'s arguments, of which only some are glmnet's."""
+    return make_fitter({name: value for name, value in given.items() if name in DEFAULTS})
 
 
 def _gammas(gamma: Any, relax: bool) -> list[float]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cvwrapr_py.cv.cv_glmnet import cv_glmnet
+from cvwrapr_py.cv.cv_glmnet import cv_fitter, cv_glmnet
 from cvwrapr_py.cv.engine import Evaluation, collect, cross_validate
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import make_scorer
@@ -30,7 +30,7 @@ from cvwrapr_py.learners.protocol import Learner
 from cvwrapr_py.models.coxnet_path import coxnet_fitter, coxnet_path
 from cvwrapr_py.models.estimator_path import EstimatorPath
 from cvwrapr_py.models.fitter import Fitter
-from cvwrapr_py.models.glmnet import DEFAULTS, glmnet, make_fitter
+from cvwrapr_py.models.glmnet import glmnet, make_fitter
 from cvwrapr_py.models.glum_path import glum_family, glum_fitter, glum_path
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits import make_folds
@@ -123,11 +123,7 @@ def _is_ours(train_fun: Any) -> bool:
     return isinstance(train_fun, EstimatorPath) or _fitter_for(train_fun) is not None
 
 
-def _cv_fitter(given: Mapping[str, Any]) -> Fitter:
-    return make_fitter({name: value for name, value in given.items() if name in DEFAULTS})
-
-
-_BUILT_IN = [(glmnet, make_fitter), (glum_path, glum_fitter), (coxnet_path, coxnet_fitter), (cv_glmnet, _cv_fitter)]
+_BUILT_IN = [(glmnet, make_fitter), (glum_path, glum_fitter), (coxnet_path, coxnet_fitter), (cv_glmnet, cv_fitter)]
 
 
 def _learner(training: Call, predicting: Call, family: str | Family | None) -> tuple[Learner, Dataset]:

@@ -70,6 +70,11 @@ def label_text(label: Any) -> str:
     return f"{label:.15g}" if isinstance(label, float | np.floating) else str(label)
 
 
+def label_array(labels: Sequence[Any]) -> NDArray[Any]:
+    """Labels of mixed types stay objects, since NumPy would turn them all into text."""
+    return np.array(labels, dtype=object if len(set(map(type, labels))) > 1 else None)
+
+
 def match_labels(wanted: Sequence[Any], available: Sequence[Any]) -> list[int | None]:
     """The position in `available` of each wanted label, or None."""
     position = {label_text(label): i for i, label in enumerate(available)}

@@ -16,6 +16,7 @@ from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family, to_response
 from cvwrapr_py.inputs.arguments import check_names, choice, flag, number
 from cvwrapr_py.inputs.categories import Coding
+from cvwrapr_py.inputs.labels import label_array
 from cvwrapr_py.inputs.numeric import as_matrix
 from cvwrapr_py.inputs.tables import check_same_order, select_columns
 from cvwrapr_py.measures import predicted_class
@@ -192,7 +193,7 @@ class GlmnetFit(Printable):
     def _classes(self, eta: Floats) -> Any:
         if self.classnames is None:
             raise InputError("type 'class' needs a binomial or multinomial fit.")
-        labels = np.array(self.classnames, dtype=object if len(set(map(type, self.classnames))) > 1 else None)
+        labels = label_array(self.classnames)
         if self.family == "binomial":  # a tiny log odds would round to a probability of 0.5
             return labels[(eta > 0).astype(int)]
         return labels[predicted_class(to_response(self.family, eta))]
