@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TASKS = {
-    "example": ("examples", ["scripts/examples/breast_cancer.py"]),
+    "example": ("", ["scripts/examples/breast_cancer.py"]),
     "test": ("test", ["-m", "pytest", "-q"]),
 }
 
@@ -25,7 +25,7 @@ def install(extra: str) -> None:
     wanted, done = (ROOT / "pyproject.toml").read_bytes(), VENV / f"installed-{extra}"
     if not done.exists() or done.read_bytes() != wanted:
         print("Installing into .venv ...", flush=True)
-        subprocess.run([PYTHON, "-m", "pip", "install", "-q", "-e", f".[{extra}]"], cwd=ROOT, check=True)
+        subprocess.run([PYTHON, "-m", "pip", "install", "-q", "-e", f".[{extra}]" if extra else "."], cwd=ROOT, check=True)
         done.write_bytes(wanted)
 
 
