@@ -25,7 +25,9 @@ def install(extra: str) -> None:
     wanted, done = (ROOT / "pyproject.toml").read_bytes(), VENV / f"installed-{extra}"
     if not done.exists() or done.read_bytes() != wanted:
         print("Installing into .venv ...", flush=True)
-        subprocess.run([PYTHON, "-m", "pip", "install", "-q", "-e", f".[{extra}]" if extra else "."], cwd=ROOT, check=True)
+        subprocess.run(
+            [PYTHON, "-m", "pip", "install", "-q", "-e", f".[{extra}]" if extra else "."], cwd=ROOT, check=True
+        )
         done.write_bytes(wanted)
 
 

@@ -9,10 +9,9 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 import venv
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
@@ -23,42 +22,17 @@ from scipy.special import expit
 
 import cvwrapr_py as cw
 from cvwrapr_py.threads import core_count
+from scripts.benchmarks.timing import R_TIMER, difference, timed
 from scripts.benchmarks.workloads import CV_WORKLOADS, LEARNERS, Workload, simulate
 from tests.harness.calls import in_r
 from tests.harness.session import CURRENT, PREVIOUS, ROOT, connect
 
 PAGE = ROOT / "docs/performance.md"
-# The same rule on both sides: after a warm-up, the best of at least 2 runs and 2 seconds.
-R_TIMER = """
-best <- function(f) {
-  times <- c()
-  while (length(times) < 2 || sum(times) < 2) {
-    start <- Sys.time(); f(); times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
-  }
-  min(times)
-}
-"""
 R_CV = """
 doParallel::registerDoParallel(2)
 run <- \\(parallel) cv.glmnet(a$x, a$y, family = a$family, foldid = a$foldid, parallel = parallel)
 list(cvm = run(FALSE)$cvm, alone = best(\\() run(FALSE)), two = best(\\() run(TRUE)))
 """
-
-
-def timed(function: Callable[[], Any]) -> tuple[Any, float]:
-    result, times = function(), []
-    while len(times) < 2 or sum(times) < 2:
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return result, min(times)
-
-
-def difference(ours: Any, theirs: Any, allowed: float, what: str) -> str:
-    gap = np.abs(ours - theirs).max() / np.abs(theirs).max() if np.shape(ours) == np.shape(theirs) else np.inf
-    if not gap <= allowed:
-        sys.exit(f"{what}: the answers differ by {gap:.1e}, and {allowed:.0e} is allowed.")
-    return f"{gap:.0e}" if gap else "0"
 
 
 @functools.cache
