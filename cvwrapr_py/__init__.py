@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cvwrapr_py.cv.build_pred_mat import buildPredMat
     from cvwrapr_py.cv.compute_error import computeError
+    from cvwrapr_py.cv.cv_glm import cv_glm
     from cvwrapr_py.cv.cv_glmnet import cv_glmnet
     from cvwrapr_py.cv.glmnet_result import CVGlmnet
     from cvwrapr_py.cv.kfoldcv import kfoldcv
@@ -35,6 +36,23 @@ if TYPE_CHECKING:
     from cvwrapr_py.models.glmnet import glmnet
     from cvwrapr_py.models.glum_path import glum_path
     from cvwrapr_py.models.survfit import survfit
+    from cvwrapr_py.regression import (
+        AIC,
+        BIC,
+        anova,
+        deviance,
+        extractAIC,
+        fitted,
+        glm,
+        lm,
+        logLik,
+        nobs,
+        residuals,
+        stepAIC,
+        summary,
+        update,
+        vcov,
+    )
     from cvwrapr_py.rng.shared import rbinom, rexp, rnorm, runif, sample, set_seed
     from cvwrapr_py.rng.stream import RNG
     from cvwrapr_py.splits import make_foldid
@@ -48,6 +66,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "cv.build_pred_mat": ["buildPredMat"],
     "cv.compute_error": ["computeError"],
+    "cv.cv_glm": ["cv_glm"],
     "cv.cv_glmnet": ["cv_glmnet"],
     "cv.glmnet_result": ["CVGlmnet"],
     "cv.kfoldcv": ["kfoldcv"],
@@ -77,6 +96,23 @@ _EXPORTS = {
     "models.glmnet": ["glmnet"],
     "models.glum_path": ["glum_path"],
     "models.survfit": ["survfit"],
+    "regression": [
+        "AIC",
+        "BIC",
+        "anova",
+        "deviance",
+        "extractAIC",
+        "fitted",
+        "glm",
+        "lm",
+        "logLik",
+        "nobs",
+        "residuals",
+        "stepAIC",
+        "summary",
+        "update",
+        "vcov",
+    ],
     "rng.shared": ["rbinom", "rexp", "rnorm", "runif", "sample", "set_seed"],
     "rng.stream": ["RNG"],
     "splits": ["make_foldid"],
