@@ -44,6 +44,25 @@ def logistic(eta: Floats) -> Floats:
         return 1 / (1 + np.exp(-eta))
 
 
+def _odds(eta: Floats) -> Floats:
+    """R's logit takes log odds beyond 30 as certainty, which decides where a separated fit stops."""
+    if np.min(eta, initial=0) >= -30 and np.max(eta, initial=0) <= 30:
+        return np.exp(eta)
+    return np.where(eta < -30, EPS, np.where(eta > 30, 1 / EPS, np.exp(np.minimum(eta, 30))))
+
+
+def _logit_inverse(eta: Floats) -> Floats:
+    odds = _odds(eta)
+    odds /= 1 + odds
+    return odds
+
+
+def _logit_slope(eta: Floats) -> Floats:
+    odds = _odds(eta)
+    odds /= np.square(1 + odds)
+    return odds
+
+
 def _inside(mu: Floats) -> Floats:
     return np.clip(mu, EPS, 1 - EPS)
 
@@ -75,8 +94,8 @@ LINKS = {
         Link(
             "logit",
             lambda mu: np.log(mu / (1 - mu)),
-            lambda eta: _inside(logistic(eta)),
-            lambda eta: _positive(0.25 / np.cosh(eta / 2) ** 2),
+            _logit_inverse,
+            _logit_slope,
         ),
         Link(
             "probit",

@@ -204,6 +204,7 @@ _SAME_NAME = (
     "tanh",
     "trunc",
 )
+SUMMARIES = ("max", "mean", "median", "min", "sum", "sd", "var")
 
 # By symbol and number of operands.
 OPERATORS: dict[tuple[str, int], Function] = {

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.values import Labels, Value, numbers
+from cvwrapr_py.formula.values import Labels, Value, as_labels, numbers
 
 _MAX_ORDERED_LEVELS = 95  # R's limit
+_LOGICAL = {"0": "FALSE", "1": "TRUE"}
 
 
 def polynomial_contrasts(count: int) -> Floats:
@@ -59,6 +60,24 @@ class Coding:
             )
         suffixes = (".L", ".Q", ".C", *(f"^{k}" for k in range(4, len(levels))))
         return cls(suffixes[: len(levels) - 1], levels, polynomial_contrasts(len(levels)))
+
+    def conform(self, value: Value, label: str) -> Value:
+        """A variable of new data, as the kind of value that this coding was learnt from."""
+        if self.levels is None:
+            if isinstance(value, Labels):
+                raise InputError(f"{label} was numeric in the fit, but now holds text or categories.")
+            if (width := len(np.atleast_2d(value.array))) != len(self.suffixes):
+                raise InputError(f"{label} had {len(self.suffixes)} columns in the fit, but now has {width}.")
+            return value
+        labels = as_labels(value)
+        if self.levels == ("FALSE", "TRUE"):
+            labels = labels.renamed([_LOGICAL.get(level, level) for level in labels.levels])
+        known = labels.with_levels(self.levels)
+        if (unseen := known.missing()).any():
+            level = labels.levels[labels.array[unseen.argmax()]]
+            listed = ", ".join(map(repr, self.levels[:10])) + ", ..." * (len(self.levels) > 10)
+            raise InputError(f"{label} has the level {level!r}, which the training rows lack. They have {listed}.")
+        return known
 
     def apply(self, value: Value) -> NDArray[np.float64 | np.bool_]:
         """One row for each of the variable's columns."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from cvwrapr_py.formula.terms import Term, Terms
 from cvwrapr_py.inputs.memory import check_fits
 
 
-def _coded_terms(terms: Terms, factors: set[int]) -> Iterator[tuple[int, ...]]:
+def coded_terms(terms: Terms, factors: set[int], chosen: Iterable[Term] | None = None) -> Iterator[tuple[int, ...]]:
     """Each term's variables, with ~position for a factor that gets all its levels.
 
     A factor gets contrasts if the rest of its term is empty or lies within an earlier term.
@@ -27,7 +27,7 @@ def _coded_terms(terms: Terms, factors: set[int]) -> Iterator[tuple[int, ...]]:
     earlier: defaultdict[int, list[Term]] = defaultdict(list)
     spanned = terms.intercept
     response = 0 if terms.has_response else None
-    for term in terms.terms:
+    for term in terms.terms if chosen is None else chosen:
         if term == (response,):
             warn(FitWarning(f"The response {terms.variables[0]} is also a term, which is dropped."))
         elif factors.isdisjoint(term):
@@ -46,22 +46,33 @@ def _coded_terms(terms: Terms, factors: set[int]) -> Iterator[tuple[int, ...]]:
             earlier[position].append(term)
 
 
+def factors_in(frame: ModelFrame) -> set[int]:
+    return {position for position, value in frame.values.items() if is_categorical(value)}
+
+
 @dataclass(frozen=True)
 class Design:
-    """The codings' columns are the parts, numbered in turn. Each of `columns` is a product of parts."""
+    """The codings' columns are the parts, numbered in turn. Each of `columns` is a product of parts.
+
+    `spans` has the columns of each coded term.
+    """
 
     codings: tuple[tuple[int, Coding], ...]
     columns: list[tuple[int, ...]]
     names: list[str]
+    spans: dict[tuple[int, ...], range]
 
     @classmethod
     def learn(cls, terms: Terms, frame: ModelFrame) -> Design:
-        coded = list(_coded_terms(terms, {i for i, value in frame.values.items() if is_categorical(value)}))
+        return cls.of(terms, list(coded_terms(terms, factors_in(frame))), frame)
+
+    @classmethod
+    def of(cls, terms: Terms, coded: list[tuple[int, ...]], frame: ModelFrame) -> Design:
         codings, parts = [], {}
         part_names: list[str] = []
         for key in dict.fromkeys(itertools.chain.from_iterable(coded)):
             position = max(key, ~key)
-            label = str(terms.variables[position])
+            label = terms.names[position]
             coding = Coding.learn(frame.values[position], label, all_levels=key < 0)
             codings.append((position, coding))
             parts[key] = range(len(part_names), len(part_names) + len(coding.suffixes))
@@ -69,23 +80,26 @@ class Design:
 
         wide = {key for key, numbers in parts.items() if len(numbers) > 1}
         widths = (1 if wide.isdisjoint(t) else math.prod(len(parts[key]) for key in t) for t in coded)
-        n, p = len(frame.index), terms.intercept + sum(widths)
+        n, p = frame.n, terms.intercept + sum(widths)
         check_fits(n * p, f"A model matrix of {n:,} rows and {p:,} columns")
 
         columns: list[tuple[int, ...]] = [()] * terms.intercept
         first_part = {key: numbers[0] for key, numbers in parts.items()}.__getitem__
+        spans = {}
         for term in coded:
+            start = len(columns)
             if wide.isdisjoint(term):
                 columns.append(tuple(map(first_part, term)))
             else:
                 # The first variable's parts vary fastest.
                 columns += [c[::-1] for c in itertools.product(*map(parts.__getitem__, reversed(term)))]
+            spans[term] = range(start, len(columns))
         names = [":".join(map(part_names.__getitem__, column)) or "(Intercept)" for column in columns]
-        return cls(tuple(codings), columns, names)
+        return cls(tuple(codings), columns, names, spans)
 
     def apply(self, frame: ModelFrame) -> Floats:
         parts = [part for position, coding in self.codings for part in coding.apply(frame.values[position])]
-        out = np.empty((len(self.columns), len(frame.index)))
+        out = np.empty((len(self.columns), frame.n))
         has_factors = any(coding.levels for _, coding in self.codings)
         with np.errstate(all="ignore"):
             for row, column in zip(out, self.columns, strict=True):

@@ -2,36 +2,51 @@
 
 from __future__ import annotations
 
-import itertools
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Bools
+from cvwrapr_py.arrays import Bools, Ints
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.bases import Transform
 from cvwrapr_py.formula.evaluate import evaluate, function_name
 from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, names_in
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.terms import Terms
+from cvwrapr_py.formula.terms import TOO_DEEP, Terms
 from cvwrapr_py.formula.values import Value, take
 
 
 @dataclass(frozen=True)
 class ModelFrame:
-    """`values` holds the variables that some term uses, by their positions in the formula."""
+    """`values` holds the variables that some term uses, by their positions in the formula.
+
+    `rows` are the table's rows that it holds, or None for all, and `dropped` counts those that were incomplete.
+    """
 
     values: dict[int, Value]
-    index: pd.Index
+    rows: Ints | None
+    n: int
+    dropped: int = 0
+
+    def take(self, rows: Ints) -> ModelFrame:
+        values = {position: take(value, rows) for position, value in self.values.items()}
+        return ModelFrame(values, rows if self.rows is None else self.rows[rows], len(rows))
+
+    def index(self, table: Table) -> pd.Index:
+        return table.index.copy() if self.rows is None else table.index[self.rows]
 
 
-def _variable(node: Node, table: Table, learnt: dict[str, Transform]) -> tuple[Value, Bools]:
+def variable(node: Node, table: Table, learnt: dict[str, Transform]) -> tuple[Value, Bools]:
     """The value, and where it is missing."""
-    value = table.value(node.text) if isinstance(node, Name) else evaluate(node, table, learnt)
+    try:
+        value = table.value(node.text) if isinstance(node, Name) else evaluate(node, table, learnt)
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
     missing = value.missing()
-    if len(missing) != len(table.index):
-        raise InputError(f"{node} has length {len(missing)}, but data has {len(table.index)} rows.")
+    if len(missing) != table.n:
+        raise InputError(f"{node} has length {len(missing)}, but {table.argument} has {table.n} rows.")
     if not isinstance(node, Name) and missing.any():
         made = missing.copy()
         for name in filter(table.__contains__, names_in(node)):
@@ -41,31 +56,43 @@ def _variable(node: Node, table: Table, learnt: dict[str, Transform]) -> tuple[V
     return value, missing
 
 
-def _missing(node: Node, table: Table, learnt: dict[str, Transform]) -> Bools:
+def missing_rows(node: Node, table: Table, learnt: dict[str, Transform]) -> Bools:
     """Where a variable that has no column in the matrix is missing."""
     if isinstance(node, Name):
         return table.missing(node.text)
     if isinstance(node, Call) and function_name(node) == "Surv":
-        parts = [_missing(arg, table, learnt) for arg in node.args if not isinstance(arg, Constant)]
+        parts = [missing_rows(arg, table, learnt) for arg in node.args if not isinstance(arg, Constant)]
         return np.any(parts, axis=0)
-    return _variable(node, table, learnt)[1]
+    return variable(node, table, learnt)[1]
 
 
-def model_frame(terms: Terms, table: Table, learnt: dict[str, Transform]) -> ModelFrame:
-    """Variables are computed on all rows. Then any variable drops the rows that it lacks, used or not."""
-    used = set(itertools.chain.from_iterable(terms.terms))
+def model_frame(
+    terms: Terms,
+    table: Table,
+    learnt: dict[str, Transform],
+    also: Collection[int] = (),
+    subset: Ints | None = None,
+    absent: Bools | None = None,
+) -> ModelFrame:
+    """Variables are computed on all rows. Then any variable drops the rows that it lacks, used or not.
+
+    `also` are further variables to keep, and `absent` further rows to drop.
+    """
     values = {}
-    dropped = np.zeros(len(table.index), dtype=bool)
+    dropped = np.zeros(table.n, dtype=bool) if absent is None else absent.copy()
     for position, node in enumerate(terms.variables):
-        if position in used:
-            values[position], missing = _variable(node, table, learnt)
+        if position in terms.used or position in also:
+            values[position], missing = variable(node, table, learnt)
         else:
-            missing = _missing(node, table, learnt)
-        dropped |= missing
-        if len(dropped) and dropped.all():
-            place = "every row" if missing.all() else "every row that the variables before it leave"
-            raise InputError(f"data has no complete row: {node} is missing in {place}.")
-    if not dropped.any():
-        return ModelFrame(values, table.index.copy())
-    rows = np.flatnonzero(~dropped)
-    return ModelFrame({i: take(value, rows) for i, value in values.items()}, table.index[rows])
+            missing = missing_rows(node, table, learnt)
+        if np.count_nonzero(missing):
+            dropped |= missing
+            if dropped.all():
+                place = "every row" if missing.all() else "every row that the variables before it leave"
+                raise InputError(f"data has no complete row: {node} is missing in {place}.")
+    frame = ModelFrame(values, None, table.n)
+    if subset is None and not np.count_nonzero(dropped):
+        return frame
+    wanted = np.arange(table.n) if subset is None else subset
+    rows = wanted[~dropped[wanted]]
+    return replace(frame.take(rows), dropped=len(wanted) - len(rows))

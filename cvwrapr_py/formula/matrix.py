@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.design import Design
 from cvwrapr_py.formula.frame import model_frame
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.terms import parse_terms
+from cvwrapr_py.formula.terms import formula_text, parse_terms
 from cvwrapr_py.inputs.arguments import checks_names
 
 
@@ -40,13 +39,8 @@ def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     1          1.0   2.0   1.0
     3          1.0   4.0   1.0
     """
-    if not isinstance(formula, str):
-        raise InputTypeError(f"formula must be text such as 'y ~ x', not a {type(formula).__name__}.")
-    table = Table(data)
-    try:
-        terms = parse_terms(formula, table.names, len(table.index))
-        frame = model_frame(terms, table, learnt={})
-    except RecursionError:
-        raise InputError("formula is nested too deeply.") from None
+    text, table = formula_text(formula), Table(data)
+    terms = parse_terms(text, table.names, table.n)
+    frame = model_frame(terms, table, learnt={})
     design = Design.learn(terms, frame)
-    return pd.DataFrame(design.apply(frame), index=frame.index, columns=design.names, copy=False)
+    return pd.DataFrame(design.apply(frame), index=frame.index(table), columns=design.names, copy=False)

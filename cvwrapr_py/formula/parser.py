@@ -107,6 +107,13 @@ class _Parser:
         return Call(function, tuple(args), tuple(tags))
 
 
+def parse_expression(text: str) -> Node:
+    parser = _Parser(text)
+    node = parser.expression()
+    parser.expect("", "an operator")
+    return node
+
+
 def parse(formula: str) -> tuple[Node | None, Node]:
     """The response, if there is one, and the right-hand side."""
     if "~" not in formula:

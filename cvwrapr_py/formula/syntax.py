@@ -59,7 +59,13 @@ class Operation:
     def __str__(self) -> str:
         if len(self.args) == 1:
             return f"{self.symbol}{self.args[0]}{')' if self.symbol == '(' else ''}"
-        return (self.symbol if self.symbol in _TIGHT else f" {self.symbol} ").join(map(str, self.args))
+        # A loop, since a sum may have more terms than Python has stack frames.
+        node: Node = self
+        pieces = []
+        while isinstance(node, Operation) and len(node.args) == 2:
+            pieces += [str(node.args[1]), node.symbol if node.symbol in _TIGHT else f" {node.symbol} "]
+            node = node.args[0]
+        return "".join([str(node), *reversed(pieces)])
 
 
 @dataclass(frozen=True)

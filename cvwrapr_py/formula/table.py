@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Bools
+from cvwrapr_py.arrays import Bools, Ints
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.formula.values import Labels, Numbers, Value, by_row, level_text, matrix, text
+from cvwrapr_py.formula.values import Labels, Numbers, Value, by_row, common_text, level_text, matrix, take, text
 from cvwrapr_py.inputs.arguments import nearest
 from cvwrapr_py.inputs.numeric import as_floats
-from cvwrapr_py.inputs.tables import check_rows, check_same_order, foreign, is_pandas, row_count
+from cvwrapr_py.inputs.tables import check_rows, check_same_order, foreign, is_pandas, row_count, take_rows
 
 # By the names that pandas gives to what an object column holds.
 _NUMBER_KINDS: dict[str, Any] = {"boolean": "logical", "integer": "integer"}
@@ -24,41 +24,106 @@ _DTYPE_KINDS: dict[str, Any] = {"b": "logical", "i": "integer", "u": "integer", 
 
 
 class Table:
-    def __init__(self, data: Any) -> None:
+    """With `copy`, later changes to the caller's data do not reach it."""
+
+    def __init__(self, data: Any, copy: bool = False, argument: str = "data") -> None:
+        self.argument = argument
         if isinstance(data, pd.DataFrame):
-            pairs, self.index = list(data.items()), data.index
+            self._data = data.copy() if copy else data
+            self._columns, labels, self._index = self._data, data.columns.tolist(), self._data.index
         elif isinstance(data, Mapping):
-            pairs, self.index = list(data.items()), _dict_index(data)
+            self._index = _dict_index(data)
+            self._data = self._columns = {name: _copied(c) for name, c in data.items()} if copy else data
+            labels = list(data)
         elif hasattr(frame := foreign(data), "columns"):
-            pairs, self.index = list(frame.to_dict().items()), pd.RangeIndex(len(frame))
+            self._data = (frame := frame.clone() if copy else frame).to_native()
+            self._columns, labels, self._index = frame.to_dict(), frame.columns, pd.RangeIndex(len(frame))
         else:
             raise InputTypeError(
-                f"data must be a pandas or polars frame, or a dict of columns, not a {type(data).__name__}."
+                f"{argument} must be a pandas or polars frame, or a dict of columns, not a {type(data).__name__}."
             )
-        self._columns = {str(name): column for name, column in pairs}
-        self._counts = Counter(str(name) for name, _ in pairs)
+        self._labels, self._given = labels, list(map(str, labels))
+        self._positions = {name: j for j, name in enumerate(self._given)}
         self._values: dict[str, Value] = {}
-        self.names = tuple(self._columns)
+        self.names, self.n = tuple(self._positions), len(self._index)
+
+    @property
+    def data(self) -> Any:
+        return self._data
+
+    @property
+    def index(self) -> pd.Index:
+        return self._index
 
     def __contains__(self, name: str) -> bool:
-        return name in self._columns
+        return name in self._positions
+
+    def _position(self, name: str) -> int:
+        if name not in self._positions:
+            raise InputError(f"{self.argument} has no column {name!r}.{nearest(name, self.names)}")
+        if len(self._given) > len(self.names) and (count := self._given.count(name)) > 1:
+            raise InputError(f"{self.argument} has {count} columns named {name!r}.")
+        return self._positions[name]
 
     def _column(self, name: str) -> Any:
-        if name not in self:
-            raise InputError(f"data has no column {name!r}.{nearest(name, self.names)}")
-        if self._counts[name] > 1:
-            raise InputError(f"data has {self._counts[name]} columns named {name!r}.")
-        return _normalised(self._columns[name], name)
+        return _normalised(self._columns[self._labels[self._position(name)]], name)
+
+    def _read(self, name: str) -> Value:
+        return _read(self._column(name), name)
 
     def value(self, name: str) -> Value:
         """It may share memory with the caller's data."""
         if name not in self._values:
-            self._values[name] = _read(self._column(name), name)
+            self._values[name] = self._read(name)
         return self._values[name]
 
     def missing(self, name: str) -> Bools:
         """Works on any type of column, so that dates and identifiers can be left out with a minus."""
+        if name in self._values:
+            return self._values[name].missing()
         return by_row(np.asarray(pd.isna(self._column(name))).T)
+
+    def same(self, other: Table, name: str) -> bool:
+        """Whether a column holds the same values in another table of as many rows."""
+        ours, theirs = self.value(name), other.value(name)
+        if isinstance(ours, Labels) or isinstance(theirs, Labels):
+            ours, theirs = common_text(ours, theirs)
+        return np.array_equal(ours.array, theirs.array) or np.array_equal(ours.array, theirs.array, equal_nan=True)
+
+    def take(self, rows: Ints) -> Table:
+        return _Rows(self, rows)
+
+
+class _Rows(Table):
+    """Some rows of a table, whose columns are read only once for all such views."""
+
+    def __init__(self, whole: Table, rows: Ints) -> None:
+        self._whole, self._rows, self._values = whole, rows, {}
+        self._positions, self.names, self.argument, self.n = whole._positions, whole.names, whole.argument, len(rows)
+
+    @property
+    def data(self) -> Any:
+        if isinstance(data := self._whole.data, Mapping):
+            return {name: _take_column(column, self._rows) for name, column in data.items()}
+        return take_rows(data, self._rows)
+
+    @property
+    def index(self) -> pd.Index:
+        return self._whole.index[self._rows]
+
+    def _read(self, name: str) -> Value:
+        return take(self._whole.value(name), self._rows)
+
+    def missing(self, name: str) -> Bools:
+        return self._whole.missing(name)[self._rows]
+
+
+def _copied(column: Any) -> Any:
+    return column.copy() if hasattr(column, "copy") else copy.copy(column)
+
+
+def _take_column(column: Any, rows: Ints) -> Any:
+    return [column[i] for i in rows] if isinstance(column, list | tuple) else take_rows(column, rows)
 
 
 def _dict_index(data: Mapping[Any, Any]) -> pd.Index:
@@ -106,7 +171,8 @@ def _read(column: Any, name: str) -> Value:
         factor = factor.renamed([level_text(level) for level in dtype.categories])
         return replace(factor, kind="ordered") if dtype.ordered else factor
     if dtype.kind in _DTYPE_KINDS:
-        return Numbers(as_floats(column, name), _DTYPE_KINDS[dtype.kind])
+        plain = isinstance(dtype, np.dtype) and isinstance(column, pd.Series)
+        return Numbers(as_floats(column.values if plain else column, name), _DTYPE_KINDS[dtype.kind])
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from formulaic.parser import DefaultOperatorResolver
 from formulaic.parser.types import OrderedSet
 
-from cvwrapr_py.errors import InputError
+from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.parser import parse
 from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, names_in
 from cvwrapr_py.inputs.memory import check_fits
@@ -18,6 +21,8 @@ from cvwrapr_py.inputs.memory import check_fits
 _ALGEBRA = {op.symbol: op.to_terms for op in DefaultOperatorResolver().operators if op.arity == 2}
 # A term's bookkeeping takes about the memory of this many numbers.
 _TERM_SIZE = 50
+_DOT = Operation("(", (Name("."),))
+TOO_DEEP = "formula is nested too deeply."
 
 
 class Term(tuple[int, ...]):
@@ -29,7 +34,7 @@ class Term(tuple[int, ...]):
         return Term(sorted({*self, *other}))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Terms:
     """`variables` holds all that the formula mentions, by first appearance, so a response is the first."""
 
@@ -37,6 +42,55 @@ class Terms:
     terms: tuple[Term, ...]
     intercept: bool
     has_response: bool
+    has_dot: bool = False
+
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.variables))
+
+    @functools.cached_property
+    def used(self) -> frozenset[int]:
+        return frozenset(itertools.chain.from_iterable(self.terms))
+
+    @functools.cached_property
+    def offsets(self) -> tuple[int, ...]:
+        return _offsets(self.variables)
+
+    @functools.cached_property
+    def columns(self) -> frozenset[str]:
+        """The names that the response, the terms and the offsets are computed from."""
+        return frozenset(name for i in {0, *self.used, *self.offsets} for name in names_in(self.variables[i]))
+
+    def shared_with(self, other: Terms) -> list[Term]:
+        theirs = {frozenset(other.names[i] for i in term) for term in other.terms}
+        return [term for term in self.terms if frozenset(self.names[i] for i in term) in theirs]
+
+    def without_dot(self, formula: str) -> str:
+        """A formula with the same terms, labels and rows as `formula`, which these terms came from."""
+        if not self.has_dot:
+            return formula
+        unused = [i for i in range(self.has_response, len(self.names)) if i not in self.used and i not in self.offsets]
+        return self.text() + "".join(f" - {self.names[i]}" for i in unused)
+
+    def label(self, term: Iterable[int]) -> str:
+        return ":".join(map(self.names.__getitem__, term))
+
+    @functools.cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(map(self.label, self.terms))
+
+    def text(self, terms: Iterable[Iterable[int]] | None = None) -> str:
+        """The formula written out term by term, as R's `update` leaves it. `terms` replace its own."""
+        pairs = zip(self.names, self.variables, strict=True)
+        names = [f"({name})" if isinstance(node, Operation) else name for name, node in pairs]
+        parts = [":".join(map(names.__getitem__, term)) for term in (self.terms if terms is None else terms)]
+        parts += [names[position] for position in self.offsets]
+        right = (" + ".join(parts) or "1") + ("" if self.intercept else " - 1")
+        return f"{self.names[0]} ~ {right}" if self.has_response else f"~{right}"
+
+
+def _offsets(variables: Sequence[Node]) -> tuple[int, ...]:
+    return tuple(i for i, node in enumerate(variables) if isinstance(node, Call) and node.function == "offset")
 
 
 class _Expansion:
@@ -44,7 +98,7 @@ class _Expansion:
         self.dot, self.rows = dot, rows
         self.variables: list[Node] = []
         self.positions: dict[str, int] = {}
-        self.intercept = True
+        self.intercept, self.has_dot = True, False
 
     def variable(self, node: Node) -> Term:
         position = self.positions.setdefault(str(node), len(self.variables))
@@ -56,6 +110,7 @@ class _Expansion:
         """`adding` is false under an odd number of minus signs, where 0 and 1 swap meanings."""
         match node:
             case Name("."):
+                self.has_dot = True
                 return OrderedSet(self.variable(Name(name)) for name in self.dot)
             case Constant(0 | 1 as value):
                 self.intercept = bool(value) == adding
@@ -125,15 +180,73 @@ def _combine(symbol: str, left: Collection[Term], right: Collection[Term]) -> Co
     return _ALGEBRA[symbol](left, right)
 
 
-def parse_terms(formula: str, columns: Sequence[str], rows: int) -> Terms:
-    """`columns` is what `.` stands for. `rows` lets a hopeless formula be refused before it is expanded."""
-    response, right = parse(formula)
+def formula_text(formula: Any, name: str = "formula") -> str:
+    if not isinstance(formula, str):
+        raise InputTypeError(f"{name} must be text such as 'y ~ x', not a {type(formula).__name__}.")
+    return formula
+
+
+def _terms(response: Node | None, right: Node, columns: Sequence[str], rows: int) -> Terms:
     taken = set() if response is None else set(names_in(response))
     expansion = _Expansion([name for name in columns if name not in taken], rows)
     if response is not None:
         expansion.variable(response)
     terms = expansion.expand(right, adding=True)
     variables = tuple(expansion.variables)
-    offsets = {i for i, node in enumerate(variables) if isinstance(node, Call) and node.function == "offset"}
-    kept = sorted(filter(offsets.isdisjoint, terms), key=len)
-    return Terms(variables, tuple(kept), expansion.intercept, response is not None)
+    kept = sorted(filter(set(_offsets(variables)).isdisjoint, terms), key=len)
+    return Terms(variables, tuple(kept), expansion.intercept, response is not None, expansion.has_dot)
+
+
+def parse_terms(formula: str, columns: tuple[str, ...] = (), rows: int = 0) -> Terms:
+    """`columns` is what `.` stands for. `rows` lets a hopeless formula be refused before it is expanded."""
+    return _parse_terms(formula, columns if "." in formula else (), rows if "^" in formula else 0)
+
+
+@functools.lru_cache(maxsize=64)  # a loop over folds fits the same formulas again and again
+def _parse_terms(formula: str, columns: tuple[str, ...], rows: int) -> Terms:
+    try:
+        return _terms(*parse(formula), columns, rows)
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+
+
+@functools.lru_cache(maxsize=64)
+def updated(old: Terms, change: str) -> str:
+    """R's `update.formula`: a dot on either side of `change` stands for that side of `old`."""
+    left, right = parse(old.text())
+    new_left, new_right = parse(change)
+    try:
+        response = left if new_left is None or left is None else _filled(new_left, left)
+        terms = _terms(response, _filled(new_right, Operation("(", (right,))), (), 0)
+        return terms.text()
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+
+
+def spelled_out(formula: str, columns: Sequence[str] = ()) -> str:
+    """The formula in R's spacing, with its dot replaced by any `columns`."""
+    left, right = parse(formula)
+    taken = set(names_in(left)) if left else ()
+    if names := [Name(name) for name in columns if name not in taken]:
+        dot = functools.reduce(lambda a, b: Operation("+", (a, b)), names[1:], cast(Node, names[0]))
+        # In a plain sum it needs no parentheses.
+        plain = len(names) == 1 or not re.search(
+            r"\(\.\) [-*%]|[-*%] \(\.\)|\(\.\)[:^/]|[:/]\(\.\)", str(_filled(right, _DOT))
+        )
+        right = _filled(right, dot if plain else Operation("(", (dot,)))
+    return f"{left} ~ {right}" if left else f"~{right}"
+
+
+def _filled(node: Node, dot: Node) -> Node:
+    # A loop down the left of sums, which may be longer than Python's stack is deep.
+    spine = []
+    while isinstance(node, Operation) and len(node.args) == 2:
+        spine.append(node)
+        node = node.args[0]
+    if isinstance(node, Call | Operation):
+        node = replace(node, args=tuple(_filled(arg, dot) for arg in node.args))
+    elif node == Name("."):
+        node = dot
+    for operation in reversed(spine):
+        node = Operation(operation.symbol, (node, _filled(operation.args[1], dot)))
+    return node

@@ -67,7 +67,9 @@ Value = Numbers | Labels
 
 def take(value: Value, rows: Ints) -> Value:
     array: Any = value.array.take(rows, axis=-1)
-    return replace(value, array=array)
+    if isinstance(value, Numbers):
+        return Numbers(array, value.kind, value.names)
+    return Labels(array, value.kind, value.levels)
 
 
 def level_text(label: Any) -> str:

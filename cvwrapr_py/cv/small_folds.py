@@ -1,0 +1,79 @@
+"""Folds so small that they are not fitted one by one: gaussian ones in closed form, and others in batches."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from cvwrapr_py.arrays import Bools, Floats, Ints
+from cvwrapr_py.formula.values import Labels
+from cvwrapr_py.regression.batches import Basis, fit_batch
+from cvwrapr_py.regression.fitting import tolerance, working_weights
+from cvwrapr_py.regression.least_squares import column_norms, solve
+from cvwrapr_py.regression.problem import Problem
+from cvwrapr_py.regression.recipe import Recipe
+
+# A fold must leave this share of the information in every direction, or dividing by it would cost digits.
+_LEAST_LEFT = 1e-3
+_BATCH_SIZE = 2**15
+
+
+class SmallFolds:
+    """`codes` has each row's fold. `safe` tells the folds whose training rows surely keep the rank and all levels."""
+
+    def __init__(self, recipe: Recipe, problem: Problem, factors: list[Labels], codes: Ints) -> None:
+        self.response, self.control, self.codes = problem.response, recipe.control, codes
+        response, self.weights = self.response, self.response.prior
+        if not response.is_linear:
+            with np.errstate(all="ignore"):
+                eta = response.start()
+                self.weights = working_weights(response, eta, recipe.family.link.linkinv(eta))[0]
+        solution = solve(problem.xt, response.less_offset(response.y), self.weights, tolerance(recipe))
+        self.columns = solution.whiten(problem.xt)
+        self.means = response.plus_offset(solution.coefficients @ problem.xt)
+        self.leverages = self.weights * np.einsum("ij,ij->j", self.columns, self.columns)
+        # No direction loses more than the sum of a fold's leverages.
+        left = 1 - np.bincount(codes, self.leverages)
+        margin = np.min(np.abs(solution.triangle.diagonal() / column_norms(solution.triangle)), initial=1)
+        self.safe: Bools = (left > _LEAST_LEFT) & (left * margin**2 > 4 * tolerance(recipe) ** 2)
+        for factor in factors:
+            some_fold = np.empty(len(factor.levels), np.int64)
+            some_fold[factor.array] = codes
+            elsewhere = np.bincount(factor.array, codes != some_fold[factor.array])
+            self.safe[some_fold[elsewhere == 0]] = False
+        self.closed = response.is_linear and len(left) == len(codes)
+
+    @property
+    def batch_size(self) -> int:
+        return max(_BATCH_SIZE // len(self.codes), 8)
+
+    @functools.cached_property
+    def _basis(self) -> Basis:
+        return Basis(np.ascontiguousarray(self.columns))
+
+    @functools.cached_property
+    def _rows(self) -> Ints:
+        return np.argsort(self.codes)
+
+    def _pulls(self, rows: Ints) -> Floats:
+        """Leaving row i out moves the coefficients of the orthonormal columns by minus this times its own."""
+        return (self.weights * (self.response.y - self.means))[rows] / (1 - self.leverages[rows])
+
+    def predictions(self, folds: Ints) -> tuple[Floats, Bools]:
+        """Each fold's model on all rows, and whether it was fitted."""
+        if self.closed:
+            rows = self._rows[folds]
+            return self.means - (self.columns[:, rows] * self._pulls(rows)).T @ self.columns, np.ones(len(folds), bool)
+        priors = (self.codes != folds[:, None]) * self.response.prior
+        batch = fit_batch(self._basis, self.response, priors, self.control)
+        return batch.means, ~np.isnan(batch.deviances)
+
+    def squared_errors(self, folds: Ints) -> Floats:
+        """In closed form, each fold's mean squared error on its one row and on all rows."""
+        rows, errors = self._rows[folds], self.response.y - self.means
+        moves = self.columns[:, rows] * self._pulls(rows)
+        gains = (
+            np.einsum("ij,ij->j", moves, self.columns @ self.columns.T @ moves) + 2 * (self.columns @ errors) @ moves
+        )
+        return np.array([np.square(errors[rows] / (1 - self.leverages[rows])), (errors @ errors + gains) / len(errors)])

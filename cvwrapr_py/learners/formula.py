@@ -1,0 +1,143 @@
+"""A formula model as a learner: its whole recipe, selection included, is repeated on each training set."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.formula.dependence import is_by_row, learns
+from cvwrapr_py.formula.parser import parse_expression
+from cvwrapr_py.formula.table import Table
+from cvwrapr_py.formula.values import Labels
+from cvwrapr_py.inputs.numeric import as_weights
+from cvwrapr_py.regression.calls import check_arrays_follow
+from cvwrapr_py.regression.fitting import fit
+from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.prediction import in_place, linear_predictor
+from cvwrapr_py.regression.problem import Problem, response_classes
+from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe
+from cvwrapr_py.regression.stepwise import repeat
+from cvwrapr_py.threads import core_count
+
+
+class FormulaLearner:
+    """Repeats `recipe` on rows of `data`, which is by default its own. Rows may repeat.
+
+    `weights` has one entry for each row of `data`, and multiplies the recipe's own. With `reselect=False`, a
+    `stepAIC` model keeps its chosen terms. If a binomial response holds labels, `classes` lists them, and
+    predictions are the probability of not being the first.
+    """
+
+    def __init__(self, recipe: Recipe, data: Any = None, weights: Any = None, reselect: bool = True) -> None:
+        if data is not None:
+            table = data if isinstance(data, Table) else Table(data)
+            for name in recipe.arrays:
+                check_arrays_follow(recipe, table, name)
+            # A dot keeps the meaning that it had, whatever other columns there are now.
+            recipe = replace(recipe, formula=recipe.terms.without_dot(recipe.formula), table=table)
+        self.recipe = recipe if reselect else replace(recipe, selection=None)
+        self.weights = None if weights is None else as_weights(weights, recipe.table.n, "data")
+        self.classes = response_classes(recipe)
+
+    @property
+    def threads(self) -> int:
+        """Small fits spend their time in Python, where threads only wait for each other."""
+        return core_count() if self.recipe.table.n * (len(self.recipe.terms.terms) + 1) > 100_000 else 1
+
+    @functools.cached_property
+    def shared(self) -> Problem | None:
+        """The problem on all rows, if each training set's columns are rows of its columns."""
+        recipe = self.recipe
+        texts = [value for name in ROW_ARGUMENTS if isinstance(value := getattr(recipe, name), str)]
+        if recipe.selection or learns(recipe.terms) or not all(is_by_row(parse_expression(text)) for text in texts):
+            return None
+        return Problem.of(self._weighted(recipe, slice(None)), self.classes)
+
+    @functools.cached_property
+    def _places(self) -> tuple[Ints, Ints] | None:
+        """For each row of the table, a row of the shared problem and how often it is there. None if they agree."""
+        if self.shared is None or (rows := self.shared.frame.rows) is None:
+            return None
+        places = np.full(self.recipe.table.n, -1)
+        places[rows] = np.arange(len(rows))
+        return places, np.bincount(rows, minlength=len(places))
+
+    def _weighted(self, recipe: Recipe, rows: Ints | slice) -> Recipe:
+        if self.weights is None:
+            return recipe
+        own = recipe.numbers("weights")
+        return replace(recipe, weights=self.weights[rows] if own is None else own * self.weights[rows])
+
+    def bind(self, folds: Any = None, threads: int = 1) -> Callable[[Ints], FormulaFit]:
+        _ = self._places  # made once, before any thread or worker needs it
+        return self.fit
+
+    def refit(self, rows: Ints) -> FormulaModel:
+        """From the formula onwards, as if these rows were all the data."""
+        return repeat(self._weighted(self.recipe.take(rows), rows), self.classes)
+
+    def fit(self, rows: Ints) -> FormulaFit:
+        if (shared := self.shared) is not None:
+            own = rows if self._places is None else np.repeat(self._places[0][rows], self._places[1][rows])
+            if len(own) and all(np.bincount(v.array[own], minlength=len(v.levels)).all() for v in self.factors):
+                part = replace(shared, xt=shared.xt.take(own, 1), response=shared.response.take(own))
+                found = fit(part.xt, part.response, self.recipe, self.recipe.start)
+                # Which columns are aliased may depend on what poly or scale learnt.
+                if found.rank == len(part.xt) or not shared.learnt:
+                    return FormulaFit(self, rows, FormulaModel(self.recipe, part, found), True)
+        return FormulaFit(self, rows, self.refit(rows), False)
+
+    @property
+    def factors(self) -> list[Labels]:
+        values = self.shared.frame.values if self.shared else {}
+        return [value for position, value in values.items() if position and isinstance(value, Labels)]
+
+    def shared_columns(self, rows: Ints | None) -> tuple[Floats, Floats | None] | None:
+        """The shared columns and offset, unless some of the rows are not among them."""
+        if (shared := self.shared) is None:
+            return None
+        if self._places is not None:
+            rows = self._places[0] if rows is None else self._places[0][rows]
+            if (rows < 0).any():
+                return None
+        offset = shared.response.offset
+        return (
+            (shared.xt, offset)
+            if rows is None
+            else (shared.xt.take(rows, 1), offset if offset is None else offset[rows])
+        )
+
+
+class FormulaFit:
+    """A model of the learner protocol, with one grid point."""
+
+    def __init__(self, learner: FormulaLearner, rows: Ints, model: FormulaModel, shares_columns: bool) -> None:
+        self._learner, self._rows, self._model, self._shares_columns = learner, rows, model, shares_columns
+
+    @functools.cached_property
+    def fit(self) -> FormulaModel:
+        """Made only if asked for, since a user's model must hold its own rows and what they taught."""
+        return self._learner.refit(self._rows) if self._shares_columns else self._model
+
+    def grid(self) -> Floats:
+        return np.zeros(1)
+
+    def means(self, rows: Ints | None = None) -> Floats:
+        """On the response scale, for some rows of the learner's table or for all. NaN where a predictor is missing."""
+        recipe, model, complete = self._learner.recipe, self._model, None
+        if self._shares_columns and (columns := self._learner.shared_columns(rows)):
+            xt, offset = columns
+        else:
+            part = recipe if rows is None else recipe.take(rows)
+            xt, offset, complete = model.problem.columns(part.table, part.offset)
+        with np.errstate(all="ignore"):
+            means = recipe.family.link.linkinv(linear_predictor(model.problem, model.fit, xt, offset))
+        return in_place(means, complete, recipe.table.n if rows is None else len(rows))
+
+    def predict(self, rows: Ints, grid: Floats | None = None) -> Floats:
+        return self.means(rows)[:, None]

@@ -1,0 +1,105 @@
+"""One fit: least squares, or R's sequence of reweighted least squares."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.regression.least_squares import Solution, own_threads, solve
+from cvwrapr_py.regression.likelihood import Response
+from cvwrapr_py.regression.recipe import Control, Recipe
+
+_NO_START = "glm found no valid coefficients to begin with, for this family and link. Give them as start."
+
+
+class Fit(NamedTuple):
+    """`weights` are the working weights of the last solve, as in R."""
+
+    solution: Solution
+    eta: Floats
+    mu: Floats
+    deviance: float
+    weights: Floats | None
+    iterations: int = 0
+    converged: bool = True
+
+    @property
+    def rank(self) -> int:
+        return len(self.solution.kept)
+
+
+def tolerance(recipe: Recipe) -> float:
+    """A column is aliased if its residual is below this share of its norm."""
+    return 1e-7 if recipe.function == "lm" else min(1e-7, recipe.control.epsilon / 1000)
+
+
+def has_converged(deviance: Any, previous: Any, control: Control) -> Any:
+    return abs(deviance - previous) < control.epsilon * (abs(deviance) + 0.1)
+
+
+def working_weights(response: Response, eta: Floats, mu: Floats) -> tuple[Floats, Floats]:
+    """And the slope of the mean."""
+    slope = response.family.link.mu_eta(eta)
+    weights = slope * slope / response.family.variance(mu)
+    return weights if response.weights is None else weights * response.weights, slope
+
+
+def fit(xt: Floats, response: Response, recipe: Recipe, start: Floats | None = None) -> Fit:
+    if not response.count:
+        raise InputError("weights are all zero in the rows that the fit uses.")
+    with own_threads(xt.size), np.errstate(all="ignore"):
+        if not response.is_linear:
+            return _reweighted(xt, response, recipe, start)
+        solution = solve(xt, response.less_offset(response.y), response.weights, tolerance(recipe))
+        mu = response.plus_offset(solution.coefficients @ xt)
+        deviance = response.deviance(mu)
+        # R would solve a second time, only to find that nothing changes.
+        iterations = 2 - has_converged(deviance, 0, recipe.control) if len(xt) else 0
+        return Fit(solution, mu, mu, deviance, response.weights, iterations)
+
+
+def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats | None) -> Fit:
+    control, inverse = recipe.control, response.family.link.linkinv
+    eta = response.start() if previous is None else response.plus_offset(previous @ xt)
+    mu = inverse(eta)
+    if not (np.isfinite(eta).all() and response.valid(eta, mu)):
+        raise InputError(_NO_START)
+    deviance, halved, converged, iterations = response.deviance(mu), False, False, 0
+    while not converged and iterations < control.maxit:
+        iterations += 1
+        weights, slope = working_weights(response, eta, mu)
+        working = response.less_offset(eta) + np.where(slope != 0, (response.y - mu) / slope, 0)
+        solution = solve(xt, working, weights, tolerance(recipe))
+        coefficients, before = solution.coefficients, deviance
+        for halvings in range(control.maxit + 1):
+            eta = response.plus_offset(coefficients @ xt)
+            mu = inverse(eta)
+            deviance = response.deviance(mu)
+            if np.isfinite(deviance) and response.valid(eta, mu):
+                break
+            if previous is None:
+                raise InputError(_NO_START)
+            if halvings == control.maxit:
+                raise InputError("glm cannot find a step that keeps the means within the family's range.")
+            coefficients, halved = (coefficients + previous) / 2, True
+        previous, converged = coefficients, bool(has_converged(deviance, before, control))
+    if not converged:
+        warn(FitWarning(f"glm: algorithm did not converge in {control.maxit} iterations."))
+    if halved:
+        warn(FitWarning("glm: step size truncated, and the algorithm may have stopped at a boundary value."))
+    response.warn_if_extreme(mu)
+    return Fit(solution._replace(coefficients=coefficients), eta, mu, deviance, weights, iterations, converged)
+
+
+def pearson_dispersion(response: Response, fit: Fit) -> float:
+    """1 where the family fixes it."""
+    if response.has_unit_dispersion:
+        return 1.0
+    if (df := response.count - fit.rank) <= 0:
+        return np.nan
+    if response.is_linear or fit.weights is None:
+        return fit.deviance / df
+    return float(fit.weights @ np.square((response.y - fit.mu) / response.family.link.mu_eta(fit.eta))) / df

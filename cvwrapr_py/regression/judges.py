@@ -1,0 +1,235 @@
+"""The scores of a round's moves, all from one factorisation of the current model."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+from scipy.linalg import lapack
+
+from cvwrapr_py.arrays import Bools, Floats, Ints
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.design import Design, coded_terms, factors_in
+from cvwrapr_py.formula.frame import ModelFrame, missing_rows, variable
+from cvwrapr_py.formula.values import Labels, take
+from cvwrapr_py.regression.batches import Basis, fit_batch
+from cvwrapr_py.regression.criteria import extract_aic
+from cvwrapr_py.regression.fitting import fit, pearson_dispersion, tolerance, working_weights
+from cvwrapr_py.regression.least_squares import column_norms, compress, drop_aliased, householder
+from cvwrapr_py.regression.problem import Problem, checked_levels, finite_matrix
+from cvwrapr_py.regression.recipe import Recipe
+from cvwrapr_py.regression.search import Moves, Scope, State
+
+_NONE = Moves(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
+_BATCH_SIZE = 2**18
+_REMOVE = "stepAIC compares models on the same rows, so remove the incomplete rows first."
+
+
+class Pool:
+    """The columns of every term in the scope. A factor's depend on the terms beside it, so more may join."""
+
+    def __init__(self, recipe: Recipe, problem: Problem, scope: Scope, adding: bool) -> None:
+        self.recipe, self.response, self.union = recipe, problem.response, scope.union
+        self._frame = self._read(problem, adding)
+        self._factors = factors_in(self._frame)
+        self._coded: list[tuple[int, ...]] = []
+        self._spans: dict[tuple[int, ...], range] = {}
+        self.weights = self.response.weights
+        if not self.response.is_linear:
+            eta = self.response.start()
+            self.weights = working_weights(self.response, eta, recipe.family.link.linkinv(eta))[0]
+        known = np.arange(len(self.union.terms) if adding else len(scope.start))
+        self._fixed = None
+        spans = self.spans(np.array(sorted(known, key=lambda i: len(self.union.terms[i])), np.int64))
+        if not self._factors or (self.union.intercept and all(len(term) == 1 for term in self.union.terms)):
+            self._fixed = dict(zip(sorted(known.tolist(), key=lambda i: len(self.union.terms[i])), spans, strict=True))
+
+    def _read(self, problem: Problem, adding: bool) -> ModelFrame:
+        frame, table, learnt = problem.frame, self.recipe.table, dict(problem.learnt)
+        values = dict(frame.values)
+        for position in sorted(self.union.used - set(values)) if adding else ():
+            value, missing = variable(self.union.variables[position], table, learnt)
+            if frame.rows is not None:
+                value, missing = take(value, frame.rows), missing[frame.rows]
+            if count := np.count_nonzero(missing):
+                name = self.union.names[position]
+                raise InputError(f"scope has {name}, which is missing in {count} of the rows in use. {_REMOVE}")
+            values[position] = checked_levels(value, self.union, position) if isinstance(value, Labels) else value
+        # For each variable, the dropped rows that it is to blame for.
+        self._gaps: dict[int, Bools] = {}
+        if frame.dropped:
+            wanted = slice(None) if (subset := self.recipe.rows()) is None else subset
+            for position in {0, *self.union.offsets, *values}:
+                self._gaps[position] = missing_rows(self.union.variables[position], table, learnt)[wanted]
+            for name in ("weights", "offset"):
+                if (numbers := self.recipe.numbers(name)) is not None:
+                    self._gaps[0] = self._gaps[0] | np.isnan(numbers[wanted])
+        return ModelFrame(values, frame.rows, frame.n, frame.dropped)
+
+    def check_rows(self, current: Ints) -> None:
+        if self._gaps:
+            positions = {0, *self.union.offsets, *itertools.chain(*(self.union.terms[i] for i in current))}
+            if regained := self._frame.dropped - np.any([self._gaps[i] for i in positions], axis=0).sum():
+                raise InputError(f"A move would change the number of rows in use, by {regained}. {_REMOVE}")
+
+    def spans(self, terms: Ints) -> list[range]:
+        """The columns of each term, in a model of these terms."""
+        if self._fixed is not None:
+            return list(map(self._fixed.__getitem__, terms.tolist()))
+        chosen = [self.union.terms[i] for i in terms]
+        order = sorted(range(len(chosen)), key=lambda i: len(chosen[i]))
+        coded = dict(zip(order, coded_terms(self.union, self._factors, [chosen[i] for i in order]), strict=True))
+        if (new := [term for term in coded.values() if term not in self._spans]) or not self._coded:
+            self._coded += new
+            design = Design.of(self.union, self._coded, self._frame)
+            self._spans, self.xt = design.spans, finite_matrix(design, self._frame)
+            # As many rows as columns stand for all rows. y is the last column.
+            self.columns = compress(self.xt, self.response.less_offset(self.response.y), self.weights).T.copy()
+            self.limits = tolerance(self.recipe) * np.abs(column_norms(self.columns.T))
+        return [self._spans[coded[i]] for i in range(len(chosen))]
+
+    def positions(self, spans: list[range]) -> Ints:
+        return np.fromiter(itertools.chain(range(self.union.intercept), *spans), np.int64)
+
+    def kept(self, columns: Ints) -> Ints:
+        """Those of the columns that are not aliased."""
+        if not len(columns):
+            return columns
+        return columns[drop_aliased(householder(self.columns[columns]), self.limits[columns])[1]]
+
+
+class _PoolJudge:
+    def __init__(self, pool: Pool, k: float) -> None:
+        self.pool, self.k, self.visits = pool, k, 0
+
+    def _enter(self, current: Ints) -> Ints:
+        if self.visits:
+            self.pool.check_rows(current)
+        self.visits += 1
+        self.current, self.spans = current, self.pool.spans(current)
+        return self.pool.positions(self.spans)
+
+    def _without(self, terms: Ints) -> list[Ints]:
+        pairs = list(zip(self.current.tolist(), self.spans, strict=True))
+        return [self.pool.positions([span for i, span in pairs if i != term]) for term in terms.tolist()]
+
+    def _offered(self, terms: Ints) -> tuple[list[range], list[range]]:
+        """As in R, the model's terms and the new ones are coded as they would be all together."""
+        spans = self.pool.spans(np.concatenate([self.current, terms]))
+        return spans[: len(self.current)], spans[len(self.current) :]
+
+
+class LinearJudge(_PoolJudge):
+    def visit(self, current: Ints) -> State:
+        self.columns = self._enter(current)
+        self.factored = self._factor(self.columns)
+        rank, rest = len(self.factored[0]), self.factored[2]
+        deviance = float(rest[-1] @ rest[-1])
+        self.state = State(rank, deviance, extract_aic(self.pool.recipe, self.pool.response, rank, deviance, self.k)[1])
+        return self.state
+
+    def _factor(self, columns: Ints) -> tuple[Ints, Floats, Floats]:
+        """The kept columns, and every column of the pool split into its share in them and its residual."""
+        pool = self.pool
+        rotated = pool.columns
+        if len(columns):
+            packed, tau = lapack.dgeqrf(pool.columns[columns].T, overwrite_a=True)[:2]
+            if len(tau) < len(columns) or (np.abs(packed.diagonal()) <= pool.limits[columns]).any():
+                kept = pool.kept(columns)
+                if len(kept) < len(columns):
+                    return self._factor(kept)
+            rotated = lapack.dormqr("L", "T", packed, tau, pool.columns.T, 64 * len(pool.columns))[0].T
+        return columns, rotated[:, : len(columns)], rotated[:, len(columns) :]
+
+    def _moves(self, ranks: Ints, deviances: Floats) -> Moves:
+        state, n = self.state, len(self.pool.response.y)
+        return Moves(
+            ranks, deviances, state.aic + n * np.log(deviances / state.deviance) + self.k * (ranks - state.rank)
+        )
+
+    def drops(self, terms: Ints) -> Moves:
+        """Dropping a block of coefficients b adds b' V^-1 b to the residual sum of squares."""
+        if not len(terms):
+            return _NONE
+        kept, shares, _ = self.factored
+        if len(kept) < len(self.columns):  # an aliased column may take the place of a dropped one
+            fits = [self._factor(columns) for columns in self._without(terms)]
+            return self._moves(np.array([len(f[0]) for f in fits]), np.array([f[2][-1] @ f[2][-1] for f in fits]))
+        inverse, effects = np.triu(lapack.dtrtri(shares[kept].T)[0]), shares[-1]
+        widths = np.fromiter(map(len, self.spans), np.int64)
+        starts, place = (
+            self.pool.union.intercept + np.cumsum(widths) - widths,
+            np.empty(self.current.max() + 1, np.int64),
+        )
+        place[self.current] = np.arange(len(widths))
+        widths, starts = widths[place[terms]], starts[place[terms]]
+        rows = inverse[starts]
+        gains = np.square(rows @ effects) / np.vecdot(rows, rows)
+        for i in np.flatnonzero(widths > 1):
+            block = householder(np.vstack([inverse[starts[i] : starts[i] + widths[i]], effects]))[: widths[i], -1]
+            gains[i] = block @ block
+        return self._moves(self.state.rank - widths, self.state.deviance + gains)
+
+    def additions(self, terms: Ints) -> Moves:
+        """Each term's residual columns are fitted to the residual of y."""
+        if not len(terms):
+            return _NONE
+        before = self.pool.columns
+        own, offered = self._offered(terms)
+        same = own == self.spans and before is self.pool.columns
+        kept, _, rest = self.factored if same else self._factor(self.pool.positions(own))
+        firsts, limits = np.array([span.start for span in offered]), self.pool.limits
+        columns, residual = rest[firsts], rest[-1]
+        squares = np.vecdot(columns, columns)
+        gained = (np.sqrt(squares) > limits[firsts]).astype(np.int64)
+        left = residual - (gained * (columns @ residual) / np.where(gained, squares, 1))[:, None] * columns
+        deviances = np.vecdot(left, left)
+        for i, span in enumerate(offered):
+            if len(span) > 1 and len(residual):
+                whole, added = drop_aliased(householder(rest[[*span, -1]]), limits[span.start : span.stop])
+                gained[i], deviances[i] = len(added), np.square(whole[len(added) :, -1]).sum()
+        return self._moves(self.state.rank + gained if same else len(kept) + gained, deviances)
+
+
+class GeneralisedJudge(_PoolJudge):
+    """Each move needs iterations of its own, so a round's moves are fitted in batches."""
+
+    def visit(self, current: Ints) -> State:
+        columns, pool = self._enter(current), self.pool
+        found = fit(pool.xt[columns], pool.response, pool.recipe)
+        self.dispersion = pearson_dispersion(pool.response, found)
+        aic = extract_aic(pool.recipe, pool.response, found.rank, found.deviance, self.k, found.mu)[1]
+        self.state = State(found.rank, found.deviance, aic)
+        return self.state
+
+    def _moves(self, models: list[Ints]) -> Moves:
+        pool, state, response = self.pool, self.state, self.pool.response
+        n, deviances = len(response.y), np.full(len(models), np.nan)
+        kept = [pool.kept(columns) for columns in models]
+        ranks = np.array([len(columns) for columns in kept])
+        size = _BATCH_SIZE // (n * max(ranks.max(), 1))
+        for first in range(0, len(models), size) if size else ():
+            some = kept[first : first + size]
+            stack = np.zeros((len(some), max(1, *map(len, some)), n))
+            for basis, columns in zip(stack, some, strict=True):
+                if len(columns):
+                    basis[: len(columns)] = lapack.dtrtri(householder(pool.columns[columns]))[0].T @ pool.xt[columns]
+            priors = np.broadcast_to(response.prior, (len(some), n))
+            deviances[first : first + size] = fit_batch(Basis(stack), response, priors, pool.recipe.control).deviances
+        for i in np.flatnonzero(np.isnan(deviances)):
+            found = fit(pool.xt[models[i]], response, pool.recipe)
+            ranks[i], deviances[i] = found.rank, found.deviance
+        if response.family.family == "gaussian":
+            changes = n * np.log(deviances / state.deviance)
+        else:
+            changes = (deviances - state.deviance) / self.dispersion
+        return Moves(ranks, deviances, state.aic + changes + self.k * (ranks - state.rank))
+
+    def drops(self, terms: Ints) -> Moves:
+        return self._moves(self._without(terms)) if len(terms) else _NONE
+
+    def additions(self, terms: Ints) -> Moves:
+        if not len(terms):
+            return _NONE
+        own, offered = self._offered(terms)
+        return self._moves([self.pool.positions([*own, span]) for span in offered])

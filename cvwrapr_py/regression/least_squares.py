@@ -1,0 +1,137 @@
+"""Weighted least squares, with R's rule for aliased columns. Matrices are held transposed: a row for each column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.threads import core_count, single_threaded_blas, thread_map
+
+_BLOCK = 2**16  # numbers that stay in the cache
+_SMALL = 8_000
+# Cross-products lose as many digits as their condition number has.
+_WELL_CONDITIONED = 1e4
+
+
+class Solution(NamedTuple):
+    """`triangle` is R of the QR of the `kept` columns, and `effects` is Q'y. Aliased coefficients are 0."""
+
+    coefficients: Floats
+    kept: Ints
+    triangle: Floats
+    effects: Floats
+
+    def inverse(self) -> Floats:
+        return lapack.dtrtri(self.triangle)[0] if len(self.kept) else self.triangle
+
+    def whiten(self, xt: Floats) -> Floats:
+        """Columns in the coordinates in which the weighted training columns are orthonormal."""
+        return lapack.dtrtrs(self.triangle, xt[self.kept], trans=1)[0] if len(self.kept) else xt[:0]
+
+
+def own_threads(size: int) -> AbstractContextManager[Any]:
+    """BLAS's threads cost more than they gain on matrices of few columns, and its small calls use none."""
+    return single_threaded_blas() if size > _SMALL else nullcontext()
+
+
+def householder(columns: Floats) -> Floats:
+    """R of the QR of columns that may be overwritten."""
+    count, n = columns.shape
+    if count < 16 or n < count:
+        packed = lapack.dgeqrf(columns.T, lwork=32 * count, overwrite_a=True)[0]
+    else:
+        packed = lapack.dgeqrt(min(count, 16), columns.T, overwrite_a=True)[0]
+    top = packed[:count]
+    return top * (np.arange(len(top))[:, None] <= np.arange(count))
+
+
+def _blocks(function: Callable[[Floats], Floats], xt: Floats, y: Floats, root: Floats | None, shift: Any) -> list[Any]:
+    """`function` of each block of rows of the weighted columns and y."""
+    p, n = xt.shape
+    size = max(_BLOCK // (p + 1), 8 * p)
+
+    def block(start: int) -> Floats:
+        rows = slice(start, start + size)
+        columns = np.empty((p + 1, len(y[rows])))
+        columns[:p], columns[p] = xt[:, rows], y[rows]
+        if shift is not None:
+            columns -= shift[:, None]
+        if root is not None:
+            columns *= root[rows]
+        return function(columns)
+
+    if n <= 16 * size:
+        return [block(start) for start in range(0, n, size)]
+    runs = [range(first, min(first + 8 * size, n), size) for first in range(0, n, 8 * size)]
+    return [part for parts in thread_map(lambda run: list(map(block, run)), runs, core_count()) for part in parts]
+
+
+def _from_cross_products(xt: Floats, y: Floats, root: Floats | None) -> Floats | None:
+    """Several times faster than reflections, and None where it would be less accurate."""
+    shift = None
+    if len(xt) and (xt[0] == 1).all():
+        some = slice(None, None, max(len(y) // 256, 1))
+        shift = np.append(xt[:, some].mean(axis=1), y[some].mean())
+        shift[0] = 0
+    products = sum(_blocks(lambda columns: columns @ columns.T, xt, y, root, shift))
+    norms = np.sqrt(np.diagonal(products))
+    if not (np.isfinite(norms).all() and norms.min() > 1e-100):
+        return None
+    spectrum = np.linalg.eigvalsh(products / norms / norms[:, None])
+    if spectrum[0] * _WELL_CONDITIONED < spectrum[-1]:
+        return None
+    triangle = np.linalg.cholesky(products).T
+    if shift is not None:
+        triangle[0] += triangle[0, 0] * shift
+    return triangle
+
+
+def compress(xt: Floats, y: Floats, weights: Floats | None) -> Floats:
+    """A triangle that has the weighted cross-products of the columns and y, which comes last."""
+    root = None if weights is None else np.sqrt(weights)
+    tall = xt.size > _BLOCK and len(y) > 10 * len(xt)
+    if tall and (triangle := _from_cross_products(xt, y, root)) is not None:
+        return triangle
+    parts = _blocks(householder, xt, y, root, None)
+    return parts[0] if len(parts) == 1 else householder(np.vstack(parts).T.copy())
+
+
+def column_norms(matrix: Floats) -> Floats:
+    return np.hypot.reduce(matrix, axis=0) if len(matrix) else np.zeros(matrix.shape[1])
+
+
+def drop_aliased(triangle: Floats, limits: Floats) -> tuple[Floats, Ints]:
+    """From left to right, skip each column whose residual is within its limit. Further columns are carried along.
+
+    Returns the rotated matrix, in which the kept columns form a triangle, and their positions.
+    """
+    sound = np.abs(triangle.diagonal()[: len(limits)]) > limits[: len(triangle)]
+    if np.count_nonzero(sound) == len(sound):
+        return triangle, np.arange(len(sound))
+    triangle, kept = triangle.copy(), list(range(first := int(sound.argmin())))
+    for j in range(first + 1, len(limits)):
+        rest = triangle[len(kept) : j + 1, j:]
+        if len(rest) and (norm := np.hypot.reduce(np.abs(rest[:, 0]))) > limits[j]:
+            mirror = rest[:, 0] / np.copysign(norm, rest[0, 0])
+            mirror[0] += 1
+            rest -= np.outer(mirror, mirror @ rest / mirror[0])
+            rest[1:, 0] = 0
+            kept.append(j)
+    return triangle, np.array(kept, np.int64)
+
+
+def solve(xt: Floats, y: Floats, weights: Floats | None, tolerance: float) -> Solution:
+    p = len(xt)
+    whole = compress(xt, y, weights)
+    whole, kept = drop_aliased(whole, tolerance * np.abs(column_norms(whole)[:p]))
+    rank = len(kept)
+    triangle, effects = whole[:rank, kept], whole[:rank, p]
+    coefficients = np.zeros(p)
+    if rank:
+        coefficients[kept] = lapack.dtrtrs(triangle, effects)[0]
+    return Solution(coefficients, kept, triangle, effects)

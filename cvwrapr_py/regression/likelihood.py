@@ -1,0 +1,141 @@
+"""A response under a family: where the iterations start, their working values, the deviance and the likelihood."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from cvwrapr_py.arrays import Bools, Floats, Ints
+from cvwrapr_py.errors import FitWarning, warn
+from cvwrapr_py.families import Family
+from cvwrapr_py.links import EPS, LINKS
+
+_CANONICAL = {"binomial": "logit", "quasibinomial": "logit", "poisson": "log", "quasipoisson": "log"}
+# Families whose likelihood has a dispersion to estimate.
+SCALED = ("gaussian", "Gamma", "inverse.gaussian")
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """A binomial y is a proportion. `weights` includes the `totals` of a response of two columns."""
+
+    family: Family
+    y: Floats
+    weights: Floats | None = None
+    offset: Floats | None = None
+    totals: Floats | None = None
+
+    def take(self, rows: Ints) -> Response:
+        weights, offset, totals = (None if v is None else v[rows] for v in (self.weights, self.offset, self.totals))
+        return Response(self.family, self.y[rows], weights, offset, totals)
+
+    @property
+    def prior(self) -> Floats:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @property
+    def count(self) -> int:
+        """Rows of zero weight are no observations."""
+        return len(self.y) if self.weights is None else int(np.count_nonzero(self.weights))
+
+    @property
+    def is_linear(self) -> bool:
+        return self.family.family == "gaussian" and self.family.link is LINKS["identity"]
+
+    @property
+    def has_unit_dispersion(self) -> bool:
+        return self.family.family in ("binomial", "poisson")
+
+    @property
+    def is_canonical(self) -> bool:
+        return self.family.link is LINKS.get(_CANONICAL.get(self.family.family, ""))
+
+    @functools.cached_property
+    def _failures(self) -> Floats | None:
+        binary = self.family.is_binomial and ((self.y == 0) | (self.y == 1)).all()
+        return 1 - self.y if binary else None
+
+    def less_offset(self, values: Floats) -> Floats:
+        return values if self.offset is None else values - self.offset
+
+    def plus_offset(self, values: Floats) -> Floats:
+        return values if self.offset is None else values + self.offset
+
+    def start(self) -> Floats:
+        """R's first linear predictor."""
+        family, y = self.family, self.y
+        if family.is_binomial:
+            trials = self.prior if self.totals is None else self.totals
+            mu = (trials * y + 0.5) / (trials + 1)
+        elif family.family.startswith("Negative Binomial"):
+            mu = y + (y == 0) / 6
+        elif family.family == "Tweedie":
+            mu = y + (y == 0) / 10
+        else:
+            mu = y + 0.1 * family.family.endswith("poisson")
+        return family.link.linkfun(mu)
+
+    def unit_deviances(self, mu: Floats) -> Floats:
+        if self._failures is None:
+            return self.family.unit_deviance(self.y, mu)
+        chance = self._failures - mu  # one logarithm, where the general formula takes two
+        np.log(np.abs(chance, out=chance), out=chance)
+        chance *= -2
+        return chance
+
+    def deviance(self, mu: Floats) -> float:
+        units = self.unit_deviances(mu)
+        return float(units.sum() if self.weights is None else units @ self.weights)
+
+    def valid(self, eta: Floats, mu: Floats) -> Bools:
+        """For each fit, whether its means are within the family's range."""
+        low, high = self.family.bounds
+        if self.family.family == "inverse.gaussian":
+            low = -np.inf
+        inside = (mu.min(axis=-1) > low) & (mu.max(axis=-1) < high)
+        return inside & (eta.min(axis=-1) > 0) if self.family.link.positive else inside
+
+    def warn_if_extreme(self, mu: Floats) -> None:
+        name, margin = self.family.family, 10 * EPS
+        if name == "binomial" and (mu.min() < margin or mu.max() > 1 - margin):
+            warn(FitWarning("glm: fitted probabilities numerically 0 or 1 occurred. The classes may be separated."))
+        if name == "poisson" and mu.min() < margin:
+            warn(FitWarning("glm: fitted rates numerically 0 occurred."))
+
+    def log_likelihood(self, mu: Floats, deviance: float) -> float:
+        """NaN for a family that has none."""
+        from scipy.special import gammaln, xlogy
+
+        name, y, weights = self.family.family, self.y, self.prior
+        with np.errstate(all="ignore"):
+            if name == "gaussian":
+                n = self.count
+                return float(np.log(weights[weights > 0]).sum() - n * (np.log(2 * np.pi * deviance / n) + 1)) / 2
+            dispersion = deviance / weights.sum()
+            if name == "binomial":
+                trials = self.totals if self.totals is not None and self.totals.max() > 1 else weights
+                if self._failures is not None and (trials == 1).all():
+                    return -deviance / 2
+                size, hits = np.round(trials), np.round(trials * y)
+                each = gammaln(size + 1) - gammaln(hits + 1) - gammaln(size - hits + 1)
+                each += xlogy(hits, mu) + xlogy(size - hits, 1 - mu)
+                weights = np.where(trials > 0, weights / trials, 0)
+            elif name == "poisson":
+                each = np.where(is_whole(y, 1e-7), xlogy(y, mu) - mu - gammaln(y + 1), -np.inf)
+            elif name == "Gamma":
+                shape = 1 / np.float64(dispersion)
+                each = shape * (np.log(shape * y / mu) - y / mu) - np.log(y) - gammaln(shape)
+            elif name == "inverse.gaussian":
+                each = -(np.log(2 * np.pi * dispersion) + 1 + 3 * np.log(y)) / 2
+            elif name.startswith("Negative Binomial") and (theta := self.family.parameter):
+                each = gammaln(theta + y) - gammaln(theta) - gammaln(y + 1)
+                each += xlogy(y, mu / (mu + theta)) - theta * np.log1p(mu / theta)
+            else:
+                return np.nan
+            return float(each[weights > 0] @ weights[weights > 0])
+
+
+def is_whole(values: Floats, tolerance: float) -> Bools:
+    return np.abs(values - np.round(values)) <= tolerance

@@ -1,0 +1,209 @@
+"""A fitted `lm`, `glm` or `stepAIC` model."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvwrapr_py.arrays import Floats
+from cvwrapr_py.errors import InputError, holding_warnings
+from cvwrapr_py.families import Family
+from cvwrapr_py.inputs.arguments import checks_names, choice
+from cvwrapr_py.regression.criteria import parameter_count
+from cvwrapr_py.regression.fitting import Fit, fit, pearson_dispersion
+from cvwrapr_py.regression.layout import AnovaTable, Text
+from cvwrapr_py.regression.prediction import predictions
+from cvwrapr_py.regression.printouts import model_text, path_table
+from cvwrapr_py.regression.problem import Problem
+from cvwrapr_py.regression.recipe import Recipe
+from cvwrapr_py.regression.search import Step
+
+_RESIDUALS = ("deviance", "pearson", "working", "response")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FormulaModel(Text):
+    """What `lm`, `glm` and `stepAIC` return. Fields have R's names, and each Series is the caller's own copy.
+
+    >>> import cvwrapr_py as cw
+    >>> model = cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})
+    >>> model.coefficients.round(3).to_dict(), model.terms, round(model.deviance, 3)
+    ({'(Intercept)': 1.0, 'x': 1.9}, ('x',), 0.7)
+    """
+
+    recipe: Recipe
+    problem: Problem
+    fit: Fit
+    path: tuple[Step, ...] | None = None
+
+    @classmethod
+    def of(cls, recipe: Recipe, classes: tuple[str, ...] | None = None) -> FormulaModel:
+        problem = Problem.of(recipe, classes)
+        if recipe.start is not None and len(recipe.start) != len(problem.xt):
+            raise InputError(f"start has {len(recipe.start)} values, but the model has {len(problem.xt)} coefficients.")
+        return cls(recipe, problem, fit(problem.xt, problem.response, recipe, recipe.start))
+
+    def _by_row(self, values: Floats) -> pd.Series:
+        return pd.Series(values, self.problem.frame.index(self.recipe.table), copy=True)
+
+    @property
+    def coefficients(self) -> pd.Series:
+        """NaN for an aliased column."""
+        solution = self.fit.solution
+        values = np.full(len(solution.coefficients), np.nan)
+        values[solution.kept] = solution.coefficients[solution.kept]
+        return pd.Series(values, self.problem.design.names)
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        terms = self.problem.terms
+        return tuple(label for term, label in zip(terms.terms, terms.labels, strict=True) if term != (0,))
+
+    @property
+    def formula(self) -> str:
+        return self.recipe.formula
+
+    @property
+    def family(self) -> Family:
+        return self.recipe.family
+
+    @property
+    def classes(self) -> tuple[str, ...] | None:
+        """The labels of a binomial response. Predictions are the probability of not being the first."""
+        return self.problem.classes
+
+    @property
+    def y(self) -> pd.Series:
+        return self._by_row(self.problem.response.y)
+
+    @property
+    def prior_weights(self) -> pd.Series:
+        return self._by_row(self.problem.response.prior)
+
+    @property
+    def fitted_values(self) -> pd.Series:
+        return self._by_row(self.fit.mu)
+
+    @property
+    def linear_predictors(self) -> pd.Series:
+        return self._by_row(self.fit.eta)
+
+    @property
+    def residuals(self) -> pd.Series:
+        return self.residuals_of(None)
+
+    def residuals_of(self, type: str | None) -> pd.Series:
+        """See `residuals`."""
+        default = "response" if self.recipe.function == "lm" else "deviance"
+        kind = default if type is None else choice(type, "type", _RESIDUALS)
+        response, found = self.problem.response, self.fit
+        values = response.y - found.mu
+        if kind == "working":
+            values /= self.family.link.mu_eta(found.eta)
+        elif kind == "pearson":
+            values *= np.sqrt(response.prior / self.family.variance(found.mu))
+        elif kind == "deviance":
+            values = np.sign(values) * np.sqrt(np.maximum(response.prior * response.unit_deviances(found.mu), 0))
+        return self._by_row(values)
+
+    @property
+    def deviance(self) -> float:
+        return self.fit.deviance
+
+    @property
+    def rank(self) -> int:
+        return self.fit.rank
+
+    @property
+    def nobs(self) -> int:
+        return self.problem.response.count
+
+    @property
+    def n_dropped(self) -> int:
+        """The rows that were dropped for missing values."""
+        return self.problem.frame.dropped
+
+    @property
+    def df_residual(self) -> int:
+        return self.nobs - self.rank
+
+    @property
+    def df_null(self) -> int:
+        return self.nobs - self.problem.terms.intercept
+
+    @property
+    def iter(self) -> int:
+        return self.fit.iterations
+
+    @property
+    def converged(self) -> bool:
+        return self.fit.converged
+
+    @functools.cached_property
+    def null_deviance(self) -> float:
+        response, intercept = self.problem.response, self.problem.terms.intercept
+        n = len(response.y)
+        if intercept and response.offset is not None:
+            with holding_warnings():
+                return fit(self.problem.xt[:1], response, self.recipe).deviance
+        with np.errstate(all="ignore"):
+            if intercept:
+                return response.deviance(np.full(n, np.average(response.y, weights=response.weights)))
+            return response.deviance(self.family.link.linkinv(response.plus_offset(np.zeros(n))))
+
+    @property
+    def dispersion(self) -> float:
+        return pearson_dispersion(self.problem.response, self.fit)
+
+    @functools.cached_property
+    def log_likelihood(self) -> float:
+        return self.problem.response.log_likelihood(self.fit.mu, self.deviance)
+
+    @property
+    def aic(self) -> float:
+        return 2 * (parameter_count(self.problem.response, self.rank) - self.log_likelihood)
+
+    @property
+    def anova(self) -> AnovaTable:
+        """The moves by which `stepAIC` reached this model."""
+        if self.path is None or self.recipe.selection is None:
+            raise AttributeError(
+                "Only a model from stepAIC has the field anova. For a table of terms, call anova(model)."
+            )
+        return path_table(self, self.recipe.selection.start, *zip(*self.path, strict=True))
+
+    def format(self, digits: int = 4) -> str:
+        """The text of R's `print(model, digits = digits)`."""
+        return model_text(self, digits)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The coefficients. See `summary` for their tests."""
+        return self.coefficients.to_frame("Estimate")
+
+    def coef(self) -> pd.Series:
+        return self.coefficients
+
+    @checks_names
+    def predict(
+        self,
+        newdata: Any = None,
+        type: str = "link",
+        *,
+        se_fit: bool = False,
+        interval: str = "none",
+        level: float = 0.95,
+        offset: Any = None,
+        weights: Any = None,
+    ) -> Any:
+        """An array with a prediction for each row of `newdata`, or by default for each row that was fitted.
+
+        A row with a missing value gets NaN. `type` is "link" or "response". With `se_fit`, the result has the
+        fields `fit`, `se_fit`, `df` and `residual_scale`. For an `lm`, `interval` may be "confidence" or
+        "prediction", which makes the predictions a frame of `fit`, `lwr` and `upr`, and `weights` are the new
+        rows' weights. `offset` is needed if the model's own was an array.
+        """
+        return predictions(self.recipe, self.problem, self.fit, newdata, type, se_fit, interval, level, offset, weights)

@@ -1,0 +1,121 @@
+"""Predictions of a formula model, with their standard errors and intervals."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.formula.table import Table
+from cvwrapr_py.inputs.arguments import choice, flag, number
+from cvwrapr_py.regression.fitting import Fit, pearson_dispersion
+from cvwrapr_py.regression.problem import Problem
+from cvwrapr_py.regression.recipe import Recipe, computed, row_argument
+
+
+class Prediction(NamedTuple):
+    """What R's `predict` gives with `se.fit = TRUE`."""
+
+    fit: Any
+    se_fit: Floats
+    df: int
+    residual_scale: float
+
+
+def in_place(values: Floats, rows: Ints | None, n: int) -> Floats:
+    if rows is None:
+        return values
+    every = np.full(n, np.nan)
+    every[rows] = values
+    return every
+
+
+def linear_predictor(problem: Problem, fit: Fit, xt: Floats, offset: Floats | None) -> Floats:
+    """For new rows. It warns if they do not share the relations that made some columns aliased."""
+    solution = fit.solution
+    with np.errstate(all="ignore"):
+        if fit.rank < len(xt):
+            aliased, weights = np.setdiff1d(np.arange(len(xt)), solution.kept), fit.weights
+            old = problem.xt[aliased] if weights is None else problem.xt[aliased] * weights
+            relations = old @ solution.whiten(problem.xt).T @ solution.inverse().T
+            gaps = np.abs(xt[aliased] - relations @ xt[solution.kept])
+            scale = np.abs(relations) @ np.abs(xt[solution.kept]) + np.abs(problem.xt[aliased]).max(axis=1)[:, None]
+            if (doubtful := (gaps > 1e-6 * scale).any(axis=1)).any():
+                name = problem.design.names[aliased[doubtful.argmax()]]
+                warn(
+                    FitWarning(
+                        f"Prediction from a rank-deficient fit: the effect of {name} is unknown, and taken as 0."
+                    )
+                )
+        eta = solution.coefficients @ xt
+        return eta if offset is None else eta + offset
+
+
+def _for_new_rows(recipe: Recipe, name: str, given: Any, table: Table) -> Any:
+    if given is not None:
+        return row_argument(given, name, table)
+    if name in recipe.arrays:
+        raise InputError(
+            f"The model's {name} came as an array, so the new rows need their own. Pass {name}= to predict, or fit "
+            f"with {name} as the name of a column."
+        )
+    return getattr(recipe, name)
+
+
+def predictions(
+    recipe: Recipe,
+    problem: Problem,
+    fit: Fit,
+    newdata: Any,
+    kind: Any,
+    se_fit: Any,
+    interval: Any,
+    level: Any,
+    offset: Any,
+    weights: Any,
+) -> Any:
+    kind, se_fit = choice(kind, "type", ("link", "response")), flag(se_fit, "se_fit")
+    if choice(interval, "interval", ("none", "confidence", "prediction")) != "none" and recipe.function != "lm":
+        raise InputError("interval is for an lm. For a glm, use se_fit=True on the link scale.")
+    if offset is not None and (newdata is None or recipe.offset is None):
+        raise InputError("offset is for newdata, and for a model that was fitted with the argument offset.")
+    link = recipe.family.link
+    if newdata is None:
+        table, xt, rows, n, eta = recipe.table, problem.xt, None, problem.frame.n, fit.eta.copy()
+    else:
+        table = Table(newdata, argument="newdata")
+        xt, total, rows = problem.columns(table, _for_new_rows(recipe, "offset", offset, table))
+        n, eta = table.n, linear_predictor(problem, fit, xt, total)
+    with np.errstate(all="ignore"):
+        values = in_place(link.linkinv(eta) if kind == "response" else eta, rows, n)
+        if not se_fit and interval == "none":
+            return values
+        dispersion, df = pearson_dispersion(problem.response, fit), problem.response.count - fit.rank
+        errors = np.sqrt(dispersion * np.square(fit.solution.whiten(xt)).sum(axis=0)) if xt.shape[1] else eta
+        errors = in_place(errors * np.abs(link.mu_eta(eta)) if kind == "response" else errors, rows, n)
+        result: Any = values
+        if interval != "none":
+            from scipy.special import stdtrit
+
+            variances = np.square(errors)
+            if interval == "prediction":
+                variances += dispersion / _new_weights(recipe, problem, newdata, weights, table)
+            half = stdtrit(df, (1 + number(level, "level", 0, 1)) / 2) * np.sqrt(variances)
+            index = problem.frame.index(table) if newdata is None else table.index.copy()
+            result = pd.DataFrame({"fit": values, "lwr": values - half, "upr": values + half}, index)
+    return Prediction(result, errors, df, float(np.sqrt(dispersion))) if se_fit else result
+
+
+def _new_weights(recipe: Recipe, problem: Problem, newdata: Any, given: Any, table: Table) -> Any:
+    if given is None:
+        if newdata is not None and recipe.weights is not None:
+            warn(FitWarning("The fit is weighted, but the new rows are taken to have weight 1. Pass weights=."))
+        return problem.response.prior if newdata is None else 1.0
+    if isinstance(given, int | float):
+        return number(given, "weights", 0)
+    weights = row_argument(given, "weights", table)
+    weights = computed(weights, "weights", table, {}).array if isinstance(weights, str) else weights
+    return weights if newdata is not None or problem.frame.rows is None else weights[problem.frame.rows]

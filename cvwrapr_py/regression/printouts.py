@@ -1,0 +1,99 @@
+"""R's printouts of a model and of a stepwise search."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from cvwrapr_py.formula.terms import spelled_out
+from cvwrapr_py.printing import format_numbers
+from cvwrapr_py.regression.layout import (
+    AnovaTable,
+    anova_table,
+    figure,
+    named_vector,
+    rounded_figure,
+    with_gaps,
+    wrapped,
+)
+from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe
+from cvwrapr_py.regression.search import Moves, State
+
+if TYPE_CHECKING:
+    from cvwrapr_py.regression.model import FormulaModel
+
+
+def call_text(recipe: Recipe) -> str:
+    """Python does not know what the caller named its data and arrays, so they go by their arguments' names."""
+    arguments = [f"formula = {spelled_out(recipe.formula)}"]
+    if recipe.function == "glm":
+        family = recipe.family
+        name, _, theta = family.family.replace("Negative Binomial", "negative.binomial").rstrip(")").partition("(")
+        arguments.append(f'family = {name}({theta}{", " * bool(theta)}"{family.link.name}")')
+    arguments.append("data = data")
+    given = ((name, value) for name in ROW_ARGUMENTS if (value := getattr(recipe, name)) is not None)
+    arguments += [f"{name} = {value if isinstance(value, str) else name}" for name, value in given]
+    return wrapped(f"{recipe.function}({', '.join(arguments)})")
+
+
+def formula_lines(recipe: Recipe) -> str:
+    return wrapped(spelled_out(recipe.formula, recipe.table.names))
+
+
+def dropped_line(count: int) -> str:
+    return f"  ({count} observation{'s' * (count > 1)} deleted due to missingness)\n" if count else ""
+
+
+def model_text(model: FormulaModel, digits: int) -> str:
+    values, is_lm = model.coefficients, model.recipe.function == "lm"
+    body = "No coefficients" + "\n" * (not is_lm)
+    if len(values):
+        cells = with_gaps(format_numbers(values, digits), values, "NA")
+        body = "Coefficients:\n" + named_vector(list(values.index), cells, gap=2)
+    if is_lm:
+        return f"\nCall:\n{call_text(model.recipe)}\n\n{body}\n"
+    null, residual, aic = (rounded_figure(v, digits) for v in (model.null_deviance, model.deviance, model.aic))
+    return (
+        f"\nCall:  {call_text(model.recipe)}\n\n{body}\n\n"
+        f"Degrees of Freedom: {model.df_null} Total (i.e. Null);  {model.df_residual} Residual\n"
+        f"{dropped_line(model.n_dropped)}Null Deviance:\t    {null} \n"
+        f"Residual Deviance: {residual} \tAIC: {aic.replace('NaN', 'NA')}"
+    )
+
+
+def path_table(model: FormulaModel, start: str, labels: Sequence[str], states: Sequence[State]) -> AnovaTable:
+    ranks, deviances, aics = np.array(states).T
+    heading = (
+        f"Stepwise Model Path \nAnalysis of Deviance Table\n\nInitial Model:\n{wrapped(spelled_out(start))}\n\n"
+        f"Final Model:\n{formula_lines(model.recipe)}\n\n"
+    )
+    columns = {
+        "Step": labels,
+        "Df": np.abs(np.diff(ranks, prepend=np.nan)),
+        "Deviance": np.abs(np.diff(deviances, prepend=np.nan)),
+        "Resid. Df": model.nobs - ranks,
+        "Resid. Dev": deviances,
+        "AIC": aics,
+    }
+    return AnovaTable.of(heading, columns, range(1, len(labels) + 1))
+
+
+class PrintedTrace:
+    def __init__(self, recipe: Recipe) -> None:
+        self._is_lm = recipe.function == "lm"
+
+    def model(self, formula: str, aic: float, first: bool) -> None:
+        title = "Start" if first else "\nStep"
+        print(f"{title}:  AIC={figure(round(aic, 2))}\n{wrapped(spelled_out(formula))}\n")
+
+    def table(self, labels: Sequence[str], state: State, moves: Moves) -> None:
+        deviances = np.append(state.deviance, moves.deviances)
+        columns = {"Df": np.append(np.nan, np.abs(moves.ranks - state.rank))}
+        if self._is_lm:
+            columns["Sum of Sq"] = np.append(np.nan, np.abs(moves.deviances - state.deviance))
+        columns |= {"RSS" if self._is_lm else "Deviance": deviances, "AIC": np.append(state.aic, moves.aics)}
+        frame = pd.DataFrame(columns, ["<none>", *labels])
+        print(anova_table(frame[frame["Df"] != 0].sort_values("AIC", kind="stable"), 5))

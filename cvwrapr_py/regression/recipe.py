@@ -1,0 +1,157 @@
+"""How a model was made: enough to repeat the call, here or in R."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cvwrapr_py.arrays import Floats, Frozen, Ints
+from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.families import Family
+from cvwrapr_py.formula.frame import variable
+from cvwrapr_py.formula.parser import parse_expression
+from cvwrapr_py.formula.syntax import Name
+from cvwrapr_py.formula.table import Table
+from cvwrapr_py.formula.terms import Terms, parse_terms
+from cvwrapr_py.formula.values import Labels, Numbers
+from cvwrapr_py.inputs.arguments import nearest
+from cvwrapr_py.inputs.numeric import as_floats, refuse
+from cvwrapr_py.inputs.tables import check_rows, check_same_order, foreign, is_pandas, list_as_array, row_count
+
+ROW_ARGUMENTS = ("subset", "weights", "offset")
+
+
+class Selection(NamedTuple):
+    """A call of `stepAIC`. Its formulas are written out, with no dot. `upper` is None if nothing may enter.
+
+    `earlier` is the selection that made the starting model, if one did.
+    """
+
+    start: str
+    lower: str | None
+    upper: str | None
+    direction: str
+    k: float
+    steps: int
+    earlier: Selection | None = None
+
+
+class Control(NamedTuple):
+    """R's `glm.control`."""
+
+    epsilon: float = 1e-8
+    maxit: int = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe(Frozen):
+    """`subset`, `weights` and `offset` are None, an R expression in the columns of `data`, or an array.
+
+    An array `subset` holds 0-based rows. `family` is gaussian for `lm`. `formula` is the one that was
+    fitted, so after `stepAIC` the chosen one, and `selection` tells how it was chosen.
+    """
+
+    function: Literal["lm", "glm"]
+    formula: str
+    family: Family
+    table: Table = field(repr=False)
+    subset: str | Ints | None = None
+    weights: str | Floats | None = None
+    offset: str | Floats | None = None
+    selection: Selection | None = None
+    control: Control = Control()  # noqa: RUF009
+    start: Floats | None = None
+
+    @property
+    def data(self) -> Any:
+        """The model's own copy of its data, in the caller's kind of container."""
+        return self.table.data
+
+    @property
+    def terms(self) -> Terms:
+        return parse_terms(self.formula, self.table.names, self.table.n)
+
+    @property
+    def arrays(self) -> list[str]:
+        """The arguments that were given row by row, and so cannot follow other data."""
+        return [name for name in ROW_ARGUMENTS if isinstance(getattr(self, name), np.ndarray)]
+
+    def numbers(self, name: str) -> Floats | None:
+        """`weights` or `offset` for each row of the table, with NaN where missing."""
+        value = getattr(self, name)
+        return computed(value, name, self.table, {}).array if isinstance(value, str) else value
+
+    def rows(self) -> Ints | None:
+        if not isinstance(self.subset, str):
+            return self.subset
+        mask = computed(self.subset, "subset", self.table, {})
+        if mask.kind != "logical":
+            raise InputError(f"subset must be true or false in each row, but {self.subset} is numeric. Compare it.")
+        return np.flatnonzero(mask.array == 1)
+
+    def take(self, rows: Ints) -> Recipe:
+        """The recipe on some rows of its table, which may repeat."""
+        changes: dict[str, Any] = {name: getattr(self, name)[rows] for name in self.arrays if name != "subset"}
+        if isinstance(self.subset, np.ndarray):
+            changes["subset"] = np.repeat(np.arange(len(rows)), np.bincount(self.subset, minlength=self.table.n)[rows])
+        return replace(self, table=self.table.take(rows), **changes)
+
+
+def computed(expression: str, name: str, table: Table, learnt: dict[str, Any]) -> Numbers:
+    try:
+        value = variable(parse_expression(expression), table, learnt)[0]
+    except InputError as error:
+        raise InputError(f"In {name}: {error}") from None
+    if isinstance(value, Labels) or value.array.size != table.n:
+        raise InputError(f"{name} must be one number or truth value for each row, which {expression} is not.")
+    return Numbers(value.array.reshape(-1), value.kind)
+
+
+def row_argument(value: Any, name: str, table: Table) -> Any:
+    """A user's `subset`, `weights` or `offset`, as a recipe holds it."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        return _expression(value, name, table)
+    if name == "subset" and isinstance(value, slice):
+        return np.arange(table.n)[value]
+    row_count(value, name)
+    if is_pandas(value):
+        check_same_order(**{table.argument: pd.Series(index=table.index, dtype=float), name: value})
+    array = as_floats(value, name)
+    if array.shape[1:] not in ((), (1,)):
+        raise InputError(f"{name} must be a vector, but has shape {array.shape}.")
+    array = array.flatten()
+    if name == "subset" and not _is_mask(value):
+        return _positions(array, value, table)
+    check_rows(array, name, table.n, table.argument)
+    return np.flatnonzero(array == 1) if name == "subset" else array
+
+
+def _expression(text: str, name: str, table: Table) -> str:
+    if text in table:
+        return str(Name(text))
+    try:
+        return str(parse_expression(text))
+    except (InputError, RecursionError):
+        hint = nearest(text, table.names)
+        raise InputError(f"{name} is {text!r}, which is neither a column nor an R expression.{hint}") from None
+
+
+def _is_mask(value: Any) -> bool:
+    array = list_as_array(value) if (wrapped := foreign(value)) is None else wrapped.to_numpy()
+    return array.dtype == bool or pd.api.types.infer_dtype(array.ravel()) == "boolean"
+
+
+def _positions(array: Floats, given: Any, table: Table) -> Ints:
+    if isinstance(given, pd.Index) and not table.index.equals(pd.RangeIndex(table.n)):
+        raise InputTypeError("subset is an Index, which may hold labels or positions. Pass data.index.isin(subset).")
+    if len(array) == table.n > 2 and np.isin(array, (0, 1)).all():
+        raise InputError("subset has a 0 or 1 for each row, which may be a mask or positions. Pass subset == 1.")
+    outside = ~((array >= 0) & (array < table.n) & (array == np.floor(array)))
+    advice = " Positions count from 0. To leave rows out, pass a mask."
+    refuse(outside, "subset", f"values that are no position in {table.n} rows", advice=advice)
+    return array.astype(np.int64)

@@ -1,0 +1,106 @@
+"""MASS's `stepAIC`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.errors import InputTypeError, warning_once
+from cvwrapr_py.formula.terms import parse_terms, updated
+from cvwrapr_py.inputs.arguments import check_names, checks_names, choice, number, whole_number
+from cvwrapr_py.regression.calls import as_model
+from cvwrapr_py.regression.judges import GeneralisedJudge, LinearJudge, Pool
+from cvwrapr_py.regression.least_squares import own_threads
+from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.printouts import PrintedTrace
+from cvwrapr_py.regression.problem import Problem
+from cvwrapr_py.regression.recipe import Recipe, Selection
+from cvwrapr_py.regression.search import Trace, scope_of, search
+
+
+def _select(recipe: Recipe, problem: Problem, selection: Selection, trace: Trace | None = None) -> FormulaModel:
+    scope = scope_of(problem.terms, selection.lower, selection.upper)
+    with own_threads(problem.frame.n * len(scope.union.terms)), np.errstate(all="ignore"):
+        pool = Pool(recipe, problem, scope, adding=selection.direction != "backward")
+        judge = LinearJudge(pool, selection.k) if problem.response.is_linear else GeneralisedJudge(pool, selection.k)
+        formula, path = search(scope, judge, selection, trace)
+        chosen = replace(recipe, formula=formula or selection.start, selection=selection, start=None)
+        return replace(FormulaModel.of(chosen, problem.classes), path=tuple(path))
+
+
+def repeat(recipe: Recipe, classes: tuple[str, ...] | None = None) -> FormulaModel:
+    """The model that a recipe makes, with any selection made anew."""
+    if (selection := recipe.selection) is None:
+        return FormulaModel.of(recipe, classes)
+    first = replace(recipe, formula=selection.start, selection=selection.earlier)
+    if selection.earlier is None:
+        return _select(first, Problem.of(first, classes), selection)
+    start = repeat(first, classes)
+    # Bounds that were fitted around one starting model must hold another.
+    terms = start.problem.terms
+    lower = selection.lower and terms.text(terms.shared_with(parse_terms(selection.lower)))
+    upper = selection.upper and updated(parse_terms(selection.upper), f"~ . + {terms.text().partition(' ~ ')[2]}")
+    return _select(start.recipe, start.problem, selection._replace(start=start.formula, lower=lower, upper=upper))
+
+
+def _bound(bound: Any, name: str, model: FormulaModel) -> str | None:
+    if bound is None:
+        return None
+    if isinstance(bound, FormulaModel):
+        bound = bound.problem.terms.text()
+    if not isinstance(bound, str):
+        raise InputTypeError(f"{name} must be a formula or a model, not a {type(bound).__name__}.")
+    return updated(model.problem.terms, bound)
+
+
+@checks_names
+def stepAIC(
+    model: FormulaModel,
+    scope: Any = None,
+    *,
+    direction: str | None = None,
+    trace: bool = False,
+    k: float = 2,
+    steps: int = 1000,
+) -> FormulaModel:
+    """MASS's `stepAIC`: add and drop one term at a time while the AIC falls.
+
+    Parameters
+    ----------
+    scope : formula, model, or dict of "lower" and "upper"
+        The terms that must stay and those that may enter. A lone scope is the upper one. A dot in it
+        stands for the model's terms, so pass ``lm("y ~ .", data)`` to offer every column.
+    direction : "both", "backward" or "forward"
+        By default both if there is a scope, else backward.
+    trace : bool
+        Print each round's table, as R does.
+    k : float
+        The penalty for each parameter. log(n) gives BIC.
+
+    Returns
+    -------
+    The chosen model. Its `anova` is the path of moves, and `cv_glm` repeats the selection in each fold.
+
+    Examples
+    --------
+    >>> import cvwrapr_py as cw
+    >>> data = {"x": [1, 2, 3, 4, 5, 6], "z": [1, 0, 0, 1, 1, 0], "y": [2, 4, 5, 9, 9, 13]}
+    >>> cw.stepAIC(cw.lm("y ~ x + z", data)).terms
+    ('x',)
+    """
+    terms = as_model(model).problem.terms
+    written = terms.without_dot(model.formula)
+    if isinstance(scope, Mapping):
+        check_names(scope, ("lower", "upper"), "scope")
+        lower, upper = (_bound(scope.get(side), f"scope[{side!r}]", model) for side in ("lower", "upper"))
+    else:
+        lower, upper = None, terms.text() if scope is None else _bound(scope, "scope", model)
+    default = "backward" if scope is None else "both"
+    way = default if direction is None else choice(direction, "direction", ("both", "backward", "forward"))
+    selection = Selection(written, lower, upper, way, number(k, "k", 0), whole_number(steps, "steps"))
+    with warning_once():
+        printed = PrintedTrace(model.recipe) if number(trace, "trace") else None
+        return _select(model.recipe, model.problem, selection._replace(earlier=model.recipe.selection), printed)

@@ -1,0 +1,177 @@
+"""R's `summary` of a formula model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cvwrapr_py.errors import FitWarning, warn
+from cvwrapr_py.inputs.arguments import checks_names
+from cvwrapr_py.printing import format_column, format_numbers
+from cvwrapr_py.regression.calls import as_model
+from cvwrapr_py.regression.layout import Text, coefficient_table, figure, named_vector, p_values, rounded_figure
+from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.printouts import call_text, dropped_line
+
+
+class FStatistic(NamedTuple):
+    value: float
+    numdf: int
+    dendf: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Text):
+    model: FormulaModel
+
+    @property
+    def dispersion(self) -> float:
+        return self.model.dispersion
+
+    @property
+    def df(self) -> tuple[int, int, int]:
+        """The rank, the residual degrees of freedom, and the number of columns."""
+        return self.model.rank, self.model.df_residual, len(self.model.problem.xt)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Estimates and their tests, with a row of NaN for an aliased column."""
+        from scipy.special import ndtr, stdtr
+
+        model, estimates = self.model, self.model.coefficients
+        errors = np.full(len(estimates), np.nan)
+        errors[model.fit.solution.kept] = np.sqrt(self.dispersion) * np.linalg.norm(
+            model.fit.solution.inverse(), axis=1
+        )
+        with np.errstate(all="ignore"):
+            ratios = estimates.to_numpy() / errors
+        name = "z" if model.problem.response.has_unit_dispersion else "t"
+        tails = ndtr(-np.abs(ratios)) if name == "z" else stdtr(model.df_residual, -np.abs(ratios))
+        columns = {"Estimate": estimates, "Std. Error": errors, f"{name} value": ratios, f"Pr(>|{name}|)": 2 * tails}
+        return pd.DataFrame(columns)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """As in R, aliased columns are left out."""
+        return self.to_frame().iloc[self.model.fit.solution.kept]
+
+    def coef(self) -> pd.DataFrame:
+        return self.coefficients
+
+    def _coefficient_lines(self, digits: int) -> str:
+        rank, _, count = self.df
+        if not count:
+            return "No Coefficients"
+        note = f" ({count - rank} not defined because of singularities)" if rank < count else ""
+        return f"Coefficients:{note}\n{coefficient_table(self.to_frame(), digits)}"
+
+
+class LmSummary(Summary):
+    @property
+    def sigma(self) -> float:
+        return float(np.sqrt(self.dispersion))
+
+    @property
+    def _explained(self) -> np.float64:
+        """The sum of squares that the terms explain, beyond the intercept and any offset."""
+        effects = self.model.fit.solution.effects[int(self.model.problem.terms.intercept) :]
+        return np.float64(effects @ effects)
+
+    @property
+    def r_squared(self) -> float:
+        with np.errstate(all="ignore"):
+            return float(self._explained / (self._explained + self.model.deviance))
+
+    @property
+    def adj_r_squared(self) -> float:
+        model = self.model
+        return 1 - (1 - self.r_squared) * model.df_null / model.df_residual if model.df_residual else np.nan
+
+    @property
+    def fstatistic(self) -> FStatistic | None:
+        if not (df := self.model.df_null - self.model.df_residual):
+            return None
+        with np.errstate(all="ignore"):
+            return FStatistic(float(self._explained / df / self.dispersion), df, self.model.df_residual)
+
+    def _residual_lines(self, digits: int) -> str:
+        model, weights = self.model, self.model.problem.response.prior
+        residuals = model.residuals_of("pearson")[weights > 0]
+        if model.df_residual > 5:
+            quartiles = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1])
+            cells = format_numbers(map(float, format_column(quartiles, digits + 1)), digits)
+            body = named_vector(["Min", "1Q", "Median", "3Q", "Max"], cells)
+        elif model.df_residual:
+            numbered = model.recipe.table.index.equals(pd.RangeIndex(model.recipe.table.n))
+            body = named_vector(
+                list(map(str, residuals.index + 1 if numbered else residuals.index)), format_numbers(residuals, digits)
+            )
+        else:
+            body = f"ALL {model.rank} residuals are 0: no residual degrees of freedom!"
+        return f"{'Weighted ' * bool(np.ptp(weights[weights > 0]))}Residuals:\n{body}"
+
+    def format(self, digits: int = 4) -> str:
+        from scipy.special import fdtrc
+
+        model = self.model
+        text = (
+            f"\nCall:\n{call_text(model.recipe)}\n\n{self._residual_lines(digits)}\n\n{self._coefficient_lines(digits)}\n\n"
+            f"Residual standard error: {rounded_figure(self.sigma, digits)} on {model.df_residual} degrees of freedom\n"
+            f"{dropped_line(model.n_dropped)}"
+        )
+        if (f := self.fstatistic) is None:
+            return text
+        plain, adjusted, value = (
+            f"{v:{digits + 1}.{digits}g}".replace("nan", "NaN").replace("inf", "Inf")
+            for v in (self.r_squared, self.adj_r_squared, f.value)
+        )
+        p = p_values(np.array([fdtrc(f.numdf, f.dendf, f.value)]), digits)[0]
+        return (
+            f"{text}Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} \n"
+            f"F-statistic: {value} on {f.numdf} and {f.dendf} DF,  p-value: {p}\n"
+        )
+
+
+class GlmSummary(Summary):
+    deviance = property(lambda self: self.model.deviance)
+    null_deviance = property(lambda self: self.model.null_deviance)
+    df_residual = property(lambda self: self.model.df_residual)
+    df_null = property(lambda self: self.model.df_null)
+    aic = property(lambda self: self.model.aic)
+    iter = property(lambda self: self.model.iter)
+
+    def format(self, digits: int = 4) -> str:
+        model = self.model
+        deviances = format_numbers([model.null_deviance, model.deviance], max(5, digits + 1))
+        width, df_width = max(map(len, deviances)), len(str(model.df_null))
+        rows = zip(("    Null", "Residual"), deviances, (model.df_null, model.df_residual), strict=True)
+        return (
+            f"\nCall:\n{call_text(model.recipe)}\n\n{self._coefficient_lines(digits)}\n\n"
+            f"(Dispersion parameter for {model.family.family} family taken to be {figure(self.dispersion)})\n\n"
+            + "".join(
+                f"{name} deviance: {v:>{width}}  on {df:{df_width}}  degrees of freedom\n" for name, v, df in rows
+            )
+            + f"{dropped_line(model.n_dropped)}AIC: {figure(model.aic, max(4, digits + 1)).replace('NaN', 'NA')}\n\n"
+            f"Number of Fisher Scoring iterations: {model.iter}\n"
+        )
+
+
+@checks_names
+def summary(model: FormulaModel) -> Summary:
+    """Standard errors and tests, printed as in R.
+
+    The result has `coefficients` and `dispersion`. For an `lm` it also has `sigma`, `r_squared`, `adj_r_squared`
+    and `fstatistic`, and for a `glm` the deviances, their degrees of freedom and `aic`.
+
+    >>> import cvwrapr_py as cw
+    >>> result = cw.summary(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]}))
+    >>> result.coefficients.loc["x"].round(4).tolist(), round(result.r_squared, 4)
+    ([1.9, 0.2646, 7.1813, 0.0188], 0.9627)
+    """
+    if as_model(model).recipe.function == "glm":
+        return GlmSummary(model)
+    if model.dispersion < 1e-30 * np.mean(np.square(model.fit.mu)):
+        warn(FitWarning("The fit is essentially perfect, so its summary may be unreliable."))
+    return LmSummary(model)
