@@ -60,7 +60,7 @@ class CVGlm(Frozen, Printable):
 def _fitted_rows(model: FormulaModel, data: Any) -> Recipe:
     """The model's recipe on just the rows that it used, once `data` is seen to hold them."""
     recipe, used = model.recipe, model.problem.frame.rows
-    table, columns = Table(data), sorted(recipe.terms.columns.intersection(recipe.table.names))
+    table, columns = Table(data), recipe.columns
     own = recipe if used is None else replace(recipe, subset=None).take(used)
     if used is not None and len(np.unique(used)) < len(used):
         raise InputError("glmfit's subset repeats rows, whose copies would be on both sides of a split.")

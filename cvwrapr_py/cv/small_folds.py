@@ -9,7 +9,7 @@ import numpy as np
 from cvwrapr_py.arrays import Bools, Floats, Ints
 from cvwrapr_py.formula.values import Labels
 from cvwrapr_py.regression.batches import Basis, fit_batch
-from cvwrapr_py.regression.fitting import tolerance, working_weights
+from cvwrapr_py.regression.fitting import first_weights, tolerance
 from cvwrapr_py.regression.least_squares import column_norms, solve
 from cvwrapr_py.regression.problem import Problem
 from cvwrapr_py.regression.recipe import Recipe
@@ -24,12 +24,9 @@ class SmallFolds:
 
     def __init__(self, recipe: Recipe, problem: Problem, factors: list[Labels], codes: Ints) -> None:
         self.response, self.control, self.codes = problem.response, recipe.control, codes
-        response, self.weights = self.response, self.response.prior
-        if not response.is_linear:
-            with np.errstate(all="ignore"):
-                eta = response.start()
-                self.weights = working_weights(response, eta, recipe.family.link.linkinv(eta))[0]
-        solution = solve(problem.xt, response.less_offset(response.y), self.weights, tolerance(recipe))
+        response, weights = self.response, first_weights(self.response)
+        self.weights = response.prior if weights is None else weights
+        solution = solve(problem.xt, response.less_offset(response.y), weights, tolerance(recipe))
         self.columns = solution.whiten(problem.xt)
         self.means = response.plus_offset(solution.coefficients @ problem.xt)
         self.leverages = self.weights * np.einsum("ij,ij->j", self.columns, self.columns)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,17 @@ from numpy.typing import NDArray
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.values import Labels, Value, as_labels, numbers
+from cvwrapr_py.formula.values import Labels, Value, as_labels, numbers, with_known_levels
 
 _MAX_ORDERED_LEVELS = 95  # R's limit
 _LOGICAL = {"0": "FALSE", "1": "TRUE"}
+
+
+class OneLevel(InputError):
+    """A factor has too few levels for a contrast."""
+
+    label: str
+    levels: tuple[str, ...]
 
 
 def polynomial_contrasts(count: int) -> Floats:
@@ -50,7 +58,9 @@ class Coding:
             return cls(value.names if value.names and len(value.names) > 1 else ("",))
         if len(levels) < 2:
             found = f"only the level {levels[0]!r}" if levels else "no levels"
-            raise InputError(f"{label} has {found} in the complete rows, and a factor needs at least 2.")
+            error = OneLevel(f"{label} has {found} in the complete rows, and a factor needs at least 2.")
+            error.label, error.levels = label, levels
+            raise error
         if all_levels or value.kind != "ordered":
             return cls(levels if all_levels else levels[1:], levels)
         if len(levels) > _MAX_ORDERED_LEVELS:
@@ -66,23 +76,19 @@ class Coding:
         if self.levels is None:
             if isinstance(value, Labels):
                 raise InputError(f"{label} was numeric in the fit, but now holds text or categories.")
-            if (width := len(np.atleast_2d(value.array))) != len(self.suffixes):
+            if (width := len(value.names or "1")) != len(self.suffixes):
                 raise InputError(f"{label} had {len(self.suffixes)} columns in the fit, but now has {width}.")
             return value
         labels = as_labels(value)
         if self.levels == ("FALSE", "TRUE"):
             labels = labels.renamed([_LOGICAL.get(level, level) for level in labels.levels])
-        known = labels.with_levels(self.levels)
-        if (unseen := known.missing()).any():
-            level = labels.levels[labels.array[unseen.argmax()]]
-            listed = ", ".join(map(repr, self.levels[:10])) + ", ..." * (len(self.levels) > 10)
-            raise InputError(f"{label} has the level {level!r}, which the training rows lack. They have {listed}.")
-        return known
+        return with_known_levels(labels, self.levels, label)
 
-    def apply(self, value: Value) -> NDArray[np.float64 | np.bool_]:
+    def apply(self, value: Value) -> Iterable[NDArray[np.float64 | np.bool_]]:
         """One row for each of the variable's columns."""
         if self.levels is None:
-            return np.atleast_2d(numbers(value).array)
+            array = numbers(value).array
+            return array if array.ndim == 2 else (array,)
         codes = value.codes_in(self.levels) if isinstance(value, Labels) else value.array.astype(np.int64)
         if self.contrasts is not None:
             return self.contrasts.take(codes, axis=1)

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.contrasts import Coding, is_categorical
 from cvwrapr_py.formula.frame import ModelFrame
 from cvwrapr_py.formula.terms import Term, Terms
+from cvwrapr_py.formula.values import ONE
 from cvwrapr_py.inputs.memory import check_fits
+from cvwrapr_py.threads import core_count, thread_map
+
+_MANY_ROWS = 100_000
 
 
 def coded_terms(terms: Terms, factors: set[int], chosen: Iterable[Term] | None = None) -> Iterator[tuple[int, ...]]:
@@ -68,6 +74,14 @@ class Design:
 
     @classmethod
     def of(cls, terms: Terms, coded: list[tuple[int, ...]], frame: ModelFrame) -> Design:
+        if all(value.array.ndim == 1 and not is_categorical(value) for value in frame.values.values()):
+            design = _plain_design(terms, tuple(coded))
+            _check_size(frame.n, len(design.columns))
+            return design
+        return cls._from_values(terms, coded, frame)
+
+    @classmethod
+    def _from_values(cls, terms: Terms, coded: Sequence[tuple[int, ...]], frame: ModelFrame) -> Design:
         codings, parts = [], {}
         part_names: list[str] = []
         for key in dict.fromkeys(itertools.chain.from_iterable(coded)):
@@ -80,8 +94,7 @@ class Design:
 
         wide = {key for key, numbers in parts.items() if len(numbers) > 1}
         widths = (1 if wide.isdisjoint(t) else math.prod(len(parts[key]) for key in t) for t in coded)
-        n, p = frame.n, terms.intercept + sum(widths)
-        check_fits(n * p, f"A model matrix of {n:,} rows and {p:,} columns")
+        _check_size(frame.n, terms.intercept + sum(widths))
 
         columns: list[tuple[int, ...]] = [()] * terms.intercept
         first_part = {key: numbers[0] for key, numbers in parts.items()}.__getitem__
@@ -97,18 +110,42 @@ class Design:
         names = [":".join(map(part_names.__getitem__, column)) or "(Intercept)" for column in columns]
         return cls(tuple(codings), columns, names, spans)
 
+    @functools.cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.names)
+
+    @property
+    def index(self) -> pd.Index:
+        """The names, for a result of its own."""
+        return self._index.view()
+
     def apply(self, frame: ModelFrame) -> Floats:
         parts = [part for position, coding in self.codings for part in coding.apply(frame.values[position])]
         out = np.empty((len(self.columns), frame.n))
         has_factors = any(coding.levels for _, coding in self.codings)
-        with np.errstate(all="ignore"):
-            for row, column in zip(out, self.columns, strict=True):
-                if len(column) < 2:
-                    row[:] = parts[column[0]] if column else 1
+
+        def fill(numbers: range) -> None:
+            for j in numbers:
+                if len(column := self.columns[j]) < 2:
+                    out[j] = parts[column[0]] if column else 1
                     continue
-                np.multiply(parts[column[0]], parts[column[1]], row)
-                for part in column[2:]:
-                    row *= parts[part]
+                with np.errstate(all="ignore"):
+                    row = np.multiply(parts[column[0]], parts[column[1]], out[j])
+                    for part in column[2:]:
+                        row *= parts[part]
                 if has_factors:
                     row += 0.0  # or a negative number times an indicator would print as -0.0
+
+        threads = core_count() if frame.n > _MANY_ROWS else 1
+        list(thread_map(fill, [range(first, len(out), threads) for first in range(threads)], threads))
         return out.T
+
+
+def _check_size(rows: int, columns: int) -> None:
+    check_fits(rows * columns, f"A model matrix of {rows:,} rows and {columns:,} columns")
+
+
+@functools.lru_cache(maxsize=64)
+def _plain_design(terms: Terms, coded: tuple[tuple[int, ...], ...]) -> Design:
+    """With only vectors of numbers, the design is the same for any rows."""
+    return Design._from_values(terms, coded, ModelFrame(dict.fromkeys(terms.used, ONE), None, 1))

@@ -6,18 +6,21 @@ import inspect
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula import arithmetic, factors
-from cvwrapr_py.formula.bases import LEARNERS, Transform
+from cvwrapr_py.formula.bases import LEARNERS
 from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.values import Value, constant
+from cvwrapr_py.formula.values import Labels, Value, as_labels, constant, with_known_levels
 from cvwrapr_py.inputs.arguments import nearest, python_name
 
+Learnt = dict[str, Any]
+_CODES = ("as.numeric", "as.double", "as.integer")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {**arithmetic.FUNCTIONS, **factors.FUNCTIONS, **LEARNERS}
 _PACKAGES = ("base", "splines", "stats", "survival")
 # A column of the same name hides these, as in R. True and False are for Python habits.
@@ -65,8 +68,26 @@ def _bind(function: Callable[..., Any], call: Call, values: list[Value]) -> insp
         raise InputTypeError(f"Cannot compute {call}: {error}.") from None
 
 
-def evaluate(node: Node, table: Table, learnt: dict[str, Transform]) -> Value:
-    """`learnt` holds the transform of each `poly`, `scale` and spline. Those that it lacks are added."""
+def _as_learnt(name: str, label: str, arguments: dict[str, Any], learnt: Learnt) -> None:
+    """Give a function the breaks or levels of the first rows that it saw, where it would find others in new rows."""
+    x = arguments.get("x")
+    if name == "cut" and arguments["breaks"].array.size == 1:
+        if label not in learnt:
+            learnt[label] = factors.equal_breaks(arguments["x"], arguments["breaks"])
+        arguments["breaks"] = learnt[label]
+    elif name in ("factor", "ordered") and "labels" in arguments and arguments.get("levels") is None:
+        levels = learnt.setdefault(label, as_labels(arguments["x"]).drop_unused().levels)
+        arguments["levels"] = Labels(np.arange(len(levels)), "text", levels)
+        arguments["x"] = with_known_levels(as_labels(arguments["x"]), levels, "it")
+    elif name in _CODES and (label in learnt or (isinstance(x, Labels) and x.kind != "text")):
+        labels = as_labels(arguments["x"])
+        arguments["x"] = replace(
+            with_known_levels(labels, learnt.setdefault(label, labels.levels), "it"), kind="factor"
+        )
+
+
+def evaluate(node: Node, table: Table, learnt: Learnt) -> Value:
+    """`learnt` holds what calls learnt from the training rows, such as a basis or a mean. What it lacks is added."""
     if isinstance(node, Constant):
         return constant(node.value)
     if isinstance(node, Name):
@@ -85,8 +106,11 @@ def evaluate(node: Node, table: Table, learnt: dict[str, Transform]) -> Value:
             return arithmetic.cbind(values, [tag or (a.text if isinstance(a, Name) else "") for tag, a in pairs])
         function = _FUNCTIONS[name]
         bound = _bind(function, node, values)
-        if name not in LEARNERS:
+        if name not in LEARNERS and name not in arithmetic.SUMMARIES:
+            _as_learnt(name, str(node), bound.arguments, learnt)
             return function(*bound.args, **bound.kwargs)
         if (label := str(node)) not in learnt:
             learnt[label] = function(*bound.args, **bound.kwargs)
+        if name in arithmetic.SUMMARIES:
+            return learnt[label]
         return learnt[label](bound.arguments["x"], *bound.arguments.get("others", ()))

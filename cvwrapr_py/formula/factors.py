@@ -86,8 +86,9 @@ def _interaction(first: Value, *others: Value, drop: Value = FALSE, sep: Value =
     return result.drop_unused() if switch(drop, "drop") else result
 
 
-def _equal_breaks(x: Floats, count: int) -> Floats:
+def equal_breaks(values: Value, intervals: Value) -> Numbers:
     """The outer limits move out by a thousandth of the range, so that they hold the extremes."""
+    x, count = vector(values), whole_number(vector(intervals)[0], "a number of breaks", 2)
     check_fits(count * _LEVEL_SIZE, f"a factor of {count:,} levels")
     present = x[~np.isnan(x)]
     if not len(present) or np.isinf(present).any():
@@ -95,8 +96,8 @@ def _equal_breaks(x: Floats, count: int) -> Floats:
     low, high = present.min(), present.max()
     margin = (high - low or abs(low) or 1) / 1000
     if low == high:
-        return np.linspace(low - margin, high + margin, count + 1)
-    return np.r_[low - margin, np.linspace(low, high, count + 1)[1:-1], high + margin]
+        return Numbers(np.linspace(low - margin, high + margin, count + 1))
+    return Numbers(np.r_[low - margin, np.linspace(low, high, count + 1)[1:-1], high + margin])
 
 
 def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> list[str]:
@@ -123,8 +124,6 @@ def _cut(
     ordered_result: Value = FALSE,
 ) -> Value:
     array, ends = vector(x), np.sort(vector(breaks))
-    if len(ends) == 1:
-        ends = _equal_breaks(array, whole_number(ends[0], "a number of breaks", 2))
     if not (ends[1:] > ends[:-1]).all():
         raise InputError("breaks must be distinct.")
     on_right, closed = switch(right, "right"), switch(include_lowest, "include.lowest")

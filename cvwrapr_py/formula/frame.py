@@ -10,8 +10,7 @@ import pandas as pd
 
 from cvwrapr_py.arrays import Bools, Ints
 from cvwrapr_py.errors import FitWarning, InputError, warn
-from cvwrapr_py.formula.bases import Transform
-from cvwrapr_py.formula.evaluate import evaluate, function_name
+from cvwrapr_py.formula.evaluate import Learnt, evaluate, function_name
 from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import TOO_DEEP, Terms
@@ -38,7 +37,7 @@ class ModelFrame:
         return table.index.copy() if self.rows is None else table.index[self.rows]
 
 
-def variable(node: Node, table: Table, learnt: dict[str, Transform]) -> tuple[Value, Bools]:
+def variable(node: Node, table: Table, learnt: Learnt) -> tuple[Value, Bools]:
     """The value, and where it is missing."""
     try:
         value = table.value(node.text) if isinstance(node, Name) else evaluate(node, table, learnt)
@@ -56,7 +55,7 @@ def variable(node: Node, table: Table, learnt: dict[str, Transform]) -> tuple[Va
     return value, missing
 
 
-def missing_rows(node: Node, table: Table, learnt: dict[str, Transform]) -> Bools:
+def missing_rows(node: Node, table: Table, learnt: Learnt) -> Bools:
     """Where a variable that has no column in the matrix is missing."""
     if isinstance(node, Name):
         return table.missing(node.text)
@@ -69,7 +68,7 @@ def missing_rows(node: Node, table: Table, learnt: dict[str, Transform]) -> Bool
 def model_frame(
     terms: Terms,
     table: Table,
-    learnt: dict[str, Transform],
+    learnt: Learnt,
     also: Collection[int] = (),
     subset: Ints | None = None,
     absent: Bools | None = None,

@@ -43,4 +43,4 @@ def model_matrix(formula: str, data: Any) -> pd.DataFrame:
     terms = parse_terms(text, table.names, table.n)
     frame = model_frame(terms, table, learnt={})
     design = Design.learn(terms, frame)
-    return pd.DataFrame(design.apply(frame), index=frame.index(table), columns=design.names, copy=False)
+    return pd.DataFrame(design.apply(frame), index=frame.index(table), columns=design.index, copy=False)

@@ -21,6 +21,7 @@ from cvwrapr_py.inputs.tables import check_rows, check_same_order, foreign, is_p
 _NUMBER_KINDS: dict[str, Any] = {"boolean": "logical", "integer": "integer"}
 _NUMBER_KINDS |= dict.fromkeys(("floating", "mixed-integer-float", "integer-na", "decimal", "empty"), "double")
 _DTYPE_KINDS: dict[str, Any] = {"b": "logical", "i": "integer", "u": "integer", "f": "double"}
+_SMALL = 500_000
 
 
 class Table:
@@ -45,6 +46,7 @@ class Table:
         self._labels, self._given = labels, list(map(str, labels))
         self._positions = {name: j for j, name in enumerate(self._given)}
         self._values: dict[str, Value] = {}
+        self._plain: dict[int, Numbers] | None = None
         self.names, self.n = tuple(self._positions), len(self._index)
 
     @property
@@ -69,7 +71,9 @@ class Table:
         return _normalised(self._columns[self._labels[self._position(name)]], name)
 
     def _read(self, name: str) -> Value:
-        return _read(self._column(name), name)
+        if self._plain is None:
+            self._plain = _plain_columns(self._data) if isinstance(self._data, pd.DataFrame) else {}
+        return self._plain.get(self._position(name)) or _read(self._column(name), name)
 
     def value(self, name: str) -> Value:
         """It may share memory with the caller's data."""
@@ -118,6 +122,18 @@ class _Rows(Table):
         return self._whole.missing(name)[self._rows]
 
 
+def _plain_columns(frame: pd.DataFrame) -> dict[int, Numbers]:
+    """A small frame's numeric columns in one go, since pandas takes longer to hand out a column than a fit takes."""
+    n, p = frame.shape
+    if n * p > _SMALL or p > 1000:
+        return {}
+    kinds = {j: t.kind for j, t in enumerate(frame.dtypes.tolist()) if isinstance(t, np.dtype) and t.kind in "fiub"}
+    if len(kinds) < min(p, 12):
+        return {}
+    block = np.ascontiguousarray((frame if len(kinds) == p else frame.take(list(kinds), axis=1)).to_numpy(float).T)
+    return {j: Numbers(column, _DTYPE_KINDS[kind]) for (j, kind), column in zip(kinds.items(), block, strict=True)}
+
+
 def _copied(column: Any) -> Any:
     return column.copy() if hasattr(column, "copy") else copy.copy(column)
 
@@ -142,6 +158,8 @@ def _normalised(column: Any, name: str) -> Any:
     """The column in a pandas or NumPy container. A dict can hold a matrix as one column."""
     if isinstance(column, pd.Series):
         return column.array.__arrow_array__().to_pandas() if isinstance(column.dtype, pd.ArrowDtype) else column
+    if type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in _DTYPE_KINDS:
+        return column
     if (wrapped := foreign(column)) is not None and len(wrapped.shape) == 1:
         return _from_foreign(wrapped)
     if len(getattr(column, "shape", ())) > 1:

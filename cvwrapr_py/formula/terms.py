@@ -5,10 +5,9 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from dataclasses import dataclass
+from typing import Any
 
 from formulaic.parser import DefaultOperatorResolver
 from formulaic.parser.types import OrderedSet
@@ -21,7 +20,6 @@ from cvwrapr_py.inputs.memory import check_fits
 _ALGEBRA = {op.symbol: op.to_terms for op in DefaultOperatorResolver().operators if op.arity == 2}
 # A term's bookkeeping takes about the memory of this many numbers.
 _TERM_SIZE = 50
-_DOT = Operation("(", (Name("."),))
 TOO_DEEP = "formula is nested too deeply."
 
 
@@ -70,7 +68,12 @@ class Terms:
         if not self.has_dot:
             return formula
         unused = [i for i in range(self.has_response, len(self.names)) if i not in self.used and i not in self.offsets]
-        return self.text() + "".join(f" - {self.names[i]}" for i in unused)
+        return self.text() + "".join(f" - {self._enclosed[i]}" for i in unused)
+
+    @functools.cached_property
+    def _enclosed(self) -> list[str]:
+        pairs = zip(self.names, self.variables, strict=True)
+        return [f"({name})" if isinstance(node, Operation) else name for name, node in pairs]
 
     def label(self, term: Iterable[int]) -> str:
         return ":".join(map(self.names.__getitem__, term))
@@ -81,8 +84,7 @@ class Terms:
 
     def text(self, terms: Iterable[Iterable[int]] | None = None) -> str:
         """The formula written out term by term, as R's `update` leaves it. `terms` replace its own."""
-        pairs = zip(self.names, self.variables, strict=True)
-        names = [f"({name})" if isinstance(node, Operation) else name for name, node in pairs]
+        names = self._enclosed
         parts = [":".join(map(names.__getitem__, term)) for term in (self.terms if terms is None else terms)]
         parts += [names[position] for position in self.offsets]
         right = (" + ".join(parts) or "1") + ("" if self.intercept else " - 1")
@@ -186,7 +188,7 @@ def formula_text(formula: Any, name: str = "formula") -> str:
     return formula
 
 
-def _terms(response: Node | None, right: Node, columns: Sequence[str], rows: int) -> Terms:
+def expand_terms(response: Node | None, right: Node, columns: Sequence[str], rows: int) -> Terms:
     taken = set() if response is None else set(names_in(response))
     expansion = _Expansion([name for name in columns if name not in taken], rows)
     if response is not None:
@@ -205,48 +207,6 @@ def parse_terms(formula: str, columns: tuple[str, ...] = (), rows: int = 0) -> T
 @functools.lru_cache(maxsize=64)  # a loop over folds fits the same formulas again and again
 def _parse_terms(formula: str, columns: tuple[str, ...], rows: int) -> Terms:
     try:
-        return _terms(*parse(formula), columns, rows)
+        return expand_terms(*parse(formula), columns, rows)
     except RecursionError:
         raise InputError(TOO_DEEP) from None
-
-
-@functools.lru_cache(maxsize=64)
-def updated(old: Terms, change: str) -> str:
-    """R's `update.formula`: a dot on either side of `change` stands for that side of `old`."""
-    left, right = parse(old.text())
-    new_left, new_right = parse(change)
-    try:
-        response = left if new_left is None or left is None else _filled(new_left, left)
-        terms = _terms(response, _filled(new_right, Operation("(", (right,))), (), 0)
-        return terms.text()
-    except RecursionError:
-        raise InputError(TOO_DEEP) from None
-
-
-def spelled_out(formula: str, columns: Sequence[str] = ()) -> str:
-    """The formula in R's spacing, with its dot replaced by any `columns`."""
-    left, right = parse(formula)
-    taken = set(names_in(left)) if left else ()
-    if names := [Name(name) for name in columns if name not in taken]:
-        dot = functools.reduce(lambda a, b: Operation("+", (a, b)), names[1:], cast(Node, names[0]))
-        # In a plain sum it needs no parentheses.
-        plain = len(names) == 1 or not re.search(
-            r"\(\.\) [-*%]|[-*%] \(\.\)|\(\.\)[:^/]|[:/]\(\.\)", str(_filled(right, _DOT))
-        )
-        right = _filled(right, dot if plain else Operation("(", (dot,)))
-    return f"{left} ~ {right}" if left else f"~{right}"
-
-
-def _filled(node: Node, dot: Node) -> Node:
-    # A loop down the left of sums, which may be longer than Python's stack is deep.
-    spine = []
-    while isinstance(node, Operation) and len(node.args) == 2:
-        spine.append(node)
-        node = node.args[0]
-    if isinstance(node, Call | Operation):
-        node = replace(node, args=tuple(_filled(arg, dot) for arg in node.args))
-    elif node == Name("."):
-        node = dot
-    for operation in reversed(spine):
-        node = Operation(operation.symbol, (node, _filled(operation.args[1], dot)))
-    return node

@@ -136,6 +136,16 @@ def as_labels(value: Value) -> Labels:
     return Labels(codes, "factor", ()).renamed([level_text(convert(v)) for v in distinct.tolist()])
 
 
+def with_known_levels(labels: Labels, levels: tuple[str, ...], name: str) -> Labels:
+    """New rows' labels under the levels of the training rows."""
+    known = labels.with_levels(levels)
+    if (unseen := known.missing() & ~labels.missing()).any():
+        level = labels.levels[labels.array[unseen.argmax()]]
+        listed = ", ".join(map(repr, levels[:10])) + ", ..." * (len(levels) > 10)
+        raise InputError(f"{name} has the level {level!r}, which the training rows lack. They have {listed}.")
+    return known
+
+
 def strings(value: Value, name: str) -> list[str]:
     labels = as_labels(value)
     if labels.missing().any():

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.formula.contrasts import OneLevel
 from cvwrapr_py.formula.dependence import is_by_row, learns
+from cvwrapr_py.formula.frame import variable
 from cvwrapr_py.formula.parser import parse_expression
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.values import Labels
+from cvwrapr_py.formula.values import Labels, as_labels, with_known_levels
 from cvwrapr_py.inputs.numeric import as_weights
 from cvwrapr_py.regression.calls import check_arrays_follow
 from cvwrapr_py.regression.fitting import fit
@@ -35,7 +37,7 @@ class FormulaLearner:
 
     def __init__(self, recipe: Recipe, data: Any = None, weights: Any = None, reselect: bool = True) -> None:
         if data is not None:
-            table = data if isinstance(data, Table) else Table(data)
+            table = data if isinstance(data, Table) else Table(data, copy=True)
             for name in recipe.arrays:
                 check_arrays_follow(recipe, table, name)
             # A dot keeps the meaning that it had, whatever other columns there are now.
@@ -79,7 +81,12 @@ class FormulaLearner:
 
     def refit(self, rows: Ints) -> FormulaModel:
         """From the formula onwards, as if these rows were all the data."""
-        return repeat(self._weighted(self.recipe.take(rows), rows), self.classes)
+        try:
+            return repeat(self._weighted(self.recipe.take(rows), rows), self.classes)
+        except OneLevel as error:
+            every = variable(parse_expression(error.label), self.recipe.table, {})[0]
+            with_known_levels(as_labels(every), error.levels, error.label)  # names a level that these rows lack
+            raise
 
     def fit(self, rows: Ints) -> FormulaFit:
         if (shared := self.shared) is not None:

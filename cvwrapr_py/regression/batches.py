@@ -83,7 +83,8 @@ def fit_batch(basis: Basis, response: Response, priors: Floats, control: Control
             done = sound & has_converged(deviance, before, control)
             if done.any():
                 batch.means[live[done]], batch.deviances[live[done]] = mu[done], deviance[done]
-                response.warn_if_extreme(mu[done])
+                if response.extremes(mu):
+                    response.warn_if_extreme(mu[done[:, None] & (priors > 0)])
             if not (going := sound & ~done).all():
                 if not going.any():
                     break

@@ -8,8 +8,9 @@ from typing import Any
 from cvwrapr_py import families
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import Family
+from cvwrapr_py.formula.rewriting import updated
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.terms import formula_text, updated
+from cvwrapr_py.formula.terms import formula_text
 from cvwrapr_py.inputs.arguments import argument_dict, check_names, checks_names, choice, number, whole_number
 from cvwrapr_py.inputs.numeric import as_vector
 from cvwrapr_py.regression.model import FormulaModel
@@ -144,10 +145,9 @@ def update(
 def check_arrays_follow(recipe: Recipe, table: Table, name: str) -> None:
     """An array belongs to other data only if that has the same rows in the same order."""
     old = recipe.table
-    columns = [column for column in recipe.terms.columns if column in table]
-    if table.n == old.n and table.index.equals(old.index) and any(table.same(old, column) for column in columns):
+    if table.n == old.n and all(table.same(old, column) for column in recipe.columns if column in table):
         return
-    rows = f"{table.n} rows" if table.n != old.n else "other rows, or another order"
+    rows = f"{table.n} rows" if table.n != old.n else "other values, or another order"
     raise InputError(
         f"The model's {name} came as an array for its own {old.n} rows, but data has {rows}. "
         f"Give {name} again, or fit the model with {name} as the name of a column."

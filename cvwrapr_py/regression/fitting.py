@@ -47,6 +47,15 @@ def working_weights(response: Response, eta: Floats, mu: Floats) -> tuple[Floats
     return weights if response.weights is None else weights * response.weights, slope
 
 
+def first_weights(response: Response) -> Floats | None:
+    """The weights of the first solve, which are the same for any columns."""
+    if response.is_linear:
+        return response.weights
+    with np.errstate(all="ignore"):
+        eta = response.start()
+        return working_weights(response, eta, response.family.link.linkinv(eta))[0]
+
+
 def fit(xt: Floats, response: Response, recipe: Recipe, start: Floats | None = None) -> Fit:
     if not response.count:
         raise InputError("weights are all zero in the rows that the fit uses.")

@@ -2,100 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 from scipy.linalg import lapack
 
-from cvwrapr_py.arrays import Bools, Floats, Ints
-from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.design import Design, coded_terms, factors_in
-from cvwrapr_py.formula.frame import ModelFrame, missing_rows, variable
-from cvwrapr_py.formula.values import Labels, take
+from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.regression.batches import Basis, fit_batch
 from cvwrapr_py.regression.criteria import extract_aic
-from cvwrapr_py.regression.fitting import fit, pearson_dispersion, tolerance, working_weights
-from cvwrapr_py.regression.least_squares import column_norms, compress, drop_aliased, householder
-from cvwrapr_py.regression.problem import Problem, checked_levels, finite_matrix
-from cvwrapr_py.regression.recipe import Recipe
-from cvwrapr_py.regression.search import Moves, Scope, State
+from cvwrapr_py.regression.fitting import fit, pearson_dispersion
+from cvwrapr_py.regression.least_squares import drop_aliased, householder
+from cvwrapr_py.regression.pool import Pool
+from cvwrapr_py.regression.search import Moves, State
 
 _NONE = Moves(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
 _BATCH_SIZE = 2**18
-_REMOVE = "stepAIC compares models on the same rows, so remove the incomplete rows first."
-
-
-class Pool:
-    """The columns of every term in the scope. A factor's depend on the terms beside it, so more may join."""
-
-    def __init__(self, recipe: Recipe, problem: Problem, scope: Scope, adding: bool) -> None:
-        self.recipe, self.response, self.union = recipe, problem.response, scope.union
-        self._frame = self._read(problem, adding)
-        self._factors = factors_in(self._frame)
-        self._coded: list[tuple[int, ...]] = []
-        self._spans: dict[tuple[int, ...], range] = {}
-        self.weights = self.response.weights
-        if not self.response.is_linear:
-            eta = self.response.start()
-            self.weights = working_weights(self.response, eta, recipe.family.link.linkinv(eta))[0]
-        known = np.arange(len(self.union.terms) if adding else len(scope.start))
-        self._fixed = None
-        spans = self.spans(np.array(sorted(known, key=lambda i: len(self.union.terms[i])), np.int64))
-        if not self._factors or (self.union.intercept and all(len(term) == 1 for term in self.union.terms)):
-            self._fixed = dict(zip(sorted(known.tolist(), key=lambda i: len(self.union.terms[i])), spans, strict=True))
-
-    def _read(self, problem: Problem, adding: bool) -> ModelFrame:
-        frame, table, learnt = problem.frame, self.recipe.table, dict(problem.learnt)
-        values = dict(frame.values)
-        for position in sorted(self.union.used - set(values)) if adding else ():
-            value, missing = variable(self.union.variables[position], table, learnt)
-            if frame.rows is not None:
-                value, missing = take(value, frame.rows), missing[frame.rows]
-            if count := np.count_nonzero(missing):
-                name = self.union.names[position]
-                raise InputError(f"scope has {name}, which is missing in {count} of the rows in use. {_REMOVE}")
-            values[position] = checked_levels(value, self.union, position) if isinstance(value, Labels) else value
-        # For each variable, the dropped rows that it is to blame for.
-        self._gaps: dict[int, Bools] = {}
-        if frame.dropped:
-            wanted = slice(None) if (subset := self.recipe.rows()) is None else subset
-            for position in {0, *self.union.offsets, *values}:
-                self._gaps[position] = missing_rows(self.union.variables[position], table, learnt)[wanted]
-            for name in ("weights", "offset"):
-                if (numbers := self.recipe.numbers(name)) is not None:
-                    self._gaps[0] = self._gaps[0] | np.isnan(numbers[wanted])
-        return ModelFrame(values, frame.rows, frame.n, frame.dropped)
-
-    def check_rows(self, current: Ints) -> None:
-        if self._gaps:
-            positions = {0, *self.union.offsets, *itertools.chain(*(self.union.terms[i] for i in current))}
-            if regained := self._frame.dropped - np.any([self._gaps[i] for i in positions], axis=0).sum():
-                raise InputError(f"A move would change the number of rows in use, by {regained}. {_REMOVE}")
-
-    def spans(self, terms: Ints) -> list[range]:
-        """The columns of each term, in a model of these terms."""
-        if self._fixed is not None:
-            return list(map(self._fixed.__getitem__, terms.tolist()))
-        chosen = [self.union.terms[i] for i in terms]
-        order = sorted(range(len(chosen)), key=lambda i: len(chosen[i]))
-        coded = dict(zip(order, coded_terms(self.union, self._factors, [chosen[i] for i in order]), strict=True))
-        if (new := [term for term in coded.values() if term not in self._spans]) or not self._coded:
-            self._coded += new
-            design = Design.of(self.union, self._coded, self._frame)
-            self._spans, self.xt = design.spans, finite_matrix(design, self._frame)
-            # As many rows as columns stand for all rows. y is the last column.
-            self.columns = compress(self.xt, self.response.less_offset(self.response.y), self.weights).T.copy()
-            self.limits = tolerance(self.recipe) * np.abs(column_norms(self.columns.T))
-        return [self._spans[coded[i]] for i in range(len(chosen))]
-
-    def positions(self, spans: list[range]) -> Ints:
-        return np.fromiter(itertools.chain(range(self.union.intercept), *spans), np.int64)
-
-    def kept(self, columns: Ints) -> Ints:
-        """Those of the columns that are not aliased."""
-        if not len(columns):
-            return columns
-        return columns[drop_aliased(householder(self.columns[columns]), self.limits[columns])[1]]
 
 
 class _PoolJudge:
@@ -155,7 +74,7 @@ class LinearJudge(_PoolJudge):
         if len(kept) < len(self.columns):  # an aliased column may take the place of a dropped one
             fits = [self._factor(columns) for columns in self._without(terms)]
             return self._moves(np.array([len(f[0]) for f in fits]), np.array([f[2][-1] @ f[2][-1] for f in fits]))
-        inverse, effects = np.triu(lapack.dtrtri(shares[kept].T)[0]), shares[-1]
+        inverse, effects = lapack.dtrtri(np.triu(shares[kept].T))[0], shares[-1]
         widths = np.fromiter(map(len, self.spans), np.int64)
         starts, place = (
             self.pool.union.intercept + np.cumsum(widths) - widths,

@@ -21,7 +21,7 @@ _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 _LEGEND = "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
 _LEGEND = "---\n" + re.sub("'(.*?)'", "\u2018\\1\u2019", _LEGEND)
 # Up to and including each operator or comma after which R may break a line.
-_PIECE = re.compile(r"""(?:`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|.)*?(?: [-+*~] |, |$)""")
+_PIECE = re.compile(r"""(?:`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|.)*?(?: (?:[-+*~<>&|]|[<>=!]=) |, |$)""")
 
 
 class Text:

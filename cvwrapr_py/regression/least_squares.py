@@ -102,7 +102,11 @@ def compress(xt: Floats, y: Floats, weights: Floats | None) -> Floats:
 
 
 def column_norms(matrix: Floats) -> Floats:
-    return np.hypot.reduce(matrix, axis=0) if len(matrix) else np.zeros(matrix.shape[1])
+    """Whatever the units, no square overflows."""
+    if matrix.size < 500:
+        return np.hypot.reduce(matrix, axis=0, initial=0)
+    sizes = np.abs(matrix).max(axis=0, initial=1e-300)
+    return sizes * np.linalg.norm(matrix / sizes, axis=0)
 
 
 def drop_aliased(triangle: Floats, limits: Floats) -> tuple[Floats, Ints]:
@@ -128,7 +132,7 @@ def drop_aliased(triangle: Floats, limits: Floats) -> tuple[Floats, Ints]:
 def solve(xt: Floats, y: Floats, weights: Floats | None, tolerance: float) -> Solution:
     p = len(xt)
     whole = compress(xt, y, weights)
-    whole, kept = drop_aliased(whole, tolerance * np.abs(column_norms(whole)[:p]))
+    whole, kept = drop_aliased(whole, tolerance * column_norms(whole)[:p])
     rank = len(kept)
     triangle, effects = whole[:rank, kept], whole[:rank, p]
     coefficients = np.zeros(p)

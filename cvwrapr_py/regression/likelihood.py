@@ -97,12 +97,15 @@ class Response:
         inside = (mu.min(axis=-1) > low) & (mu.max(axis=-1) < high)
         return inside & (eta.min(axis=-1) > 0) if self.family.link.positive else inside
 
-    def warn_if_extreme(self, mu: Floats) -> None:
+    def extremes(self, mu: Floats) -> str | None:
         name, margin = self.family.family, 10 * EPS
         if name == "binomial" and (mu.min() < margin or mu.max() > 1 - margin):
-            warn(FitWarning("glm: fitted probabilities numerically 0 or 1 occurred. The classes may be separated."))
-        if name == "poisson" and mu.min() < margin:
-            warn(FitWarning("glm: fitted rates numerically 0 occurred."))
+            return "fitted probabilities numerically 0 or 1 occurred. The classes may be separated."
+        return "fitted rates numerically 0 occurred." if name == "poisson" and mu.min() < margin else None
+
+    def warn_if_extreme(self, mu: Floats) -> None:
+        if found := self.extremes(mu):
+            warn(FitWarning(f"glm: {found}"))
 
     def log_likelihood(self, mu: Floats, deviance: float) -> float:
         """NaN for a family that has none."""

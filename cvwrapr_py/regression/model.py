@@ -56,7 +56,7 @@ class FormulaModel(Text):
         solution = self.fit.solution
         values = np.full(len(solution.coefficients), np.nan)
         values[solution.kept] = solution.coefficients[solution.kept]
-        return pd.Series(values, self.problem.design.names)
+        return pd.Series(values, self.problem.design.index, copy=False)
 
     @property
     def terms(self) -> tuple[str, ...]:

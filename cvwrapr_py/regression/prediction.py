@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.inputs.arguments import choice, flag, number
+from cvwrapr_py.inputs.tables import row_count
 from cvwrapr_py.regression.fitting import Fit, pearson_dispersion
 from cvwrapr_py.regression.problem import Problem
 from cvwrapr_py.regression.recipe import Recipe, computed, row_argument
@@ -54,6 +56,16 @@ def linear_predictor(problem: Problem, fit: Fit, xt: Floats, offset: Floats | No
         return eta if offset is None else eta + offset
 
 
+def _recycled(newdata: Any) -> Any:
+    """As in R's `data.frame`, a single value stands for every row. One row of a frame is such values."""
+    if not isinstance(newdata, Mapping | pd.Series):
+        return newdata
+    columns = dict(newdata.items())
+    single = {name for name, column in columns.items() if pd.api.types.is_scalar(column)}
+    n = next((row_count(column, f"newdata[{name!r}]") for name, column in columns.items() if name not in single), 1)
+    return {name: [column] * n if name in single else column for name, column in columns.items()}
+
+
 def _for_new_rows(recipe: Recipe, name: str, given: Any, table: Table) -> Any:
     if given is not None:
         return row_argument(given, name, table)
@@ -86,7 +98,7 @@ def predictions(
     if newdata is None:
         table, xt, rows, n, eta = recipe.table, problem.xt, None, problem.frame.n, fit.eta.copy()
     else:
-        table = Table(newdata, argument="newdata")
+        table = Table(_recycled(newdata), argument="newdata")
         xt, total, rows = problem.columns(table, _for_new_rows(recipe, "offset", offset, table))
         n, eta = table.n, linear_predictor(problem, fit, xt, total)
     with np.errstate(all="ignore"):

@@ -13,7 +13,7 @@ from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import Family
 from cvwrapr_py.formula.frame import variable
 from cvwrapr_py.formula.parser import parse_expression
-from cvwrapr_py.formula.syntax import Name
+from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, parse_terms
 from cvwrapr_py.formula.values import Labels, Numbers
@@ -27,7 +27,8 @@ ROW_ARGUMENTS = ("subset", "weights", "offset")
 class Selection(NamedTuple):
     """A call of `stepAIC`. Its formulas are written out, with no dot. `upper` is None if nothing may enter.
 
-    `earlier` is the selection that made the starting model, if one did.
+    `earlier` is the selection that made the starting model, if one did. Then the start differs from fold to fold,
+    and so does a dot in the scope: `given` has `lower` and `upper` with their dots.
     """
 
     start: str
@@ -37,6 +38,7 @@ class Selection(NamedTuple):
     k: float
     steps: int
     earlier: Selection | None = None
+    given: tuple[str | None, str | None] = (None, None)
 
 
 class Control(NamedTuple):
@@ -67,8 +69,8 @@ class Recipe(Frozen):
 
     @property
     def data(self) -> Any:
-        """The model's own copy of its data, in the caller's kind of container."""
-        return self.table.data
+        """A copy of the data as it was at the fit, in the caller's kind of container."""
+        return Table(self.table.data, copy=True).data
 
     @property
     def terms(self) -> Terms:
@@ -78,6 +80,17 @@ class Recipe(Frozen):
     def arrays(self) -> list[str]:
         """The arguments that were given row by row, and so cannot follow other data."""
         return [name for name in ROW_ARGUMENTS if isinstance(getattr(self, name), np.ndarray)]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the table's columns that repeating the recipe would read."""
+        names, selection = set(self.terms.columns), self.selection
+        for text in (value for name in ROW_ARGUMENTS if isinstance(value := getattr(self, name), str)):
+            names.update(names_in(parse_expression(text)))
+        while selection:
+            names.update(*(parse_terms(text).columns for text in (selection.start, selection.upper) if text))
+            selection = selection.earlier
+        return [name for name in self.table.names if name in names]
 
     def numbers(self, name: str) -> Floats | None:
         """`weights` or `offset` for each row of the table, with NaN where missing."""

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.errors import InputTypeError, warning_once
-from cvwrapr_py.formula.terms import parse_terms, updated
+from cvwrapr_py.formula.rewriting import updated
+from cvwrapr_py.formula.terms import parse_terms
 from cvwrapr_py.inputs.arguments import check_names, checks_names, choice, number, whole_number
 from cvwrapr_py.regression.calls import as_model
-from cvwrapr_py.regression.judges import GeneralisedJudge, LinearJudge, Pool
+from cvwrapr_py.regression.judges import GeneralisedJudge, LinearJudge
 from cvwrapr_py.regression.least_squares import own_threads
 from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.printouts import PrintedTrace
 from cvwrapr_py.regression.problem import Problem
 from cvwrapr_py.regression.recipe import Recipe, Selection
@@ -39,21 +41,20 @@ def repeat(recipe: Recipe, classes: tuple[str, ...] | None = None) -> FormulaMod
     if selection.earlier is None:
         return _select(first, Problem.of(first, classes), selection)
     start = repeat(first, classes)
-    # Bounds that were fitted around one starting model must hold another.
     terms = start.problem.terms
-    lower = selection.lower and terms.text(terms.shared_with(parse_terms(selection.lower)))
-    upper = selection.upper and updated(parse_terms(selection.upper), f"~ . + {terms.text().partition(' ~ ')[2]}")
+    lower, upper = (text and updated(terms, text) for text in selection.given)
+    # A scope that names its terms may not enclose this other start.
+    lower = lower and terms.text(terms.shared_with(parse_terms(lower)))
+    upper = upper and updated(parse_terms(upper), f"~ . + {terms.text().partition(' ~ ')[2]}")
     return _select(start.recipe, start.problem, selection._replace(start=start.formula, lower=lower, upper=upper))
 
 
-def _bound(bound: Any, name: str, model: FormulaModel) -> str | None:
-    if bound is None:
-        return None
+def _bound(bound: Any, name: str) -> str | None:
     if isinstance(bound, FormulaModel):
-        bound = bound.problem.terms.text()
-    if not isinstance(bound, str):
+        return bound.problem.terms.text()
+    if not isinstance(bound, str | None):
         raise InputTypeError(f"{name} must be a formula or a model, not a {type(bound).__name__}.")
-    return updated(model.problem.terms, bound)
+    return bound
 
 
 @checks_names
@@ -95,12 +96,15 @@ def stepAIC(
     written = terms.without_dot(model.formula)
     if isinstance(scope, Mapping):
         check_names(scope, ("lower", "upper"), "scope")
-        lower, upper = (_bound(scope.get(side), f"scope[{side!r}]", model) for side in ("lower", "upper"))
+        given = _bound(scope.get("lower"), "scope['lower']"), _bound(scope.get("upper"), "scope['upper']")
     else:
-        lower, upper = None, terms.text() if scope is None else _bound(scope, "scope", model)
+        given = None, "~ ." if scope is None else _bound(scope, "scope")
+    lower, upper = (None if text is None else updated(terms, text) for text in given)
     default = "backward" if scope is None else "both"
     way = default if direction is None else choice(direction, "direction", ("both", "backward", "forward"))
     selection = Selection(written, lower, upper, way, number(k, "k", 0), whole_number(steps, "steps"))
     with warning_once():
         printed = PrintedTrace(model.recipe) if number(trace, "trace") else None
-        return _select(model.recipe, model.problem, selection._replace(earlier=model.recipe.selection), printed)
+        return _select(
+            model.recipe, model.problem, selection._replace(earlier=model.recipe.selection, given=given), printed
+        )

@@ -98,7 +98,7 @@ class LmSummary(Summary):
 
     def _residual_lines(self, digits: int) -> str:
         model, weights = self.model, self.model.problem.response.prior
-        residuals = model.residuals_of("pearson")[weights > 0]
+        residuals = model.residuals_of("pearson")
         if model.df_residual > 5:
             quartiles = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1])
             cells = format_numbers(map(float, format_column(quartiles, digits + 1)), digits)
@@ -110,7 +110,7 @@ class LmSummary(Summary):
             )
         else:
             body = f"ALL {model.rank} residuals are 0: no residual degrees of freedom!"
-        return f"{'Weighted ' * bool(np.ptp(weights[weights > 0]))}Residuals:\n{body}"
+        return f"{'Weighted ' * bool(np.ptp(weights))}Residuals:\n{body}"
 
     def format(self, digits: int = 4) -> str:
         from scipy.special import fdtrc

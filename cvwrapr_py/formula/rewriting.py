@@ -1,0 +1,61 @@
+"""Formulas made from other formulas, by filling in their dots."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import cast
+
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.parser import parse
+from cvwrapr_py.formula.syntax import Call, Name, Node, Operation, names_in
+from cvwrapr_py.formula.terms import TOO_DEEP, Terms, expand_terms
+
+
+@functools.lru_cache(maxsize=64)
+def updated(old: Terms, change: str) -> str:
+    """R's `update.formula`: a dot on either side of `change` stands for that side of `old`."""
+    left, right = parse(old.text())
+    new_left, new_right = parse(change)
+    try:
+        response = left if new_left is None or left is None else _filled(new_left, left)
+        terms = expand_terms(response, _filled(new_right, Operation("(", (right,))), (), 0)
+        return terms.text()
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+
+
+def spelled_out(formula: str, columns: Sequence[str] = ()) -> str:
+    """The formula in R's spacing, with its dot replaced by any `columns`."""
+    left, right = parse(formula)
+    taken = set(names_in(left)) if left else ()
+    if names := [Name(name) for name in columns if name not in taken]:
+        dot = functools.reduce(lambda a, b: Operation("+", (a, b)), names[1:], cast(Node, names[0]))
+        right = _filled(right, dot if len(names) == 1 or Name(".") in _summands(right) else Operation("(", (dot,)))
+    return f"{left} ~ {right}" if left else f"~{right}"
+
+
+def _summands(node: Node) -> Iterator[Node]:
+    while isinstance(node, Operation) and node.symbol in "+-" and len(node.args) == 2:
+        if node.symbol == "+":
+            yield node.args[1]
+        elif node.args[0] == Name("."):
+            return  # R encloses a dot from which something is taken
+        node = node.args[0]
+    yield node
+
+
+def _filled(node: Node, dot: Node) -> Node:
+    # A loop down the left of sums, which may be longer than Python's stack is deep.
+    spine = []
+    while isinstance(node, Operation) and len(node.args) == 2:
+        spine.append(node)
+        node = node.args[0]
+    if isinstance(node, Call | Operation):
+        node = replace(node, args=tuple(_filled(arg, dot) for arg in node.args))
+    elif node == Name("."):
+        node = dot
+    for operation in reversed(spine):
+        node = Operation(operation.symbol, (node, _filled(operation.args[1], dot)))
+    return node
