@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     )
     from cvwrapr_py.formula import model_matrix
     from cvwrapr_py.generics import coef, plot, predict
+    from cvwrapr_py.interchange import compare, read_rds, write_rds
     from cvwrapr_py.links import Link
     from cvwrapr_py.measures import availableTypeMeasures
     from cvwrapr_py.models.assess import assess_glmnet, confusion_glmnet, roc_glmnet
@@ -87,6 +88,7 @@ _EXPORTS = {
     ],
     "formula": ["model_matrix"],
     "generics": ["coef", "plot", "predict"],
+    "interchange": ["compare", "read_rds", "write_rds"],
     "links": ["Link"],
     "measures": ["availableTypeMeasures"],
     "models.assess": ["assess_glmnet", "confusion_glmnet", "roc_glmnet"],
@@ -125,8 +127,8 @@ __all__ = sorted(_HOME)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "estimators":
-        return import_module(f"{__name__}.estimators")
+    if name in ("estimators", "rbridge"):
+        return import_module(f"{__name__}.{name}")
     if name not in _HOME:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"{__name__}.{_HOME[name]}"), name)
