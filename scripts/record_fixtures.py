@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 
+from tests.cases.rds import write_missing_files
 from tests.harness.case import FIXTURES, SUITES, cases
 from tests.harness.inputs import SHAPES, load, simulate
 from tests.harness.session import connect
@@ -30,5 +31,6 @@ if __name__ == "__main__":
     for seed, name in enumerate(SHAPES):
         if not (path := FIXTURES / "inputs" / f"{name}.csv").exists():
             simulate(name, seed).to_csv(path, index=False)
+    write_missing_files()
     for name in sys.argv[1:] or SUITES:
         record(name)

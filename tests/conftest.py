@@ -1,3 +1,5 @@
+import inspect
+
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
@@ -20,16 +22,29 @@ def pytest_collection_modifyitems(config, items):
     items[:] = wanted
 
 
+def open_environment(environment=CURRENT, cvwrapr=False):
+    """Connects to an R environment. A missing R is a failure, and only a missing cvwrapr a skip."""
+    session = _used[environment] = connect(environment)
+    if cvwrapr and "cvwrapr" not in session.versions:
+        pytest.skip("R has no cvwrapr")
+    return session
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """A test marked `live(inside=environment, cvwrapr=...)` runs in that R's process, where it can use the bridge."""
+    marker = pyfuncitem.get_closest_marker("live")
+    if marker is None or "inside" not in marker.kwargs:
+        return None
+    session = open_environment(marker.kwargs["inside"], marker.kwargs.get("cvwrapr", False))
+    arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(pyfuncitem.obj).parameters}
+    if failure := session.run_test(pyfuncitem.obj, arguments):
+        pytest.fail(failure, pytrace=False)
+    return True
+
+
 @pytest.fixture
 def open_r():
-    """Connects to an R environment. A missing R is a failure, and only a missing cvwrapr a skip."""
-
-    def open_environment(environment=CURRENT, cvwrapr=False):
-        session = _used[environment] = connect(environment)
-        if cvwrapr and "cvwrapr" not in session.versions:
-            pytest.skip("R has no cvwrapr")
-        return session
-
     return open_environment
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.cv.predmat import PredMat
+from cvwrapr_py.cv.provenance import provenance
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import Scorer, make_scorer
 from cvwrapr_py.data import Dataset
@@ -68,10 +69,16 @@ def computeError(
         scores = _stored_scores(predmat, scorer, folds)
     else:
         scores = _scores(values, scorer, folds, parallel, progress)
-    return CVResult(*curve_fields(grid, *scorer.curve(scores, folds), scorer.measure), classes=data.labels)
+    curve = curve_fields(grid, *scorer.curve(scores, folds), scorer.measure)
+    return CVResult(*curve, classes=data.labels, provenance=provenance(scorer, folds, scores))
 
 
 def _stored_scores(predmat: Any, scorer: Scorer, folds: Folds) -> list[Score]:
+    if isinstance(predmat, PredMat) and predmat.cvraw is not None and predmat.grouped_deviances is None:
+        raise InputError(
+            "predmat's cvraw was made in R or with grouped=False, so it is not known to hold the grouped deviances of "
+            "this y, weights and foldid. Run kfoldcv, or buildPredMat on the folds' fits, or use grouped=False."
+        )
     if not isinstance(predmat, PredMat) or predmat.grouped_deviances is None:
         raise InputError(
             "predmat needs 'cvraw' attribute for family='cox', type_measure='deviance' and grouped=True; "

@@ -10,6 +10,7 @@ import numpy as np
 
 from cvwrapr_py.cv.engine import Evaluation, collect, cross_validate
 from cvwrapr_py.cv.glmnet_result import CVGlmnet, relaxed_choice
+from cvwrapr_py.cv.provenance import provenance, state_before_folds
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import make_scorer
 from cvwrapr_py.errors import CVWarning, InputError, warn
@@ -71,6 +72,7 @@ def cv_glmnet(
     data, keep, gammas = fitter.data, flag(keep, "keep"), _gammas(gamma, fitter.relax)
     if type_measure == "default":
         type_measure = "mse" if data.family in ("gaussian", "mgaussian") else "deviance"
+    state = state_before_folds(foldid, groups, rng)
     folds = make_folds(foldid, nfolds, x, y, groups, rng)
     scorer = make_scorer(data, type_measure, grouped, cox_scale, folds)
 
@@ -79,7 +81,8 @@ def cv_glmnet(
     learner = GlmnetLearner(fitter, data.offset, True, by_position and lambda_ is None, predicted)
     to_scored: Any = np.asarray if type_measure == "C" else functools.partial(to_scored_response, data.family)
     fit, grid, results = cross_validate(learner, folds, Evaluation(scorer, keep, False, to_scored), parallel, progress)
-    cvm, cvsd = scorer.curve([result.score for result in results], folds)
+    scores = [result.score for result in results]
+    cvm, cvsd = scorer.curve(scores, folds)
     part = {g: slice(k * len(grid), (k + 1) * len(grid)) for k, g in enumerate(predicted)}
 
     def curve(g: float) -> tuple[Any, ...]:
@@ -92,6 +95,7 @@ def cv_glmnet(
         overallfit=fit,
         fit_preval=(kept if fitter.relax else kept[1.0]) if keep else None,
         foldid=folds.foldid if keep else None,
+        provenance=provenance(scorer, folds, scores, state),
         call=describe_call("cv.glmnet", given, _DEFAULTS),
         relaxed=relaxed_choice({g: CVResult(*curve(g)) for g in gammas}, scorer.measure) if fitter.relax else None,
     )

@@ -44,6 +44,7 @@ class CVGlmnet(CVResult):
 
     call: str = field(kw_only=True)
     relaxed: RelaxedChoice | None = field(default=None, kw_only=True)
+    stated_nzero: Ints | None = field(default=None, kw_only=True)  # R's count, where it is not that of the fit
 
     @property
     def glmnet_fit(self) -> GlmnetFit:
@@ -53,6 +54,8 @@ class CVGlmnet(CVResult):
     def nzero(self) -> Ints:
         """The number of non-zero coefficients. For an ungrouped multinomial, the median over classes."""
         fit = self.glmnet_fit
+        if self.stated_nzero is not None:
+            return self.stated_nzero
         if fit.options.grouped or not fit.width:
             return fit.df
         return read_only(np.ceil(np.median(np.count_nonzero(fit.path.coefs, axis=0), axis=0)).astype(np.int64))

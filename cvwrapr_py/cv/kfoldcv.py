@@ -9,6 +9,7 @@ from typing import Any
 
 from cvwrapr_py.cv.cv_glmnet import cv_fitter, cv_glmnet
 from cvwrapr_py.cv.engine import Evaluation, collect, cross_validate
+from cvwrapr_py.cv.provenance import provenance, state_before_folds
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import make_scorer
 from cvwrapr_py.data import Dataset, as_offset
@@ -34,6 +35,13 @@ from cvwrapr_py.models.glmnet import glmnet, make_fitter
 from cvwrapr_py.models.glum_path import glum_family, glum_fitter, glum_path
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits import make_folds
+
+
+class RunAware:
+    """Base of a `train_fun` that must know how its arguments were spelled, and the run's stream and workers."""
+
+    def for_run(self, names: Sequence[str], rng: RNG | None, parallel: Any) -> Callable[..., Any]:
+        raise NotImplementedError
 
 
 @checks_names
@@ -94,23 +102,28 @@ def kfoldcv(
         family = glum_family(family) if train_fun is glum_path else as_family(family)
         if _fitter_for(train_fun):
             train.setdefault("family", family)
+    if isinstance(train_fun, RunAware):
+        train_fun = train_fun.for_run([*(train_params or ()), *(predict_params or ())], rng, parallel)
     training = make_call("train", train_fun, {"x": x, "y": y} | train, train_row_params, n)
     predicting = make_call("predict", predict_fun, {"newx": x} | prediction, predict_row_params, n)
     learner, data = _learner(training, predicting, family)
 
     keep, save_cvfits = flag(keep, "keep"), flag(save_cvfits, "save_cvfits")
+    state = state_before_folds(foldid, groups, rng)
     folds = make_folds(foldid, nfolds, x, y, groups, rng)
     scorer = make_scorer(data, type_measure, grouped, cox_scale, folds)
     if isinstance(train_fun, EstimatorPath) and predict_fun is predict:
         train_fun.check_measure(y, scorer.measure)
     fit, grid, results = cross_validate(learner, folds, Evaluation(scorer, keep, save_cvfits), parallel, progress)
+    scores = [result.score for result in results]
     return CVResult(
-        *curve_fields(grid, *scorer.curve([result.score for result in results], folds), scorer.measure),
+        *curve_fields(grid, *scorer.curve(scores, folds), scorer.measure),
         classes=data.labels,
         overallfit=fit,
         fit_preval=collect(results, folds, scorer) if keep else None,
         foldid=folds.foldid if keep else None,
         cvfitlist=tuple(result.fit for result in results) if save_cvfits else None,
+        provenance=provenance(scorer, folds, scores, state),
     )
 
 

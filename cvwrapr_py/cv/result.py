@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.arrays import Floats, Frozen, read_only
+from cvwrapr_py.cv.provenance import Provenance
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.inputs.arguments import flag
 from cvwrapr_py.measures import Measure
@@ -60,14 +61,17 @@ class CVResult(Frozen, Printable):
     fit_preval: Any = field(default=None, kw_only=True)
     foldid: Any = field(default=None, kw_only=True)
     cvfitlist: tuple[Any, ...] | None = field(default=None, kw_only=True)
+    provenance: Provenance | None = field(default=None, kw_only=True)
 
     @property
     def cvup(self) -> Floats:
-        return read_only(self.cvm + self.cvsd)
+        with np.errstate(invalid="ignore"):  # R's curves can be infinite
+            return read_only(self.cvm + self.cvsd)
 
     @property
     def cvlo(self) -> Floats:
-        return read_only(self.cvm - self.cvsd)
+        with np.errstate(invalid="ignore"):
+            return read_only(self.cvm - self.cvsd)
 
     @property
     def lambda_min(self) -> float:
@@ -76,6 +80,13 @@ class CVResult(Frozen, Printable):
     @property
     def lambda_1se(self) -> float:
         return self.lambda_[self.index_1se].item()
+
+    def without_fits(self) -> CVResult:
+        """The curve and what was kept, which `write_rds` can store whatever the model was."""
+        kept = {name: getattr(self, name) for name in ("classes", "foldid", "provenance")}
+        predictions = self.fit_preval.get(1.0) if isinstance(self.fit_preval, dict) else self.fit_preval
+        curve = self.lambda_, self.cvm, self.cvsd, self.index_min, self.index_1se, self.name
+        return CVResult(*curve, fit_preval=predictions, **kept)
 
     def to_frame(self) -> Any:
         """A row for each lambda."""

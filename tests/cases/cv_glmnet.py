@@ -128,7 +128,7 @@ FIELDS = ["time", "n_risk", "n_event", "n_censor", "cumhaz"]
 SURVFIT = """
 fit <- do.call(glmnet, a)
 given <- c(list(fit, s = 0.03), a[intersect(c("x", "y", "weights", "offset"), names(a))])
-new <- list(newx = a$x[1:2, ], newoffset = a$offset[1:2], newstrata = if (!is.null(attr(a$y, "strata"))) 1:0)
+new <- list(newx = a$x[1:2, ], newoffset = a$offset[1:2], newstrata = if (!is.null(attr(a$y, "strata"))) 2:1)
 mean <- do.call(survfit, given)
 c(setNames(unclass(mean)[gsub("_", ".", fields)], fields),
   list(surv = do.call(survfit, c(given, Filter(length, new)))$surv,

@@ -5,23 +5,14 @@ import pandas as pd
 from scipy import sparse
 
 import cvwrapr_py as cw
+from cvwrapr_py.interchange.families import family_call
 from tests.harness.case import Case
 from tests.harness.inputs import predictors
 from tests.harness.session import CURRENT, PREVIOUS
 
-# Rebuilds the objects that cross as lists.
-REVIVE = """
-revive <- function(a) {
-  if (is.list(a) && !is.null(a$.surv)) {
-    y <- if (is.null(a$start)) Surv(a$time, a$event) else Surv(a$start, a$time, a$event)
-    if (is.null(a$strata)) y else stratifySurv(y, a$strata)
-  } else if (is.list(a) && !is.null(a$.family)) {
-    if (a$.family == "Tweedie") statmod::tweedie(a$parameter, link.power = 0)
-    else if (is.null(a$parameter)) get(a$.family)(link = a$link)
-    else MASS::negative.binomial(a$parameter, a$link)
-  } else if (is.list(a)) lapply(a, revive) else a
-}
-a <- revive(a)
+HELPERS = """
+made <- function(a) if (is.call(a)) eval(a) else if (is.list(a) && !is.object(a)) lapply(a, made) else a
+a <- made(a)
 layers <- function(b) {  # glmnet's list of matrices by class, as (row, class, lambda)
   if (!is.list(b)) return(as.matrix(b))
   aperm(array(unlist(lapply(b, as.matrix)), c(dim(b[[1]]), length(b))), c(1, 3, 2))
@@ -36,16 +27,14 @@ def for_r(value, name=""):
             key.rstrip("_").replace("_", ".") if "_params" not in key else key: for_r(item, key)
             for key, item in value.items()
         }
-    if isinstance(value, cw.Surv):
-        return {".surv": True, "start": value.start, "time": value.time, "event": value.event, "strata": value.strata}
-    if isinstance(value, cw.Family):
-        return {".family": value.family, "link": value.link.name, "parameter": value.parameter}
+    if isinstance(value, cw.Family):  # R's own object, made by its own function
+        return family_call(value)
     return np.add(value, 1) if name == "exclude" else value
 
 
 def in_r(r, code, arguments, **values):
     """Run `code` with the arguments in the list `a`."""
-    return r(REVIVE + code, a=for_r(arguments), **values)
+    return r(HELPERS + code, a=for_r(arguments), **values)
 
 
 def curve(cv):

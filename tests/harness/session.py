@@ -3,6 +3,7 @@
 import functools
 import os
 from pathlib import Path
+from types import FunctionType
 
 from joblib.externals.loky import ProcessPoolExecutor
 
@@ -29,6 +30,7 @@ class R:
             "LD_LIBRARY_PATH": f"{prefix / 'lib/R/lib'}{os.pathsep}{prefix / 'lib'}",
             "LC_ALL": "C.UTF-8",
             "RPY2_CFFI_MODE": "ABI",
+            "MPLBACKEND": "Agg",
         }
         # loky replaces a process whose memory has grown, so each one must start R itself.
         self._process = ProcessPoolExecutor(1, env=variables, initializer=worker.start)
@@ -36,6 +38,11 @@ class R:
 
     def __call__(self, code, /, **values):
         return self._process.submit(worker.evaluate, code, values).result()
+
+    def run_test(self, test, arguments):
+        """Runs a test in R's process. A copy is pickled by value, and so keeps pytest's rewritten asserts."""
+        body = FunctionType(test.__code__, test.__globals__, "body", test.__defaults__, test.__closure__)
+        return self._process.submit(worker.run_test, body, arguments).result()
 
 
 @functools.cache

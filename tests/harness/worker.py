@@ -1,8 +1,15 @@
 """The side of the harness that lives in R's process. Values cross as objects, never as code."""
 
+import traceback
+import warnings
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
-from scipy import sparse
+
+from cvwrapr_py.interchange.convert import to_record
+from cvwrapr_py.interchange.notes import without_notes
+from cvwrapr_py.interchange.records import RObject, floats, shaped
+from cvwrapr_py.rbridge.session import interface, receive, send
 
 PRELUDE = """
 suppressMessages({library(glmnet); library(survival)})
@@ -10,79 +17,58 @@ has_cvwrapr <- requireNamespace("cvwrapr", quietly = TRUE)
 if (has_cvwrapr) suppressMessages(library(cvwrapr))
 icuSetCollate(locale = "en_US")
 options(width = 200)
+.dense <- function(v) if (isS4(v)) as.matrix(v) else if (is.list(v)) lapply(unclass(v), .dense) else v
 .run <- function(code, values) {
   RNGkind("default", "default", "default")
-  suppressWarnings(suppressMessages(eval(parse(text = code), values, globalenv())))
+  .dense(suppressWarnings(suppressMessages(eval(parse(text = code), values, globalenv()))))
 }
 """
 
 
-def _r():
-    import rpy2.rinterface as ri
-
-    ri.initr()
-    return ri
-
-
 def start():
-    _r().evalr(PRELUDE)
+    interface().evalr(PRELUDE)
 
 
-def _vector(array):
-    ri, flat = _r(), array.ravel(order="F")
-    if flat.dtype.kind == "b":
-        return ri.BoolSexpVector(flat.tolist())
-    if flat.dtype.kind in "iuf":
-        return ri.FloatSexpVector.from_memoryview(memoryview(flat.astype(float)))
-    return ri.StrSexpVector([ri.NA_Character if pd.isna(v) else str(v) for v in flat])
+def _as_typed_in_r(record):
+    """Numbers are doubles, as in a script, and only frames have names."""
+    if record is None or record.kind not in ("list", "integer", "double", "logical", "character"):
+        return record
+    if record.kind == "list":
+        rows = len(record.value[0].value) if "data.frame" in record.classes and record.value else None
+        automatic = {} if rows is None else {"row.names": RObject("integer", np.arange(1, rows + 1, dtype=np.int32))}
+        return replace(record, value=[_as_typed_in_r(item) for item in record.value]).having(automatic)
+    if record.kind == "integer" and not record.classes:
+        record = replace(record, kind="double", value=floats(record).ravel("F"))
+    return record.having({"names": None})
 
 
-def to_r(value):
-    ri = _r()
-    if value is None:
-        return ri.NULL
-    if isinstance(value, pd.DataFrame):
-        return ri.baseenv["list2DF"](to_r({str(name): value[name] for name in value}))
-    if isinstance(value, dict):
-        out = ri.ListSexpVector([to_r(item) for item in value.values()])
-        out.names = ri.StrSexpVector(list(value))
-        return out
-    if sparse.issparse(value):
-        entries = value.tocoo()
-        parts = {"i": entries.row + 1, "j": entries.col + 1, "x": entries.data, "dims": entries.shape}
-        return ri.evalr("Matrix::sparseMatrix")(**{name: to_r(part) for name, part in parts.items()})
-    if isinstance(dtype := getattr(value, "dtype", None), pd.CategoricalDtype):
-        levels = to_r(np.asarray(dtype.categories))
-        return ri.baseenv["factor"](to_r(np.asarray(value)), levels=levels, ordered=bool(dtype.ordered))
-    array = np.asarray(value)
-    out = _vector(array)
-    if array.ndim > 1:
-        out.do_slot_assign("dim", ri.IntSexpVector(array.shape))
-    return out
-
-
-def from_r(value):
+def _plain(record):
     """Lists become dicts or lists, and everything else an array of R's shape."""
-    ri = _r()
-    if value.typeof == ri.RTYPES.NILSXP:
+    if record is None:
         return None
-    if value.typeof == ri.RTYPES.VECSXP:
-        items = [from_r(item) for item in value]
-        return items if value.names is ri.NULL else dict(zip(value.names, items, strict=True))
-    if value.typeof == ri.RTYPES.S4SXP:
-        value = ri.baseenv["as.matrix"](value)
-    if value.typeof == ri.RTYPES.STRSXP:
-        array = np.array([str(item) for item in value], dtype=str)
-    else:
-        array = np.array(ri.baseenv["as.double"](value).memoryview())
-    if "dim" in value.list_attrs():
-        return array.reshape(tuple(value.do_slot("dim")), order="F")
-    return array
+    if record.kind == "list":
+        items, names = [_plain(item) for item in record.value], record.attribute("names")
+        return items if names is None else dict(zip(names, items, strict=True))
+    if record.kind == "character":
+        return shaped(record, np.array(["NA_character_" if item is None else item for item in record.value], str))
+    return floats(record)
 
 
 def evaluate(code, values):
     try:
-        return from_r(_r().globalenv[".run"](code, to_r(values)))
+        values = send(_as_typed_in_r(without_notes(to_record(values))))
+        return _plain(receive(interface().globalenv[".run"](code, values)))
     except Exception as error:
         # rpy2's own exception cannot be unpickled where R is not running.
         raise RuntimeError(f"{type(error).__name__}: {error}") from None
+
+
+def run_test(body, arguments):
+    """The traceback if the test fails, under the warning filters of the other tests."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        warnings.simplefilter("error", RuntimeWarning)
+        try:
+            body(**arguments)
+        except BaseException:
+            return traceback.format_exc()

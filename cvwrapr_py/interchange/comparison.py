@@ -1,0 +1,182 @@
+"""Compare a result with R's, field by field, and name the likely cause of what differs."""
+
+from __future__ import annotations
+
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py import __version__
+from cvwrapr_py.cv.glmnet_result import CVGlmnet
+from cvwrapr_py.cv.predmat import PredMat
+from cvwrapr_py.cv.result import CVResult
+from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.families import Family
+from cvwrapr_py.inputs.arguments import checks_names, nearest, number, python_name
+from cvwrapr_py.inputs.tables import is_pandas
+from cvwrapr_py.interchange import curve_causes, fit_causes
+from cvwrapr_py.interchange.convert import from_record
+from cvwrapr_py.interchange.differences import difference, fields_of, fit_of, fold_numbers
+from cvwrapr_py.interchange.files import read_record
+from cvwrapr_py.interchange.records import RObject
+from cvwrapr_py.interchange.report import Cause, Report
+
+UNKNOWN = "cannot tell"
+_OF_ALL_ROWS = ("fit.", "name", "nzero", "lambda_", "foldid")
+
+
+def _typed_fields(given: Mapping[Any, Any], ours: dict[str, Any]) -> dict[str, Any]:
+    """Values that a user took from R, under either spelling of their names."""
+    known, fields = {python_name(name): name for name in ours} | {"foldid": "foldid"}, {}
+    for key, value in given.items():
+        if python_name(str(key)) not in known:
+            raise InputError(f"theirs has {key!r}, which is no field of ours.{nearest(key, ours)}")
+        name = known[python_name(key)]
+        fields[name] = fold_numbers(value) if name == "foldid" else value.toarray() if hasattr(value, "nnz") else value
+    return fields
+
+
+def _both_fields(ours: Any, theirs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    mixed = isinstance(theirs, CVResult) and isinstance(ours, CVGlmnet) != isinstance(theirs, CVGlmnet)
+    a = fields_of(ours, mixed)
+    if a is None:
+        if not hasattr(ours, "__array__") and not isinstance(ours, list | tuple | int | float):
+            raise InputTypeError(f"ours must be a result of cvwrapr_py or an array, not a {type(ours).__name__}.")
+        a = {"values": ours}
+    if isinstance(theirs, Mapping):
+        return a, _typed_fields(theirs, a)
+    b = fields_of(theirs, mixed) or {"values": theirs}
+    if ("values" in a, "cvm" in a) != ("values" in b, "cvm" in b) or theirs is None:
+        raise InputTypeError(f"ours is a {type(ours).__name__} and theirs a {type(theirs).__name__}: not one kind.")
+    if is_pandas(ours) and is_pandas(theirs):
+        a["names"], b["names"] = (list(map(str, side.axes[-1])) for side in (ours, theirs))
+    return a, b
+
+
+def _without_intercept(ours: Any, a: dict[str, Any], b: dict[str, Any]) -> Iterator[str]:
+    """R's nzero counts the intercept of a grouped fit, which is no reason for a port to fail."""
+    fit = fit_of(ours)
+    if fit and fit.options.grouped and fit.options.intercept and "nzero" in a and "nzero" in b:
+        counted = np.asarray(b["nzero"]) - b.get("fit.df", a["nzero"])
+        if counted.any() and np.isin(counted, (0, 1)).all():
+            b["nzero"] = b["nzero"] - counted
+            yield "R's nzero counts the intercept for mgaussian and grouped multinomial. It was compared without that."
+
+
+def _fit_causes(ours: Any, theirs: Any, failing: list[str], maker: str) -> Iterator[Cause]:
+    a, b = fit_of(ours), fit_of(theirs)
+    prefix = "fit." if isinstance(ours, CVResult) else ""
+    left = [name for name in failing if name != "foldid"]
+    if a is None or b is None:
+        return
+    labels = [prefix + name for name in ("names", "classnames") if prefix + name in left]
+    if prefix + "nulldev" in left and fit_causes.about_the_mean(a, b):
+        explanation = "R takes it about the mean, unlike its dev.ratio. Here it is about 0."
+        yield Cause("nulldev for mgaussian with no intercept", explanation, (prefix + "nulldev",), True)
+        left.remove(prefix + "nulldev")
+    path = [name for name in left if name.startswith(prefix) and name not in labels]
+    cause = fit_causes.fit_cause(a, b, maker == "cvwrapr") if path or labels else None
+    if cause is not None and (path or "order" in cause.name):
+        yield cause._replace(fields=tuple(name for name in left if name != "name" or cause.name.endswith("family")))
+    elif labels:
+        yield Cause("other names", "The columns or classes are called otherwise in R.", tuple(labels))
+
+
+def _curve_causes(
+    ours: CVResult, theirs: Any, a: dict[str, Any], b: dict[str, Any], failing: list[str], maker: str, fits: list[Cause]
+) -> Iterator[Cause]:
+    curve = tuple(name for name in failing if not name.startswith("fit.") and name not in _OF_ALL_ROWS)
+    made, fit = ours.provenance, fit_of(ours)
+    folds = curve_causes.other_folds(a.get("foldid"), b.get("foldid"), made)
+    if folds is not None:
+        yield folds._replace(fields=("foldid", *curve))
+    if "name" in failing:
+        yield curve_causes.other_measure(a["name"], b["name"], maker)._replace(fields=("name", *curve))
+    path = [cause for cause in fits if set(cause.fields) & set(curve)]
+    slight = all(cause.name in fit_causes.SLIGHT for cause in path)
+    if not slight:
+        return
+    found: list[Cause] = []
+    if made is not None and folds is None and "name" not in failing:
+        noise = 3e-3 if any(cause.name != fit_causes.COX_GRID for cause in path) else 2e-5
+        family, call = fit and fit.family, getattr(theirs, "call", "")
+        curves = curve_causes.Curves(a, b, made, family, maker, call, noise)
+        found = list(curve_causes.scoring_causes(curves))
+        grid = ("lambda_",) if "lambda_" in failing and any("undefined" in cause.name for cause in found) else ()
+        yield from (cause._replace(fields=grid + curve) for cause in found)
+        if grid:
+            return
+        if not found and "lambda_" not in failing and curves.moved("cvm") and "fit.beta" in b and "foldid" not in b:
+            yield Cause(
+                "other folds, probably",
+                "The fits to all rows agree, but the whole curve differs. Run R with keep = TRUE to be sure.",
+                curve,
+            )
+        elif not found and not path and isinstance(family, Family) and "fit_preval" in failing and curves.near("cvm"):
+            explanation = f"The folds' fits stopped at other points near the optimum. {fit_causes.TIGHTEN}"
+            yield Cause(fit_causes.CONVERGENCE, explanation, curve)
+    if "lambda_" in failing and not path:
+        yield fit_causes.other_grid(a["lambda_"], np.ravel(b["lambda_"]))._replace(fields=("lambda_", *curve))
+
+
+def _predmat_causes(a: dict[str, Any], b: dict[str, Any], failing: list[str]) -> Iterator[Cause]:
+    if "classes" in failing and sorted(a["classes"]) == sorted(b["classes"]):
+        explanation = f"They are {a['classes']} here and {b['classes']} in R, which matches them to y by position."
+        yield Cause("labelled class columns in another order", explanation, tuple(failing), True)
+
+
+def report_on(
+    ours: Any, theirs: Any, a: dict[str, Any], b: dict[str, Any], rtol: float, hidden: tuple[str, ...] = ()
+) -> Report:
+    """`hidden` fields serve as evidence, and are not themselves compared."""
+    notes = tuple(_without_intercept(ours, a, b))
+    if isinstance(ours, CVResult) and "foldid" in b and "foldid" not in a:
+        a |= curve_causes.redrawn_folds(ours.provenance)
+    every = [difference(name, a[name], b[name], rtol, a) for name in a if name in b]
+    rows = tuple(row for row in every if row.field not in hidden)
+    if not any(np.size(a[row.field]) for row in rows):
+        raise InputError("There is nothing to compare: ours and theirs have no values of one field.")
+    failing, causes = [row.field for row in every if not row.ok], []
+    if shown := [name for name in failing if name not in hidden]:
+        maker = "cv.glmnet" if isinstance(theirs, CVGlmnet) else "cvwrapr" if isinstance(theirs, CVResult) else ""
+        causes = list(_fit_causes(ours, theirs, failing, maker))
+        if isinstance(ours, CVResult):
+            causes += _curve_causes(ours, theirs, a, b, failing, maker, causes.copy())
+        elif isinstance(ours, PredMat):
+            causes += _predmat_causes(a, b, failing)
+        causes = [cause._replace(fields=tuple(name for name in cause.fields if name in shown)) for cause in causes]
+        causes = [cause for cause in causes if cause.fields]
+    if unexplained := tuple(name for name in shown if not any(name in cause.fields for cause in causes)):
+        keep = " Results made with keep=True on both sides show more." * ("cvm" in a and "fit_preval" not in b)
+        explanation = f"No known cause fits the difference in {', '.join(unexplained)}.{keep}"
+        causes.append(Cause(UNKNOWN, explanation, unexplained))
+    here = {"Python": platform.python_version(), "cvwrapr_py": __version__, "NumPy": version("numpy")}
+    one_sided = tuple(name for name in a | b if (name in a) != (name in b) and name not in hidden)
+    return Report(rows, tuple(causes), rtol, ours, theirs, {"Python": here}, one_sided, notes)
+
+
+def compared(ours: Any, theirs: Any, rtol: float, hidden: tuple[str, ...] = ()) -> Report:
+    if isinstance(theirs, str | os.PathLike):
+        theirs = read_record(theirs)
+    if isinstance(theirs, RObject):
+        theirs = from_record(theirs)
+    return report_on(ours, theirs, *_both_fields(ours, theirs), rtol, hidden)
+
+
+@checks_names
+def compare(ours: Any, theirs: Any, rtol: float = 1e-8) -> Report:
+    """Compare a result with R's, and name the likely cause of each difference. It needs no R.
+
+    `theirs` is what `read_rds` or `from_r` gave, the path of an rds file, or a dict of some of R's fields.
+    Each element must agree to `rtol` of its own size.
+
+    >>> import cvwrapr_py as cw
+    >>> fit = cw.glmnet([[1], [2], [3], [4]], [2, 4, 6, 8], lambda_=[1, 0])
+    >>> cw.compare(fit, {"df": [1, 1], "nulldev": 20}).verdict
+    'SAME AS R: 2 of 2 fields agree to a relative 1e-08.'
+    """
+    return compared(ours, theirs, number(rtol, "rtol", 0, 1))

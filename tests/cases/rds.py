@@ -1,0 +1,108 @@
+"""Files in r_fixtures/rds, opened here and in R. Those in format1 stand for users' old files, so they never change."""
+
+import numpy as np
+
+import cvwrapr_py as cw
+from tests.harness.calls import curve, in_r
+from tests.harness.case import FIXTURES, Case
+from tests.harness.inputs import predictors, stored
+from tests.harness.results import MODELS, arguments, kfoldcv_arguments
+from tests.harness.session import CURRENT, PREVIOUS, connect
+
+FOLDER = FIXTURES / "rds"
+SETUP = """
+x <- as.matrix(d[paste0("x", 0:5)]); f <- d$foldid; s <- Surv(d$time, d$status)
+own <- function(body) compiler::cmpfun(as.function(c(alist(x = , y = ), body), globalenv()))
+"""
+# The code that makes each object, and saveRDS's arguments.
+BY_R = {
+    "gaussian": ("cv.glmnet(x, d$real, alpha = 0.5, foldid = f, nlambda = 5, keep = TRUE)", ""),
+    "binomial": ("cv.glmnet(unname(x), d$binary, family = 'binomial', foldid = f, nlambda = 5)", "compress = 'bzip2'"),
+    "poisson": ("glmnet(Matrix(x, sparse = TRUE), d$count, 'poisson', offset = d$offset, nlambda = 5)", "version = 2"),
+    "multinomial": ("cv.glmnet(x, d$label, family = 'multinomial', foldid = f, nlambda = 5)", "compress = FALSE"),
+    "mgaussian": ("glmnet(x, cbind(u = d$y1, v = d$y2), 'mgaussian', nlambda = 5)", "ascii = TRUE"),
+    "cox": ("cv.glmnet(x, s, family = 'cox', foldid = f, nlambda = 5, type.measure = 'C')", ""),
+    "relaxed": ("cv.glmnet(x, d$real, foldid = f, nlambda = 5, relax = TRUE, gamma = c(0, 0.5))", ""),
+    "kfoldcv": (
+        """kfoldcv(x, s, own(quote(glmnet(x, y, "cox", nlambda = 5))), predict, family = "cox", foldid = f,
+        predict_params = list(type = "response"), keep = TRUE, save_cvfits = TRUE)""",
+        "compress = 'xz'",
+    ),
+    "do.call": ("do.call(own(quote(list(glmnet(x, y, nlambda = 5), sys.call()))), list(x, d$real))", ""),
+}
+OTHERS = {
+    "frame": """
+    f <- data.frame(seq = 3:1, int = c(1L, NA, 3L), real = c(0.5, NA, NaN), flag = c(TRUE, NA, FALSE),
+      text = c("\\u00e9\\u4e2d", NA, ""), latin = iconv(c("\\u00e9", "a", "b"), "UTF-8", "latin1"),
+      deferred = as.character(c(1.5, 1e5, 1 / 3)), sorted = sort(c(2, 3, 1)),
+      level = factor(c("lo", NA, "hi"), c("lo", "hi", "unused"), ordered = TRUE),
+      day = as.Date(c("2024-02-29", NA, "1969-12-31")), gap = as.difftime(c(1, NA, 2.5), units = "hours"),
+      moment = as.POSIXct(c("2024-07-01 12:00:00.25", NA, "2024-01-01 00:00:00"), tz = "Europe/Paris"),
+      row.names = c("a", "b", "c"))
+    f$pair <- cbind(u = 1:3, v = 4:6)
+    f
+    """,
+    "list": """
+    e <- new.env(parent = baseenv()); e$self <- e; delayedAssign("p", stop("evaluated"), e, e); e$raw <- as.raw(1:3)
+    list(matrix = matrix(1:6, 2), named = matrix(c(1.5, NA), 1, dimnames = list("r", c("a", "b"))),
+      surv = stratifySurv(Surv(c(0, 1), c(2, 3), c(1, 0)), c("f", "m")), long = as.character(1000:1),
+      sparse = Matrix::sparseMatrix(c(1, 3), c(2, 2), x = c(5, 7)), environment = e, call = quote(stop("evaluated")),
+      builtin = sum, compiled = own(quote(for (i in x) if (i) y <- y + i)), nothing = NULL)
+    """,
+    "unknown": "structure(list(a = 1), class = c('forest', 'model'))",
+}
+FIELDS = """
+o <- readRDS(path); if (is.null(oldClass(o))) o <- o[[1]]
+fit <- if (inherits(o, "cvobj")) o$overallfit else if (inherits(o, "cv.glmnet")) o$glmnet.fit else o
+offset <- matrix(0.25, 3, if (is.list(fit$beta)) length(fit$beta) else 1)
+s <- fit$lambda[2] * c(1, 0.7)
+out <- list(response = predict(fit, a$x, s = s, type = "response", newoffset = offset), df = fit$df)
+if (inherits(o, "cv.glmnet")) out$chosen <- drop(predict(o, a$x, s = "lambda.min", newoffset = offset))
+if (!is.null(o$cvm)) out <- c(out, curve(o))
+out
+"""
+
+
+def write_missing_files():
+    table = stored("tall")
+    files = [(name, code, "", CURRENT) for name, code in OTHERS.items()]
+    files += [(f"{r} {name}", *how, r) for r in (CURRENT, PREVIOUS) for name, how in BY_R.items()]
+    for name, code, options, environment in files:
+        if not (path := FOLDER / "r" / f"{name.replace(' ', '-')}.rds").exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            save = ", ".join(filter(None, [f"{{{code}}}", "path", options]))
+            connect(environment)(f"{SETUP}saveRDS({save})", d=table, path=str(path))
+    for name in [*MODELS, "kfoldcv"]:
+        if not (path := FOLDER / "format1" / f"{name.replace(' ', '-')}.rds").exists():
+            path.parent.mkdir(exist_ok=True)
+            given, folds = arguments(table, "cox" if name == "kfoldcv" else name), {"foldid": table["foldid"]}
+            if name == "kfoldcv":
+                cw.write_rds(cw.kfoldcv(**kfoldcv_arguments(given), **folds, keep=True, save_cvfits=True), path)
+            else:
+                cw.write_rds(cw.cv_glmnet(**given, **folds, keep=name == "binomial"), path)
+
+
+def _ours(path):
+    result, x = cw.read_rds(path), predictors(stored("tall"))[:3]
+    result = result[0] if isinstance(result, list) else result
+    fit = getattr(result, "overallfit", result)
+    offset = np.full((3, fit.width or 1), 0.25) if fit.offset else None
+    out = {"response": fit.predict(x, fit.lambda_[1] * np.array([1, 0.7]), "response", newoffset=offset), "df": fit.df}
+    if isinstance(result, cw.CVGlmnet):
+        out["chosen"] = result.predict(x, "lambda.min", newoffset=offset)
+    return out | (curve(result) if fit is not result else {})
+
+
+def _case(folder, name, environment):
+    path = FOLDER / folder / f"{name.replace(' ', '-')}.rds"
+    return Case(
+        f"{folder} {name}",
+        lambda _: _ours(path),
+        lambda r, _: in_r(r, FIELDS, {"x": predictors(stored("tall"))[:3]}, path=str(path)),
+        rtol=1e-12,
+        environment=environment,
+    )
+
+
+CASES = [_case("r", f"{r} {name}", r) for r in (CURRENT, PREVIOUS) for name in BY_R]
+CASES += [_case("format1", name, CURRENT) for name in [*MODELS, "kfoldcv"]]
