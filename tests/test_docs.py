@@ -1,16 +1,20 @@
 """The examples in the docs, the docstrings and scripts/examples."""
 
+import contextlib
 import doctest
 import re
+import shutil
 
 import pytest
 
 import cvwrapr_py as cw
 from cvwrapr_py.estimators import GlmnetClassifier, GlmnetCox, GlmnetRegressor
 from tests.cases.examples import run_example
-from tests.harness.case import recorded
-from tests.harness.session import ROOT
+from tests.cases.rds import r_script
+from tests.harness.case import FIXTURES, recorded
+from tests.harness.session import CURRENT, ROOT
 
+NEEDS_R = "rbridge"
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
 ]
@@ -24,21 +28,42 @@ def run_doctest(text, name, variables):
     return doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test, clear_globs=False).failed
 
 
+def run_page(page, with_r):
+    variables = {}
+    for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        if NEEDS_R in block and not with_r:
+            continue
+        if block.startswith(">>>"):
+            # Blank lines in a printout would end doctest's expected text.
+            assert run_doctest(re.sub(r"\n\n+", "\n", block), page.name, variables) == 0, block
+        else:
+            exec(block, variables)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    variables = {}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        if block.startswith(">>>"):
-            # Blank lines in a printout would end doctest's expected text.
-            assert run_doctest(re.sub(r"\n\n+", "\n", block), page.name, variables) == 0
-        else:
-            exec(block, variables)
+    shutil.copy(FIXTURES / "rds/docs/cv.rds", tmp_path)  # what the R script in bridge.md saves
+    run_page(page, with_r=False)
+
+
+@pytest.mark.live(inside=CURRENT)
+@pytest.mark.parametrize("page", [p for p in PAGES if NEEDS_R in p.read_text("utf-8")], ids=lambda page: page.name)
+def test_page_with_r(page, tmp_path):
+    with contextlib.chdir(tmp_path):
+        cw.rbridge.session.interface().evalr(f"local({{{r_script(ROOT / 'docs/bridge.md')}}})")
+        run_page(page, with_r=True)
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)
 def test_docstring(name):
     assert run_doctest(DOCUMENTED[name], name, {}) == 0
+
+
+@pytest.mark.live(inside=CURRENT)
+@pytest.mark.parametrize("name", ["cross_check", "r_learner", "to_r", "from_r"])
+def test_docstring_with_r(name):
+    assert run_doctest(getattr(cw.rbridge, name).__doc__, name, {}) == 0
 
 
 def test_vignette_prints_its_error_rates_and_its_cox_error():

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py import __version__
+from cvwrapr_py.cv.cv_glm import CVGlm
 from cvwrapr_py.cv.glmnet_result import CVGlmnet
 from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.cv.result import CVResult
@@ -18,12 +19,13 @@ from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import Family
 from cvwrapr_py.inputs.arguments import checks_names, nearest, number, python_name
 from cvwrapr_py.inputs.tables import is_pandas
-from cvwrapr_py.interchange import curve_causes, fit_causes
+from cvwrapr_py.interchange import curve_causes, fit_causes, models
 from cvwrapr_py.interchange.convert import from_record
 from cvwrapr_py.interchange.differences import difference, fields_of, fit_of, fold_numbers
 from cvwrapr_py.interchange.files import read_record
 from cvwrapr_py.interchange.records import RObject
 from cvwrapr_py.interchange.report import Cause, Report
+from cvwrapr_py.regression import FormulaModel
 
 UNKNOWN = "cannot tell"
 _OF_ALL_ROWS = ("fit.", "name", "nzero", "lambda_", "foldid")
@@ -40,17 +42,26 @@ def _typed_fields(given: Mapping[Any, Any], ours: dict[str, Any]) -> dict[str, A
     return fields
 
 
+def _any_fields(result: Any, response: bool) -> dict[str, Any] | None:
+    if isinstance(result, RObject):
+        return models.r_model_fields(result)
+    if isinstance(result, FormulaModel | CVGlm):
+        return models.cv_glm_fields(result) if isinstance(result, CVGlm) else models.model_fields(result)
+    return fields_of(result, response)
+
+
 def _both_fields(ours: Any, theirs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     mixed = isinstance(theirs, CVResult) and isinstance(ours, CVGlmnet) != isinstance(theirs, CVGlmnet)
-    a = fields_of(ours, mixed)
+    a = _any_fields(ours, mixed)
     if a is None:
         if not hasattr(ours, "__array__") and not isinstance(ours, list | tuple | int | float):
             raise InputTypeError(f"ours must be a result of cvwrapr_py or an array, not a {type(ours).__name__}.")
         a = {"values": ours}
     if isinstance(theirs, Mapping):
-        return a, _typed_fields(theirs, a)
-    b = fields_of(theirs, mixed) or {"values": theirs}
-    if ("values" in a, "cvm" in a) != ("values" in b, "cvm" in b) or theirs is None:
+        by_boot = isinstance(ours, CVGlm) and {"K", "delta", "seed"} <= set(theirs)
+        return a, models.r_cv_glm_fields(theirs, ours) if by_boot else _typed_fields(theirs, a)
+    b = _any_fields(theirs, mixed) or {"values": theirs}
+    if any((mark in a) != (mark in b) for mark in ("values", "cvm", "delta", "terms")) or theirs is None:
         raise InputTypeError(f"ours is a {type(ours).__name__} and theirs a {type(theirs).__name__}: not one kind.")
     if is_pandas(ours) and is_pandas(theirs):
         a["names"], b["names"] = (list(map(str, side.axes[-1])) for side in (ours, theirs))
@@ -136,7 +147,7 @@ def report_on(
     notes = tuple(_without_intercept(ours, a, b))
     if isinstance(ours, CVResult) and "foldid" in b and "foldid" not in a:
         a |= curve_causes.redrawn_folds(ours.provenance)
-    every = [difference(name, a[name], b[name], rtol, a) for name in a if name in b]
+    every = [difference(name, a[name], b[name], rtol, a) for name in a if name in b and not name.startswith("_")]
     rows = tuple(row for row in every if row.field not in hidden)
     if not any(np.size(a[row.field]) for row in rows):
         raise InputError("There is nothing to compare: ours and theirs have no values of one field.")
@@ -148,21 +159,25 @@ def report_on(
             causes += _curve_causes(ours, theirs, a, b, failing, maker, causes.copy())
         elif isinstance(ours, PredMat):
             causes += _predmat_causes(a, b, failing)
+        elif isinstance(ours, FormulaModel | CVGlm):
+            cause = models.cv_glm_cause(ours, a, b) if isinstance(ours, CVGlm) else models.model_cause(ours, a, b)
+            causes += [cause._replace(fields=tuple(failing))] if cause else []
         causes = [cause._replace(fields=tuple(name for name in cause.fields if name in shown)) for cause in causes]
         causes = [cause for cause in causes if cause.fields]
     if unexplained := tuple(name for name in shown if not any(name in cause.fields for cause in causes)):
         keep = " Results made with keep=True on both sides show more." * ("cvm" in a and "fit_preval" not in b)
+        keep += " If the model came from stepAIC, R's figure is that of reselect=False." * isinstance(ours, CVGlm)
         explanation = f"No known cause fits the difference in {', '.join(unexplained)}.{keep}"
         causes.append(Cause(UNKNOWN, explanation, unexplained))
     here = {"Python": platform.python_version(), "cvwrapr_py": __version__, "NumPy": version("numpy")}
-    one_sided = tuple(name for name in a | b if (name in a) != (name in b) and name not in hidden)
+    one_sided = tuple(name for name in a | b if (name in a) != (name in b) and name not in hidden and name[0] != "_")
     return Report(rows, tuple(causes), rtol, ours, theirs, {"Python": here}, one_sided, notes)
 
 
 def compared(ours: Any, theirs: Any, rtol: float, hidden: tuple[str, ...] = ()) -> Report:
     if isinstance(theirs, str | os.PathLike):
         theirs = read_record(theirs)
-    if isinstance(theirs, RObject):
+    if isinstance(theirs, RObject) and "lm" not in theirs.classes:
         theirs = from_record(theirs)
     return report_on(ours, theirs, *_both_fields(ours, theirs), rtol, hidden)
 

@@ -119,7 +119,12 @@ def _deliberate(c: Curves) -> Iterator[tuple[str, str]]:
         return
     if name == "Poisson Deviance" and "zero counts" in made.traits and wrapped and moved:
         yield "Poisson deviance with zero counts", "cvwrapr drops those rows. Their loss is 2 mu, as in cv.glmnet."
-    if made.family == "GLM" and "labels or counts" in made.traits and wrapped and (moved or np.isnan(theirs).all()):
+    if (
+        made.family == "GLM"
+        and "labels or counts" in made.traits
+        and wrapped
+        and (moved or np.isnan(theirs).any() or not len(theirs))
+    ):
         yield "binomial() with a factor or two-column y", "cvwrapr misreads y. In R, give y as 0 and 1."
     if ours.shape == theirs.shape:
         if (np.isinf(ours) & np.isfinite(theirs)).any():

@@ -137,7 +137,7 @@ def _on_grid(fields: dict[str, Any], name: str, grid: Floats) -> Floats:
 
 
 def _position(fields: dict[str, Any], which: str, grid: Floats) -> int:
-    value = scalar(fields[f"lambda.{which}"])
+    value = next(iter(floats(fields[f"lambda.{which}"]).tolist()), np.nan)  # R has none for a curve of NA
     if "index" in fields:  # a grid may repeat a value
         stated = floats(fields["index"]).ravel("F")[_CHOICES.index(which)] - 1
         if 0 <= stated < len(grid) and grid[int(stated)] == value:
@@ -169,6 +169,8 @@ def read_cv(record: RObject, read_model: Callable[[RObject], Any]) -> CVResult:
     grid, name = floats(fields["lambda"]), fields["name"].value[0]
     if isinstance(fit, GlmnetFit) and len(grid) < len(fit.lambda_) and np.isin(grid, fit.lambda_).all():
         grid = fit.lambda_
+    if not len(grid):
+        raise InputError("Its curve is empty: R removed every lambda, since none had a standard error.")
     curve = grid, _on_grid(fields, "cvm", grid), _on_grid(fields, "cvsd", grid)
     if facts.get("whole") and not (grid % 1).any():
         curve = grid.astype(np.int64), *curve[1:]

@@ -109,6 +109,8 @@ def _floor(name: str, size: Any, fields: dict[str, Any]) -> Any:
         return ROUNDING * np.nan_to_num(np.abs(cvm), posinf=0)
     if last == "residuals":
         return ROUNDING * max(size.max(), np.abs(fields.get("fitted_values", 0)).max())
+    if last == "coefficients" and np.shape(units := fields.get("_units", ())) == size.shape:
+        return ROUNDING * units
     if last == "beta":  # each column of x has units of its own
         return ROUNDING * size.max(axis=tuple(range(1, size.ndim)), keepdims=True)
     return ROUNDING * size.max() if last in _CANCELLING else 0.0

@@ -16,7 +16,7 @@ from cvwrapr_py.links import LINKS
 
 _STATS = ("gaussian", "binomial", "quasibinomial", "poisson", "quasipoisson", "Gamma", "inverse.gaussian")
 _POWERS = {"log": 0.0, "identity": 1.0, "sqrt": 0.5, "inverse": -1.0, "1/mu^2": -2.0}
-_BY_POWER = {f"mu^{power:g}": name for name, power in _POWERS.items()}
+BY_POWER = {f"mu^{power:g}": name for name, power in _POWERS.items()}
 _OF_LINK = ("linkfun", "linkinv", "mu.eta", "valideta")
 _OF_FAMILY = ("variance", "dev.resids", "aic", "validmu")
 
@@ -79,6 +79,6 @@ def read_family(record: RObject) -> Family:
         variables = fields["variance"].value[0].value
         if found := variables.get(".Theta") or variables.get("var.power"):
             parameter = scalar(found)
-    if (family := _built_in(name, _BY_POWER.get(link, link), parameter)) is None:
+    if (family := _built_in(name, BY_POWER.get(link, link), parameter)) is None:
         raise InputError(f"Its family {name!r} with the link {link!r} is R code, which is never run here.")
     return family

@@ -114,7 +114,7 @@ def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]
     if not limits.all() and len(b.lambda_) < len(a.lambda_) and gap < 1e-6:
         explanation = f"Rounding ended R's path after {len(b.lambda_)} lambdas, and ours has all {len(a.lambda_)}."
         yield Cause("a coefficient limit of 0", explanation, on_purpose=True)
-    if a.width and (np.isfinite(limits) & (limits != 0)).any() and (other_steps or gap > 1e-9):
+    if a.width and (np.isfinite(limits) & (limits != 0)).any() and (other_steps or gap > 1e-12):
         held = np.isin(np.abs(a.path.coefs).round(10), np.abs(limits[limits != 0]).round(10))
         if held.any():
             explanation = "A coefficient is at its limit. There R can miss the optimum, or run out of passes."

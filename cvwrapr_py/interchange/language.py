@@ -9,7 +9,7 @@ import numpy as np
 
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula import syntax
-from cvwrapr_py.formula.parser import parse
+from cvwrapr_py.formula.parser import parse_expression
 from cvwrapr_py.interchange.records import NUMBERS, RObject, floats, numbers, text
 
 _OPERATOR = re.compile(r"[-+*/^:<>=!&|~]+|%.*%")
@@ -47,7 +47,7 @@ def tree_record(node: syntax.Node) -> RObject | None:
 def call_record(source: str) -> RObject | None:
     """A call with indexing, which only R can have made, becomes one name that prints the same."""
     try:
-        return tree_record(parse(f"~{source}")[1])
+        return tree_record(parse_expression(source))
     except InputError:
         return symbol(source)
 

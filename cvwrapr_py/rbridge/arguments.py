@@ -66,6 +66,7 @@ class Translation:
     notes: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
+    scope: dict[str, Any] = field(default_factory=dict)  # the variables that formulas and nested calls see
 
     def need(self, *packages: str) -> None:
         self.versions |= versions(packages, "cross_check")

@@ -13,17 +13,20 @@ import numpy as np
 
 from cvwrapr_py.cv.build_pred_mat import buildPredMat
 from cvwrapr_py.cv.compute_error import computeError
+from cvwrapr_py.cv.cv_glm import cv_glm
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
 from cvwrapr_py.cv.kfoldcv import kfoldcv
-from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
 from cvwrapr_py.inputs.arguments import argument_dict, check_names, number
 from cvwrapr_py.interchange.comparison import compared
 from cvwrapr_py.interchange.curves import read_predmat
+from cvwrapr_py.interchange.models import RESELECTED
 from cvwrapr_py.interchange.report import Report
 from cvwrapr_py.models.glmnet import glmnet
-from cvwrapr_py.rbridge import cv_calls
+from cvwrapr_py.rbridge import cv_calls, model_calls
 from cvwrapr_py.rbridge.arguments import Translation
 from cvwrapr_py.rbridge.session import interface, r_function, receive, run
+from cvwrapr_py.regression import glm, lm, stepAIC
 from cvwrapr_py.rng.shared import stream
 
 # R's function, the packages that it needs, and the maker of its arguments.
@@ -33,6 +36,10 @@ _CALLS: dict[Any, tuple[str, tuple[str, ...], Callable[..., dict[str, Any]]]] = 
     kfoldcv: ("cvwrapr::kfoldcv", ("cvwrapr",), cv_calls.kfoldcv_call),
     computeError: ("cvwrapr::computeError", ("cvwrapr",), cv_calls.compute_error_call),
     buildPredMat: ("cvwrapr:::buildPredMat", ("cvwrapr",), cv_calls.build_pred_mat_call),
+    lm: ("stats::lm", (), model_calls.model_call),
+    glm: ("stats::glm", (), model_calls.model_call),
+    stepAIC: ("MASS::stepAIC", ("MASS",), model_calls.step_aic_call),
+    cv_glm: ("boot::cv.glm", ("boot",), model_calls.cv_glm_call),
 }
 _KEPT = ("fit_preval", "cvraw")
 
@@ -87,15 +94,20 @@ def cross_check(
     evidence = function in (kfoldcv, cv_glmnet) and not given.get("keep")
     given |= {"keep": True} if evidence else {}
     rng = stream(given.get("rng"))
-    r_rng = copy.copy(rng)
+    r_rng, start = copy.copy(rng), copy.copy(rng)
     ours = function(**given)
     arguments = make_arguments(translation, given, ours)
     for name in set(translation.r_functions) - translation.used:
         raise InputError(f"r_functions has {name!r}, which this call does not use.")
     name = source.rpartition(":")[2]
-    record = receive(run(r_function(source, name), name, arguments.items(), r_rng).value)
+    result = run(r_function(source, name), name, arguments.items(), r_rng, translation.scope)
+    record = receive(model_calls.with_standard_errors(result) if function in (lm, glm, stepAIC) else result)
 
     report = compared(ours, read_predmat(record) if function is buildPredMat else record, rtol, _KEPT * evidence)
+    if function is cv_glm and not report.ok and given["glmfit"].recipe.selection and given.get("reselect", True):
+        with holding_warnings():
+            kept = function(**given | {"reselect": False, "rng": start})
+        report = replace(report, causes=(RESELECTED,)) if compared(kept, record, rtol).ok else report
     if given.get("groups") is None and not np.array_equal(r_rng.state, rng.state):
         translation.notes.append("The two sides drew different amounts of random numbers, so later draws will differ.")
     versions = {"Python": report.versions["Python"] | {"rpy2": version("rpy2")}, "R": translation.versions}

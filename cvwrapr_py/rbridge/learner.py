@@ -48,7 +48,7 @@ class RLearner(RunAware):
         source = stream(self.rng)
         source.state = source.state  # on a worker this hands the fold back to the caller, before R is touched
         named = r_arguments(function, arguments, self.spellings)
-        return run(function, name, [*(("", value) for value in first), *named], source).value
+        return run(function, name, [*(("", value) for value in first), *named], source)
 
     def __call__(self, x: Any, y: Any, **params: Any) -> RFit:
         fit = self.call(self.train, "train", x=x, y=y, **params)

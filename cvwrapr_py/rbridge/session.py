@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -24,20 +24,20 @@ _HOW = (
 # Arguments are passed by name, so that a call which R stores or prints holds no data. Single values are
 # written into it, where `read_rds` finds them. R's own random state is put back afterwards.
 _RUN = """
-function(f, name, arguments, state) {
+function(f, name, arguments, state, variables) {
   if (!exists(".Random.seed", globalenv())) set.seed(NULL)
   if (!is.null(state)) {
     before <- get(".Random.seed", globalenv())
     on.exit(assign(".Random.seed", before, globalenv()))
     assign(".Random.seed", state, globalenv())
   }
-  scope <- new.env(parent = globalenv())
+  scope <- list2env(variables, parent = globalenv())
   assign(name, f, scope)
   tags <- if (is.null(names(arguments))) character(length(arguments)) else names(arguments)
   parts <- lapply(seq_along(arguments), function(k) {
     value <- arguments[[k]]
     single <- is.atomic(value) && length(value) == 1
-    if (is.null(value) || is.call(value) || single || tags[k] == "control") return(value)
+    if (is.null(value) || is.language(value) || single || tags[k] == "control") return(value)
     variable <- if (nzchar(tags[k])) tags[k] else "object"
     assign(variable, value, scope)
     as.name(variable)
@@ -143,15 +143,16 @@ def r_list(items: Iterable[tuple[str, Any]]) -> Any:
     return out
 
 
-class Outcome(NamedTuple):
-    value: Any
-    warnings: list[str]
-
-
-def run(function: Any, name: str, arguments: Iterable[tuple[str, Any]], rng: RNG | None = None) -> Outcome:
+def run(
+    function: Any,
+    name: str,
+    arguments: Iterable[tuple[str, Any]],
+    rng: RNG | None = None,
+    scope: Mapping[str, Any] | None = None,
+) -> Any:
     """Call an R function. It draws from `rng`, which moves on. R's warnings and errors become Python's."""
     state = None if rng is None else RObject("integer", rng.state)
-    result = helper(_RUN)(function, name, r_list(arguments), send(state))
+    result = helper(_RUN)(function, name, r_list(arguments), send(state), r_list((scope or {}).items()))
     warnings, error, seed = (part.value for part in receive(result[1]).value)
     if rng is not None and not np.array_equal(seed, rng.state):
         rng.state = seed
@@ -159,7 +160,7 @@ def run(function: Any, name: str, arguments: Iterable[tuple[str, Any]], rng: RNG
         warn(RWarning(f"In R: {message}"))
     if error:
         raise RError(f"In R's {name}: {error[0][:500]}")  # after do.call, it can spell out the data
-    return Outcome(result[0], warnings)
+    return result[0]
 
 
 def r_function(given: Any, name: str) -> Any:
@@ -167,7 +168,7 @@ def r_function(given: Any, name: str) -> Any:
     rinterface = interface()
     if isinstance(given, str):
         evaluate = helper("function(code) eval(parse(text = code, keep.source = FALSE), new.env(parent = globalenv()))")
-        given = run(evaluate, name, [("code", text(given))]).value
+        given = run(evaluate, name, [("code", text(given))])
     if not isinstance(given, rinterface.SexpClosure):
         found = "an R value that is no function" if is_r_object(given) else f"a {type(given).__name__}"
         raise InputTypeError(f"{name} must be an R function, or R code that gives one, but it is {found}.")

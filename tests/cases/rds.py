@@ -7,7 +7,7 @@ from tests.harness.calls import curve, in_r
 from tests.harness.case import FIXTURES, Case
 from tests.harness.inputs import predictors, stored
 from tests.harness.results import MODELS, arguments, kfoldcv_arguments
-from tests.harness.session import CURRENT, PREVIOUS, connect
+from tests.harness.session import CURRENT, PREVIOUS, ROOT, connect
 
 FOLDER = FIXTURES / "rds"
 SETUP = """
@@ -63,7 +63,14 @@ out
 """
 
 
+def r_script(page):
+    return page.read_text("utf-8").partition("```r\n")[2].partition("```")[0]
+
+
 def write_missing_files():
+    if not (FOLDER / "docs/cv.rds").exists():
+        (FOLDER / "docs").mkdir(parents=True, exist_ok=True)
+        connect()(f"old <- setwd(path); {r_script(ROOT / 'docs/bridge.md')}setwd(old)", path=str(FOLDER / "docs"))
     table = stored("tall")
     files = [(name, code, "", CURRENT) for name, code in OTHERS.items()]
     files += [(f"{r} {name}", *how, r) for r in (CURRENT, PREVIOUS) for name, how in BY_R.items()]

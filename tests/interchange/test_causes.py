@@ -82,18 +82,41 @@ BY_GLMNET = [
     ("a path of one or two lambdas", lambda: cw.glmnet(x, real, nlambda=2), "glmnet(x, y, nlambda = 2)"),
     (
         "a coefficient limit of 0",
-        lambda: cw.glmnet(x[:, :2], real, lower_limits=0, upper_limits=[0.2, 1]),
-        "glmnet(x[, 1:2], y, lower.limits = 0, upper.limits = c(0.2, 1))",
+        lambda: cw.glmnet(x[:, [1, 3]], binary, "binomial", lower_limits=0),
+        "glmnet(x[, c(2, 4)], d$binary, 'binomial', lower.limits = 0)",
     ),
     (
         "non-zero limits with several classes or responses",
-        lambda: cw.glmnet(x, response(d, "matrix"), "mgaussian", upper_limits=0.2),
-        "glmnet(x, cbind(d$y1, d$y2, d$y3), 'mgaussian', upper.limits = 0.2)",
+        lambda: cw.glmnet(x, response(d, "matrix"), "mgaussian", lower_limits=-0.3, upper_limits=0.1),
+        "glmnet(x, cbind(d$y1, d$y2, d$y3), 'mgaussian', lower.limits = -0.3, upper.limits = 0.1)",
     ),
     (
         "nulldev for mgaussian with no intercept",
         lambda: cw.glmnet(x, response(d, "matrix"), "mgaussian", intercept=False),
         "glmnet(x, cbind(d$y1, d$y2, d$y3), 'mgaussian', intercept = FALSE)",
+    ),
+]
+LINE = "real ~ x0 + x1 + label"
+BY_GLMNET += [
+    ("other terms", lambda: cw.lm("real ~ x0", d), "lm(real ~ x0 + x1, d)"),
+    ("other data", lambda: cw.lm("real ~ x0", d), "lm(real ~ x0, d, subset = x1 > 0)"),
+    ("another family", lambda: cw.glm("binary ~ x0", "binomial", d), "glm(binary ~ x0, binomial('probit'), d)"),
+    ("another coding", lambda: cw.lm(LINE, d), f"d$label <- factor(d$label, c('b', 'a', 'A')); lm({LINE}, d)"),
+    ("convergence tolerance", lambda: cw.glm("count ~ x0", "poisson", d), "glm(count ~ x0, poisson, d, epsilon = 0.1)"),
+    (
+        "other folds",
+        lambda: cw.cv_glm(d, cw.lm(LINE, d), K=5, rng=cw.RNG(2)),
+        f"boot::cv.glm(d, glm({LINE}, data = d), K = 5)",
+    ),
+    (
+        "R's sampler before 3.6",
+        lambda: cw.cv_glm(d, cw.lm(LINE, d), K=5, rng=cw.RNG(1, "Rounding")),
+        f"boot::cv.glm(d, glm({LINE}, data = d), K = 5)",
+    ),
+    (
+        "an lm, or rows dropped by the fit, in cv_glm",
+        lambda: cw.cv_glm(d, cw.lm(LINE, d), K=5),
+        f"boot::cv.glm(d, lm({LINE}, d), K = 5)",
     ),
 ]
 BY_OLD_GLMNET = [
@@ -133,14 +156,16 @@ BY_CVWRAPR = [
     ),
     (
         "binomial() with a factor or two-column y",
-        lambda: scored(1 / (1 + np.exp(ETA)), np.where(binary, "yes", "no"), "deviance", cw.binomial()),
-        "scored(structure(plogis(-eta), family = binomial()), factor(d$binary), 'deviance', binomial())",
+        lambda: cw.computeError(1 / (1 + np.exp(ETA[:, 1:])), np.c_[binary, 1 - binary], [2, 1], f, "mse", cw.binomial),
+        """p <- structure(plogis(-eta[, 2:3]), family = binomial())
+        computeError(p, cbind(d$binary, 1 - d$binary), 2:1, f, 'mse', binomial())""",
     ),
     (
         "Cox deviance with extreme risks or zero weights",
         lambda: scored(np.exp(np.outer(WILD.start, [0, 1, 20])), WILD, "deviance", "cox", grouped=False),
         """start <- c(0, 5)[2 - seq(120) %% 2]
-        scored(exp(outer(start, c(0, 1, 20))), Surv(start, start + d$weights, rep(1, 120)), 'deviance', 'cox', grouped = FALSE)""",
+        scored(exp(outer(start, c(0, 1, 20))), Surv(start, start + d$weights, rep(1, 120)),
+        'deviance', 'cox', grouped = FALSE)""",
     ),
     (
         "lambda_ only in train_params",
@@ -150,7 +175,8 @@ BY_CVWRAPR = [
     (
         "glmnet given no type",
         lambda: lasso(binary, family="binomial"),
-        "kfoldcv(x, d$binary, glmnet, predict, family = 'binomial', foldid = f, keep = TRUE, train_params = list(family = 'binomial'))",
+        """kfoldcv(x, d$binary, glmnet, predict, family = 'binomial', foldid = f, keep = TRUE,
+        train_params = list(family = 'binomial'))""",
     ),
     (
         "glmnet given no family",
@@ -160,7 +186,8 @@ BY_CVWRAPR = [
     (
         "family only in train_params",
         lambda: lasso(binary, train_params={"family": "binomial"}),
-        "kfoldcv(x, d$binary, glmnet, predict, foldid = f, train_params = list(family = 'binomial'), predict_params = response)",
+        """kfoldcv(x, d$binary, glmnet, predict, foldid = f, train_params = list(family = 'binomial'),
+        predict_params = response)""",
     ),
     ("cannot tell", lambda: scored(ETA, real, "mse", "gaussian"), "scored(eta, rev(y), 'mse', 'gaussian')"),
 ]

@@ -132,7 +132,8 @@ def test_data(value, again):
 
 def test_sparse_and_polars(again):
     for matrix in (sparse.random_array((30, 4), density=0.2, format=form, rng=1) for form in ("csc", "csr", "coo")):
-        assert (back := again(matrix)).format == matrix.format
+        back = again(matrix)
+        assert back.format == matrix.format
         assert_identical(matrix.toarray(), back.toarray())
     frame = pl.DataFrame({"n": [1, None], "s": ["a", None], "e": pl.Series(["a", "z"], dtype=pl.Enum(["z", "a"]))})
     expected = {"n": pd.array([1, None]), "s": ["a", None], "e": pd.Categorical(["a", "z"], ["z", "a"])}
@@ -159,8 +160,10 @@ def test_what_r_has_no_class_for_is_refused_by_name(x, table, foldid, again):
         assert_identical(cv.cvm, back.cvm)
     with pytest.raises(cw.InputTypeError, match="made of Python functions"):
         again(replace(cw.poisson(), variance=np.square))
+    with pytest.raises(cw.InputTypeError, match=r"no class for a FormulaModel\. Store model\.coefficients"):
+        again(cw.lm("real ~ x0", table))
+    y = response(table, "surv")
     with pytest.raises(cw.InputTypeError, match=r"no class for a \w+\. Store its table"):
-        y = response(table, "surv")
         again(cw.survfit(cw.glmnet(x, y, "cox", nlambda=3), s=0.1, x=x, y=y))
 
 

@@ -23,7 +23,8 @@ TIGHT = {"thresh": 1e-15, "epsnr": 1e-14, "mxitnr": 200}
 # Ridge regression on a bootstrap sample, so that it draws.
 TRAIN = """function(x, y, lambda, row.share) {
   rows <- sample(nrow(x), row.share * nrow(x), TRUE); x <- x[rows, ]
-  list(lambda = lambda, beta = sapply(lambda, function(l) solve(crossprod(x) + diag(l, ncol(x)), crossprod(x, y[rows]))))
+  ridge <- function(l) solve(crossprod(x) + diag(l, ncol(x)), crossprod(x, y[rows]))
+  list(lambda = lambda, beta = sapply(lambda, ridge))
 }"""
 PREDICT = "function(fit, newx, s) newx %*% fit$beta"
 RIDGE = {"lambda_": [100, 10, 1], "train_params": {"row_share": 0.9}, "nfolds": 4}
@@ -132,7 +133,7 @@ def test_a_python_function_is_checked_against_its_r_original(x, table):
     y, originals = table["real"].to_numpy(), {"train_fun": TRAIN, "predict_fun": PREDICT}
     assert not agrees(cw.kfoldcv, x, y, train, predict, **RIDGE, r_functions=originals).notes
     planted = cross_check(
-        cw.kfoldcv, x, y, train, lambda **a: predict(**a) * (1 + 1e-6), **RIDGE, r_functions=originals
+        cw.kfoldcv, x, y, train, lambda f, **a: predict(f, **a) * (1 + 1e-6), **RIDGE, r_functions=originals
     )
     assert not planted.ok
     with pytest.raises(cw.InputTypeError, match=r"train_fun is Python code.*r_functions="):

@@ -19,8 +19,10 @@ pytestmark = pytest.mark.live
 EVERY = [(m, CURRENT) for m in MODELS] + [(m, PREVIOUS) for m in MODELS if m not in ("negative binomial", "tweedie")]
 USE = """
 pdf(NULL); plot(cv); plot(cv$glmnet.fit); dev.off()
-list(response = drop(predict(cv, a$x, type = "response", newoffset = a$offset)), coef = drop(layers(coef(cv, s = 0.03))),
-     printed = paste(capture.output(print(cv)), collapse = " "), path = paste(capture.output(cv$glmnet.fit), collapse = " "))
+list(response = drop(predict(cv, a$x, type = "response", newoffset = a$offset)),
+     coef = drop(layers(coef(cv, s = 0.03))),
+     printed = paste(capture.output(print(cv)), collapse = " "),
+     path = paste(capture.output(cv$glmnet.fit), collapse = " "))
 """
 
 
