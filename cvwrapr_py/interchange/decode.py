@@ -196,8 +196,10 @@ class _Reader(Parser):
             elif code == _REPEAT:
                 self.next_int()
             else:
-                for _ in range(1 + _CODE_CELLS.get(code, 0)):
+                if _CODE_CELLS.get(code):
                     self.parse_R_object()
+                if (flags := self.next_int()) != NULL:
+                    self.item(flags)
                 pending += 2 * (code in _CODE_CELLS)
 
 
@@ -215,6 +217,7 @@ class _BinaryReader(_Reader):
     def __init__(self, data: memoryview) -> None:
         super().__init__(expand_altrep=False)
         self.data, self.at = data, 0
+        self.skipped: dict[bytes, bytes] = {}
 
     def take(self, size: int) -> memoryview:
         if size > (left := len(self.data) - self.at) or size < 0:
@@ -225,6 +228,17 @@ class _BinaryReader(_Reader):
     def next_int(self) -> int:
         self.at += 4
         return _INTEGER(self.data, self.at - 4)[0]
+
+    def skip_byte_code(self) -> None:
+        """Each fit in a kfoldcv result holds the same function. A copy that defines no symbol is read once."""
+        start, count = self.at, len(self.references)
+        known = self.skipped.get(key := bytes(self.data[start : start + 64]))
+        if known is not None and known == bytes(self.data[start : start + len(known)]):
+            self.at += len(known)
+            return
+        super().skip_byte_code()
+        if len(self.references) == count:
+            self.skipped[key] = bytes(self.data[start : self.at])
 
     def parse_string(self, length: int) -> bytes:
         return bytes(self.take(length))

@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import bz2
-import gzip
 import lzma
 import os
 import shutil
 import struct
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.inputs.arguments import checks_names, flag
-from cvwrapr_py.inputs.memory import check_fits
+from cvwrapr_py.inputs.memory import check_fits, memory_bytes
 from cvwrapr_py.interchange.convert import from_record, to_record
 from cvwrapr_py.interchange.decode import decode
 from cvwrapr_py.interchange.encode import encode
 from cvwrapr_py.interchange.records import RObject
 from cvwrapr_py.threads import core_count, thread_map
 
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
+_UNPACKERS: dict[bytes, Callable[[], Any]] = {
+    b"\x1f\x8b": lambda: zlib.decompressobj(31),
+    b"BZh": bz2.BZ2Decompressor,
+    b"\xfd7zXZ\0": lzma.LZMADecompressor,
+}
 _STARTS = (b"X\n\0\0\0", b"A\n2\n", b"A\n3\n", b"A\r\n2\r", b"A\r\n3\r")
 _NOT_RDS = {
     (b"RDX", b"RDA", b"RDB"): "It is an .RData file, not an rds file. In R, load() it and saveRDS() the object.",
@@ -51,28 +54,39 @@ def _naming(path: Any) -> Iterator[None]:
 
 def _check_start(start: bytes) -> None:
     if not start.startswith(_STARTS):
-        if any(known.startswith(start) for known in (*_STARTS, *_OPENERS)):
+        if any(known.startswith(start) for known in (*_STARTS, *_UNPACKERS)):
             raise InputError("It is truncated." if start else "It is empty.")
         advice = next((message for magic, message in _NOT_RDS.items() if start.startswith(magic)), None)
         raise InputError(advice or f"It is not an rds file: it starts with {start!r}.")
 
 
-def _contents(path: Path) -> bytearray:
-    with path.open("rb") as file:
-        magic = file.peek(6)
-        opener = next((opener for start, opener in _OPENERS.items() if magic.startswith(start)), None)
-        stream = opener(file) if opener else file
-        try:
-            data = bytearray(stream.read(16))
-            _check_start(bytes(data))
-            while chunk := stream.read(_CHUNK):
-                data += chunk
-                check_fits(len(data) / 4, "Its data, with a copy as arrays,")
-        except EOFError:
-            raise InputError("It is truncated: its compressed data ends early.") from None
-        except (OSError, zlib.error, lzma.LZMAError) as error:
-            raise InputError(f"It is damaged: its compressed data cannot be read ({error}).") from None
-    return data
+def _unpacked(data: bytes, unpacker: Callable[[], Any]) -> bytes:
+    """In one call for each stream, which is faster than `gzip.open` and its like."""
+    _check_start(unpacker().decompress(data[: 2**20], 16) or b"X")
+    parts, room = [], int(memory_bytes() / 3)  # its arrays are copies
+    while data:
+        parts.append((stream := unpacker()).decompress(data, room))
+        if (room := room - len(parts[-1])) <= 0:
+            raise InputError(f"It unpacks to over {memory_bytes() / 3 / 2**30:,.1f} GiB, too much for the memory.")
+        if not stream.eof:
+            raise InputError("It is truncated: its compressed data ends early.")
+        data = stream.unused_data.lstrip(b"\0")
+    return b"".join(parts)
+
+
+def _contents(path: Path) -> bytes:
+    with path.open("rb", buffering=0) as file:
+        start = file.read(16)
+        unpacker = next((make for magic, make in _UNPACKERS.items() if start.startswith(magic)), None)
+        if unpacker is None:
+            _check_start(start)
+        check_fits(path.stat().st_size / 4, "It")
+        file.seek(0)
+        data = file.read()
+    try:
+        return _unpacked(data, unpacker) if unpacker else data
+    except (OSError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"It is damaged: its compressed data cannot be read ({error}).") from None
 
 
 def read_record(path: Any) -> RObject | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.data import Dataset
 from cvwrapr_py.elnet import state
 from cvwrapr_py.elnet.options import Control, Options
@@ -109,19 +110,30 @@ def _family(record: RObject) -> str | Family:
     return read_family(record.fields["family"])
 
 
+def _coefficients(betas: list[RObject], count: int, entered: Ints) -> tuple[Ints, Floats]:
+    """A Path's `columns` and `coefs`. The order of entry is that of a prediction's sum, and decides its last digit."""
+    parts = [sparse_matrix(beta) if beta.kind == "S4" else sparse.csc_array(floats(beta)) for beta in betas]
+    if {part.shape for part in parts} != {((nvars := parts[0].shape[0]), count)}:
+        raise InputError("Its beta and its lambda differ in length.")
+    check_fits(4.0 * nvars, f"Its beta of {nvars:,} rows")
+    used, entered = np.zeros(nvars, bool), entered[entered < nvars]
+    for part in parts:
+        used[part.indices] = True
+    used[entered] = False
+    columns, place = np.concatenate([entered, np.flatnonzero(used)]), np.zeros(nvars, np.int32)
+    place[columns] = np.arange(len(columns))
+    check_fits(2.0 * len(columns) * len(parts) * count, "Its path of coefficients")
+    if len(columns) < nvars or len(entered):
+        parts = [sparse.csc_array((m.data, place[m.indices], m.indptr), (len(columns), count)) for m in parts]
+    coefs = np.empty((len(columns), len(parts), count))
+    for k, part in enumerate(parts):
+        coefs[:, k] = part.toarray()
+    return columns, coefs
+
+
 def _path(fields: dict[str, Any], betas: list[RObject], facts: dict[str, Any], centred: bool) -> Path:
     lambdas = floats(fields["lambda"])
-    parts = [(sparse_matrix(b) if b.kind == "S4" else sparse.csc_array(floats(b))).tocoo() for b in betas]
-    if len({part.shape for part in parts}) != 1 or not parts[0].shape[1] == len(lambdas) == len(fields["df"].value):
-        raise InputError("Its beta and its lambda differ in length.")
-    # The order in which columns entered is the order of a prediction's sum, and so decides its last digit.
-    entered, used = facts.get("columns", np.empty(0, np.int64)), np.concatenate([part.row for part in parts])
-    entered = entered[entered < parts[0].shape[0]]
-    columns = np.concatenate([entered, np.setdiff1d(used, entered)])
-    check_fits(len(columns) * len(parts) * len(lambdas), "Its path of coefficients")
-    coefs, order = np.zeros((len(columns), len(parts), len(lambdas))), np.argsort(columns)
-    for k, part in enumerate(parts):
-        coefs[order[np.searchsorted(columns[order], part.row)], k, part.col] = part.data
+    columns, coefs = _coefficients(betas, len(lambdas), facts.get("columns", np.empty(0, np.int64)))
     stored, shape = facts.get("a0", np.empty(0)), coefs.shape[1:]
     a0 = np.zeros(shape) if fields.get("a0") is None else floats(fields["a0"]).reshape(shape)
     if np.shape(stored) == shape and (
@@ -166,7 +178,7 @@ def read_fit(record: RObject) -> GlmnetFit:
     if names is not None and len(names) != nvars:
         raise InputError(f"Its beta claims {nvars:,} rows, but names {len(names):,}.")
     # R calls the columns of an unnamed x V1, V2, ...
-    named = names and (facts.get("named") or any(name != f"V{j}" for j, name in enumerate(names, 1)))
+    named = names and (facts.get("named") or names[0] != "V1" or names != [f"V{j + 1}" for j in range(nvars)])
     x_names = tuple(map(str, names or ())) if named else None
     responses = fields["beta"].attribute("names") if several else getattr(fields.get("classnames"), "value", None)
     if responses is not None and not all(isinstance(name, str) for name in responses):

@@ -119,6 +119,13 @@ def test_a_bad_file_says_what_is_wrong(data, message, tmp_path):
         cw.read_rds(tmp_path / "bad.rds")
 
 
+def test_a_small_file_that_unpacks_to_more_than_the_memory(tmp_path, monkeypatch):
+    cw.write_rds(np.zeros(10**6), tmp_path / "a.rds")
+    monkeypatch.setattr("cvwrapr_py.interchange.files.memory_bytes", lambda: 10**6)
+    with pytest.raises(cw.InputError, match="too much for the memory"):
+        cw.read_rds(tmp_path / "a.rds")
+
+
 def test_a_sequence_larger_than_memory(tmp_path):
     data = gzip.decompress((BY_R / "frame.rds").read_bytes())
     (tmp_path / "a.rds").write_bytes(data.replace(struct.pack(">3d", 3, 3, -1), struct.pack(">3d", 1e15, 3, -1)))
