@@ -13,6 +13,23 @@ if TYPE_CHECKING:
     from cvwrapr_py.cv.predmat import PredMat
     from cvwrapr_py.cv.result import CVResult
     from cvwrapr_py.errors import CVWarning, FitWarning, InputError, InputTypeError
+    from cvwrapr_py.experiments import (
+        benchmark,
+        makeClassifTask,
+        makeLearner,
+        makeMeasure,
+        makeRegrTask,
+        makeResampleDesc,
+        makeResampleInstance,
+        makeSurvTask,
+        makeTuneControlGrid,
+        makeTuneControlRandom,
+        makeTuneWrapper,
+        performance,
+        resample,
+        train,
+        tuneParams,
+    )
     from cvwrapr_py.families import (
         Family,
         Gamma,
@@ -74,6 +91,23 @@ _EXPORTS = {
     "cv.predmat": ["PredMat"],
     "cv.result": ["CVResult"],
     "errors": ["CVWarning", "FitWarning", "InputError", "InputTypeError"],
+    "experiments": [
+        "benchmark",
+        "makeClassifTask",
+        "makeLearner",
+        "makeMeasure",
+        "makeRegrTask",
+        "makeResampleDesc",
+        "makeResampleInstance",
+        "makeSurvTask",
+        "makeTuneControlGrid",
+        "makeTuneControlRandom",
+        "makeTuneWrapper",
+        "performance",
+        "resample",
+        "train",
+        "tuneParams",
+    ],
     "families": [
         "Family",
         "Gamma",
