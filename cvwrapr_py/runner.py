@@ -11,7 +11,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,11 +19,19 @@ from cvwrapr_py.errors import CVWarning, InputError, holding_warnings, warn, war
 from cvwrapr_py.inputs.arguments import whole_number
 from cvwrapr_py.progress import Progress
 from cvwrapr_py.rng.stream import SharedStream, own_streams_only
-from cvwrapr_py.splits import Split
 from cvwrapr_py.threads import core_count, one_core, process_wide, single_threaded_blas, thread_map
 
+
+class Labelled(Protocol):
+    """All that the runner knows of a split: what to call it in a message."""
+
+    @property
+    def label(self) -> Any: ...
+
+
+S = TypeVar("S", bound=Labelled)
 T = TypeVar("T")
-Job = Callable[[Split], Any]
+Job = Callable[[Any], Any]
 _DREW = (
     "A function draws from a random stream that the folds share, so they ran in sequence to give R's numbers. "
     "To run them in parallel, create an RNG inside the function."
@@ -35,7 +43,7 @@ class _Done(NamedTuple):
     warnings: list[Warning]
 
 
-def _attempt(job: Job, split: Split) -> _Done:
+def _attempt(job: Job, split: Labelled) -> _Done:
     with holding_warnings() as held:
         try:
             return _Done(job(split), held)
@@ -47,7 +55,7 @@ def _attempt(job: Job, split: Split) -> _Done:
             raise
 
 
-def _attempt_alongside(job: Job, split: Split) -> _Done | None:
+def _attempt_alongside(job: Job, split: Labelled) -> _Done | None:
     """None if the job draws from a stream that the folds share."""
     try:
         with own_streams_only(), one_core():
@@ -102,7 +110,7 @@ def _travels(problem: Exception) -> bool:
     return True
 
 
-def _attempt_on_worker(parcel: _Parcel, split: Split, caller: tuple[str, int]) -> _Done | None:
+def _attempt_on_worker(parcel: _Parcel, split: Labelled, caller: tuple[str, int]) -> _Done | None:
     with nullcontext() if _process() == caller else _every_warning():
         try:
             done = _attempt_alongside(parcel.job, split)
@@ -141,15 +149,16 @@ class Runner:
 
     @contextmanager
     def running(self, fits: int, progress: Any) -> Iterator[Progress]:
-        """One run: it has one progress bar, and gives each distinct warning once."""
+        """One run: it has one progress bar, and gives each distinct warning once. Runs may share a bar."""
         with ExitStack() as stack:
             stack.enter_context(warning_once())
             if self._one_core or self._compiled:
                 stack.enter_context(one_core() if self._one_core else single_threaded_blas())
-            self._progress = stack.enter_context(Progress(fits, progress))
+            shared = isinstance(progress, Progress)
+            self._progress = progress if shared else stack.enter_context(Progress(fits, progress))
             yield self._progress
 
-    def _results(self, job: Job, splits: Sequence[Split]) -> Generator[_Done | None, None, None]:
+    def _results(self, job: Job, splits: Sequence[Labelled]) -> Generator[_Done | None, None, None]:
         if not self._remote:
             attempt = _attempt if self._compiled or self.threads == 1 else _attempt_alongside
             return thread_map(functools.partial(attempt, job), splits, self.threads)
@@ -160,7 +169,7 @@ class Runner:
         pool = Parallel(self.jobs, return_as="generator")
         return pool(delayed(_attempt_on_worker)(parcel, split, _process()) for split in splits)
 
-    def map(self, job: Callable[[Split], T], splits: Sequence[Split]) -> list[T]:
+    def map(self, job: Callable[[S], T], splits: Sequence[S]) -> list[T]:
         """`job(split)` for each split, in order."""
         values = []
         with closing(self._results(job, splits)) as results:

@@ -22,7 +22,7 @@ from cvwrapr_py.survival.surv import as_structured, as_surv, is_survival
 _COX_MODELS = ("CoxPHSurvivalAnalysis", "CoxnetSurvivalAnalysis", "GlmnetCox")
 
 
-def _last_step(estimator: Any) -> tuple[str, Any]:
+def last_step(estimator: Any) -> tuple[str, Any]:
     """The model at the end of any pipelines, and the prefix of its parameters."""
     prefix = ""
     while hasattr(estimator, "steps"):
@@ -33,7 +33,7 @@ def _last_step(estimator: Any) -> tuple[str, Any]:
 
 def _innermost(estimator: Any) -> Any:
     """The model inside any pipelines and searches."""
-    model = _last_step(estimator)[1]
+    model = last_step(estimator)[1]
     return _innermost(model.estimator) if hasattr(model, "cv") and hasattr(model, "estimator") else model
 
 
@@ -47,16 +47,33 @@ def _copy(x: Any) -> Any:
     return x.copy() if hasattr(x, "copy") else x
 
 
-def _seeded(estimator: Any) -> Any:
+def seeded(estimator: Any, seed: int = 0) -> Any:
     """A clone in which nothing seeds itself, which would give other numbers on each run and each worker."""
     model = require("sklearn.base").clone(estimator)
     for holder in (model, *model.get_params().values()):
         if getattr(holder, "random_state", 0) is None:
-            holder.random_state = 0
+            holder.random_state = seed
     return model
 
 
-def _probabilities(model: Any, newx: Any) -> Floats:
+def weight_argument(estimator: Any) -> str | None:
+    """The name under which `fit` takes weights, if it does."""
+    prefix, model = last_step(estimator)
+    parameters = inspect.signature(model.fit).parameters
+    if "sample_weight" not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        return None
+    routed = require("sklearn").get_config()["enable_metadata_routing"]
+    return "sample_weight" if routed else f"{prefix}sample_weight"
+
+
+def check_parameter(estimator: Any, param: str, argument: str) -> None:
+    if param not in (known := estimator.get_params()):
+        within = [name for name in known if name.endswith(f"__{param}")]
+        hint = f" Did you mean {within[-1]!r}?" if within else nearest(param, known)
+        raise InputError(f"{argument} {param!r} is not a parameter of {type(estimator).__name__}.{hint}")
+
+
+def probabilities(model: Any, newx: Any) -> Floats:
     """Without `predict_proba`, numbers in [0, 1] that give the model's classes and, for two, its ranking."""
     if hasattr(model, "predict_proba"):
         return model.predict_proba(newx)
@@ -66,7 +83,7 @@ def _probabilities(model: Any, newx: Any) -> Floats:
     return (model.predict(newx)[:, None] == model.classes_).astype(float)
 
 
-def _risks(model: Any, newx: Any) -> Floats:
+def risks(model: Any, newx: Any) -> Floats:
     """Relative risks, or for other survival models positive numbers in the order of risk."""
     score = model.predict(newx)
     if _proportional_hazards(model):
@@ -93,7 +110,7 @@ class EstimatorFit(Frozen):
         values = self.lambda_.tolist() if s is None else as_grid(s, "s").tolist()
         for value in (value for value in values if value not in fitted):
             raise InputError(f"s has {value}, but the estimator was fitted only at {list(fitted)}.")
-        method = _risks if self.survival else _probabilities if self.classnames else lambda m, x: m.predict(x)
+        method = risks if self.survival else probabilities if self.classnames else lambda m, x: m.predict(x)
         out = np.stack([method(fitted[value], _copy(newx)) for value in values], axis=-1)
         if self.classnames:  # y's own order, which is not scikit-learn's
             out = out[:, np.array(match_labels(self.classnames, self.estimators[0].classes_.tolist()))]
@@ -119,8 +136,11 @@ class EstimatorPath:
         grid = np.unique(as_grid(lambda_, "lambda_"))[:: -1 if self.simpler == "larger" else 1]
         target = self._target(y)
         if weights is not None:
-            fit_params[self._weight_argument()] = as_weights(weights, len(target), "y")
-        models = [_seeded(self.estimator).set_params(**{self.param: value}) for value in grid.tolist()]
+            if (argument := weight_argument(self.estimator)) is None:
+                name = type(last_step(self.estimator)[1]).__name__
+                raise InputError(f"weights were given, but {name}.fit takes no sample_weight.")
+            fit_params[argument] = as_weights(weights, len(target), "y")
+        models = [seeded(self.estimator).set_params(**{self.param: value}) for value in grid.tolist()]
         for model in models:
             model.fit(_copy(x), target, **fit_params)
         classes = as_factor(y, "y").drop_unused().levels if self._is_classifier else None
@@ -139,14 +159,6 @@ class EstimatorPath:
     def _is_classifier(self) -> bool:
         return bool(require("sklearn.base").is_classifier(self.estimator))
 
-    def _weight_argument(self) -> str:
-        prefix, model = _last_step(self.estimator)
-        parameters = inspect.signature(model.fit).parameters
-        if "sample_weight" not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-            raise InputError(f"weights were given, but {type(model).__name__}.fit takes no sample_weight.")
-        routed = require("sklearn").get_config()["enable_metadata_routing"]
-        return "sample_weight" if routed else f"{prefix}sample_weight"
-
     def family_for(self, y: Any) -> str:
         if is_survival(y):
             return "cox"
@@ -156,7 +168,7 @@ class EstimatorPath:
 
     def check_measure(self, y: Any, measure: Measure) -> None:
         """Some models only rank or choose, and their numbers must not be scored as more than that."""
-        name, ranks = type(_last_step(self.estimator)[1]).__name__, measure.kind == "fold"
+        name, ranks = type(last_step(self.estimator)[1]).__name__, measure.kind == "fold"
         if is_survival(y) and not ranks and not _proportional_hazards(self.estimator):
             raise InputError(f"{name} gives no relative risks, so type_measure must be 'C'.")
         chooses = measure is MEASURES["binomial"]["class"]
@@ -180,10 +192,7 @@ def estimator_path(estimator: Any, param: str, *, simpler: str) -> EstimatorPath
     """
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         raise InputTypeError(f"estimator must be a scikit-learn estimator, such as Ridge(), not {estimator!r}.")
-    if param not in (known := estimator.get_params()):
-        within = [name for name in known if name.endswith(f"__{param}")]
-        hint = f" Did you mean {within[-1]!r}?" if within else nearest(param, known)
-        raise InputError(f"param {param!r} is not a parameter of {type(estimator).__name__}.{hint}")
+    check_parameter(estimator, param, "param")
     return EstimatorPath(
         require("sklearn.base").clone(estimator), param, choice(simpler, "simpler", ("larger", "smaller"))
     )

@@ -1,0 +1,162 @@
+"""Any scikit-learn estimator as a learner."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.experiments.features import Encoder, Features
+from cvwrapr_py.experiments.learners.base import Learner, Predictor, Training
+from cvwrapr_py.experiments.task import Task
+from cvwrapr_py.inputs.labels import label_array, match_labels
+from cvwrapr_py.models.estimator_path import check_parameter, last_step, risks, seeded, weight_argument
+from cvwrapr_py.splits import make_foldid
+from cvwrapr_py.survival.surv import as_structured
+
+
+def _parts(estimator: Any) -> list[Any]:
+    return [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "get_params"))]
+
+
+def _steps(estimator: Any) -> list[Any]:
+    """The estimators that see exactly the rows that this one is given."""
+    return (
+        [part for _, step in estimator.steps for part in _steps(step)] if hasattr(estimator, "steps") else [estimator]
+    )
+
+
+def _codes_factors(part: Any) -> bool:
+    return type(part).__name__.endswith(("ColumnTransformer", "Encoder")) or bool(
+        getattr(part, "enable_categorical", False) or getattr(part, "categorical_features", None) is not None
+    )
+
+
+def _input(encoder: Encoder | None, named: bool, data: Features, rows: Ints) -> Any:
+    if encoder is None:
+        frame = data.frame.take(rows).reset_index(drop=True)
+        return frame
+    x = encoder.matrix(data, rows)
+    return pd.DataFrame(x, columns=encoder.names, copy=False) if named else x
+
+
+def _keep_groups_together(model: Any, training: Training) -> None:
+    """A search or a LassoCV splits its rows again, and would test on copies of what it trained on."""
+    for part in _steps(model):
+        cv = getattr(part, "cv", "none")
+        if isinstance(cv, str) or (groups := training.groups) is None:
+            continue
+        if not (cv is None or isinstance(cv, int) or type(cv).__name__.endswith("KFold")):
+            raise InputError(
+                f"{type(part).__name__} has a cv that would part a block or the copies of a row. "
+                "Give it a number of folds, or tune with makeTuneWrapper."
+            )
+        count = getattr(cv, "cvargs", {}).get("n_splits") or getattr(cv, "n_splits", cv) or 5
+        strata, rng, splits = training.y if training.task.class_levels else None, training.stream(), []
+        for _ in range(getattr(cv, "n_repeats", 1)):
+            foldid = make_foldid(len(groups), min(count, len(np.unique(groups))), strata=strata, groups=groups, rng=rng)
+            splits += [((foldid != k).nonzero()[0], (foldid == k).nonzero()[0]) for k in np.unique(foldid)]
+        part.cv = splits
+
+
+@dataclass(frozen=True, eq=False)
+class FittedEstimator(Predictor):
+    votes = True  # its own `predict` decides, since it may have a threshold of its own
+    model: Any
+    encoder: Encoder | None
+    named: bool
+    kind: str
+    labels: list[Any]
+
+    @property
+    def fit(self) -> Any:
+        return self.model
+
+    def predict(self, data: Features, rows: Ints) -> Floats:
+        x = _input(self.encoder, self.named, data, rows)
+        if self.kind == "surv":
+            return np.log(risks(self.model, x))
+        values = np.asarray(self.model.predict(x)).reshape(len(rows))
+        if self.kind == "regr":
+            return values.astype(float)
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        if None in (positions := match_labels(distinct.tolist(), self.labels)):
+            raise InputError(f"It predicts {distinct.tolist()[positions.index(None)]!r}, which is no training class.")
+        return np.eye(len(self.labels))[np.array(positions)[codes]]
+
+    def probabilities(self, data: Features, rows: Ints) -> Floats:
+        values = np.asarray(self.model.predict_proba(_input(self.encoder, self.named, data, rows)), float)
+        return values[:, np.array(match_labels(self.labels, list(self.model.classes_)))]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class EstimatorLearner(Learner):
+    """It gets factors as `model_matrix` codes them, unless it has a part that codes them itself."""
+
+    estimator: Any
+
+    @classmethod
+    def of(cls, estimator: Any) -> EstimatorLearner:
+        from sklearn.base import clone, is_classifier
+
+        model = last_step(estimator)[1]
+        if not hasattr(estimator, "predict"):
+            raise InputTypeError(f"learner is a {type(model).__name__}, which has no predict method.")
+        homes = {kind.__module__.partition(".")[0] for part in _parts(model) for kind in type(part).__mro__}
+        survival = "sksurv" in homes or any(type(part).__name__ == "GlmnetCox" for part in _parts(model))
+        kind = "surv" if survival else "classif" if is_classifier(estimator) else "regr"
+        id = ".".join(type(step).__name__ for step in _steps(estimator) if hasattr(step, "get_params"))
+        return cls(id=id, type=kind, estimator=clone(estimator), longer_id=" ".join(repr(estimator).split()))
+
+    @functools.cached_property
+    def _configured(self) -> Any:
+        from sklearn.base import clone
+
+        return clone(self.estimator).set_params(**clone(self.par_vals, safe=False))
+
+    @functools.cached_property
+    def properties(self) -> frozenset[str]:
+        can = {"prob": hasattr(self._configured, "predict_proba"), "weights": weight_argument(self._configured)}
+        return frozenset({"multiclass", "missings", *(name for name, yes in can.items() if yes)})
+
+    @functools.cached_property
+    def _takes(self) -> str:
+        parts = _parts(self._configured)
+        if any(map(_codes_factors, parts)):
+            return "frame"
+        # scikit-learn's own estimators check an array much faster than a frame, and have no use for names.
+        own = all(type(part).__module__.startswith("sklearn.") and not hasattr(part, "func") for part in parts)
+        return "array" if own else "named matrix"
+
+    def _checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        for name in values:
+            check_parameter(self.estimator, name, "The name")
+        return dict(values)
+
+    def check(self, task: Task, prob_for: str | None = None, rows: Ints | slice = slice(None)) -> None:
+        super().check(task, prob_for, rows)
+        if self._takes != "frame":
+            task.features.check_text()
+
+    def fit(self, training: Training) -> Predictor:
+        data, named = training.task.features, self._takes != "array"
+        encoder = None if self._takes == "frame" else data.encoder("contrasts", training.rows)
+        model, y = seeded(self._configured, training.seed()), training.y
+        _keep_groups_together(model, training)
+        y = (
+            as_structured(y)
+            if self.type == "surv"
+            else label_array(training.labels)[y]
+            if training.labels
+            else y.copy()
+        )
+        argument = None if training.weights is None else weight_argument(model)
+        weights = {argument: np.array(training.weights)} if argument else {}
+        model.fit(_input(encoder, named, data, training.rows), y, **weights)
+        return FittedEstimator(model, encoder, named, self.type, training.labels)

@@ -1,0 +1,187 @@
+"""The parameters to tune, and the points that a grid or a random search tries."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.inputs.arguments import checks_names, number, whole_number
+from cvwrapr_py.inputs.memory import check_fits
+from cvwrapr_py.rng.stream import RNG
+
+_POINT_SIZE = 100  # a point and its results take about the memory of this many numbers
+
+
+@dataclass(frozen=True)
+class Choices:
+    values: tuple[Any, ...]
+
+    def grid(self, resolution: int) -> Sequence[Any]:
+        return self.values
+
+    def draw(self, rng: RNG) -> Any:
+        return self.values[rng.sample(range(len(self.values)), 1)[0]]
+
+
+@dataclass(frozen=True)
+class Interval:
+    lower: float
+    upper: float
+    whole: bool
+    trafo: Callable[[Any], Any] | None
+
+    def _value(self, x: float) -> Any:
+        value = round(x) if self.whole else x
+        return value if self.trafo is None else _plain(self.trafo(value))
+
+    def grid(self, resolution: int) -> Sequence[Any]:
+        return list(dict.fromkeys(map(self._value, np.linspace(self.lower, self.upper, resolution).tolist())))
+
+    def draw(self, rng: RNG) -> Any:
+        return self._value(rng.runif(1, self.lower - self.whole / 2, self.upper + self.whole / 2).item())
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """One of scipy.stats, drawn from by inversion so that the numbers come from our stream."""
+
+    source: Any
+
+    def _value(self, share: float) -> Any:
+        value = float(self.source.ppf(share))
+        return int(value) if hasattr(self.source, "pmf") else value
+
+    def grid(self, resolution: int) -> Sequence[Any]:
+        return list(dict.fromkeys(self._value((k + 0.5) / resolution) for k in range(resolution)))
+
+    def draw(self, rng: RNG) -> Any:
+        return self._value(rng.runif(1).item())
+
+
+Range = Choices | Interval | Distribution
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def as_ranges(par_set: Any) -> dict[str, Range]:
+    if not isinstance(par_set, Mapping) or not par_set or not all(isinstance(name, str) for name in par_set):
+        raise InputTypeError("par_set must be a dict of the values to try by parameter, such as {'C': [0.5, 1, 2]}.")
+    ranges: dict[str, Range] = {}
+    for name, values in par_set.items():
+        if isinstance(values, Range):
+            ranges[name] = values
+        elif hasattr(values, "ppf"):
+            ranges[name] = Distribution(values)
+        elif isinstance(values, str | Mapping | set) or not hasattr(values, "__len__") or not len(values):
+            raise InputError(f"par_set's {name!r} must be a list of values or a distribution, not {values!r}.")
+        else:
+            ranges[name] = Choices(tuple(map(_plain, values)))
+    return ranges
+
+
+@dataclass(frozen=True)
+class TuneControl:
+    """A grid with `resolution` points for each interval, or else `maxit` random points."""
+
+    resolution: int | None = None
+    maxit: int | None = None
+
+    def count(self, ranges: Mapping[str, Range]) -> int:
+        count = self.maxit or math.prod(len(values.grid(self.resolution or 1)) for values in ranges.values())
+        check_fits(count * _POINT_SIZE, f"A search of {count:,} points")
+        return count
+
+    def points(self, ranges: Mapping[str, Range], rng: RNG) -> list[dict[str, Any]]:
+        """On a grid, the first parameter varies fastest."""
+        if self.resolution is None:
+            return [{name: values.draw(rng) for name, values in ranges.items()} for _ in range(self.count(ranges))]
+        axes = [values.grid(self.resolution) for values in reversed(list(ranges.values()))]
+        return [dict(zip(ranges, reversed(point), strict=True)) for point in itertools.product(*axes)]
+
+
+def _same_instance(value: Any) -> None:
+    if value is not True:
+        raise InputError("same_resampling_instance must be True: all points share the splits. Name other arguments.")
+
+
+@checks_names
+def makeTuneControlGrid(same_resampling_instance: bool = True, *, resolution: int = 10) -> TuneControl:
+    """Try every combination of values. An interval gives `resolution` evenly spaced ones.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.makeTuneControlGrid(resolution=5).resolution
+    5
+    """
+    _same_instance(same_resampling_instance)
+    return TuneControl(resolution=whole_number(resolution, "resolution", 1, 10**6))
+
+
+@checks_names
+def makeTuneControlRandom(
+    same_resampling_instance: bool = True, maxit: int | None = None, *, budget: int | None = None
+) -> TuneControl:
+    """Try `maxit` (or `budget`) random points, by default 100.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.makeTuneControlRandom(maxit=20).maxit
+    20
+    """
+    _same_instance(same_resampling_instance)
+    if None not in (maxit, budget) and maxit != budget:
+        raise InputError(f"maxit is {maxit} and budget is {budget}. They mean the same, so give one.")
+    return TuneControl(maxit=whole_number(next(n for n in (maxit, budget, 100) if n is not None), "maxit", 1))
+
+
+def makeParamSet(*params: Mapping[str, Any]) -> dict[str, Any]:
+    """Join parameters into a `par_set`, which is a dict.
+
+    >>> from cvwrapr_py.experiments import makeDiscreteParam, makeParamSet
+    >>> makeParamSet(makeDiscreteParam("C", [1, 2]), {"sigma": [0.5]})
+    {'C': [1, 2], 'sigma': [0.5]}
+    """
+    names = [name for param in params for name in as_ranges(param)]
+    if len(set(names)) < len(names):
+        raise InputError(f"A parameter stands twice in {names}.")
+    return {name: values for param in params for name, values in param.items()}
+
+
+@checks_names
+def makeDiscreteParam(id: str, values: Any) -> dict[str, Any]:
+    """A parameter that takes each of `values`.
+
+    >>> from cvwrapr_py.experiments import makeDiscreteParam
+    >>> makeDiscreteParam("k", [1, 3])
+    {'k': [1, 3]}
+    """
+    as_ranges({id: values})
+    return {id: values}
+
+
+@checks_names
+def makeNumericParam(id: str, lower: float, upper: float, *, trafo: Any = None) -> dict[str, Any]:
+    """A parameter between two bounds. The learner gets `trafo(value)`, as for a search on the log scale.
+
+    >>> from cvwrapr_py.experiments import makeNumericParam
+    >>> makeNumericParam("C", -1, 1, trafo=lambda x: 2**x)["C"].grid(3)
+    [0.5, 1.0, 2.0]
+    """
+    return {id: Interval(number(lower, "lower"), number(upper, "upper", lower), False, trafo)}
+
+
+@checks_names
+def makeIntegerParam(id: str, lower: int, upper: int, *, trafo: Any = None) -> dict[str, Any]:
+    """A whole number between two bounds, which are included.
+
+    >>> from cvwrapr_py.experiments import makeIntegerParam
+    >>> makeIntegerParam("k", 1, 3)["k"].grid(10)
+    [1, 2, 3]
+    """
+    return {id: Interval(whole_number(lower, "lower", -math.inf), whole_number(upper, "upper", lower), True, trafo)}

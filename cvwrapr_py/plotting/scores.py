@@ -1,0 +1,73 @@
+"""Scores over splits, and confusion matrices."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.plotting.axes import Titles, new_axes, set_titles
+
+_FILL = "#c6dbef"
+
+
+def _boxes(ax: Any, scores: Sequence[Floats]) -> None:
+    """Across the page, the first on top, so that long names stay readable."""
+    import matplotlib as mpl
+
+    across = {"orientation": "horizontal"} if mpl.__version_info__ >= (3, 10) else {"vert": False}
+    style = {"boxprops": {"facecolor": _FILL}, "medianprops": {"color": "black", "linewidth": 2}}
+    ax.boxplot([values[np.isfinite(values)] for values in scores], widths=0.6, patch_artist=True, **across, **style)
+    ax.set_ylim(len(scores) + 0.5, 0.5)
+
+
+def plot_boxes(scores: Mapping[str, Floats], measure: str, ax: Any, titles: Titles) -> Any:
+    ax = ax or new_axes()[0]
+    _boxes(ax, list(scores.values()))
+    ax.set_yticks(range(1, len(scores) + 1), list(scores), parse_math=False)
+    set_titles(ax, measure, "", titles)
+    return ax
+
+
+def _edges(scores: Floats) -> Any:
+    """Rates on small test sets lie on a lattice, and bins that ignore it show false gaps and peaks."""
+    edges, distinct = np.histogram_bin_edges(scores, "sturges"), np.unique(scores.round(12))
+    if len(distinct) < 2:
+        return edges
+    steps = (distinct - distinct[0]) / (step := np.diff(distinct).min())
+    if not np.allclose(steps, steps.round(), rtol=0, atol=1e-4):
+        return edges
+    width = step * np.ceil((steps[-1] + 1) / 30)
+    return np.arange(distinct[0] - step / 2, distinct[-1] + width, width)
+
+
+def plot_histogram(scores: Floats, measure: str, ax: Any, titles: Titles) -> Any:
+    """With a box plot along its top."""
+    if not len(scores := scores[np.isfinite(scores)]):
+        raise InputError(f"{measure} is undefined on every split, so there is nothing to plot.")
+    ax = ax or new_axes()[0]
+    counts = ax.hist(scores, _edges(scores), color=_FILL, edgecolor="black", linewidth=0.6)[0]
+    ax.set_ylim(0, 1.25 * counts.max())
+    ax.yaxis.get_major_locator().set_params(integer=True)
+    strip = ax.inset_axes([0, 0.85, 1, 0.12])
+    _boxes(strip, [scores])
+    strip.sharex(ax)
+    strip.set_axis_off()
+    set_titles(ax, measure, "Splits", titles)
+    return ax
+
+
+def plot_confusion(counts: Ints, classes: Sequence[str], ax: Any, titles: Titles) -> Any:
+    """Shaded by the share of the true class, so that a small class is as visible as a large one."""
+    ax = ax or new_axes()[0]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (i, j), count in np.ndenumerate(counts) if len(classes) <= 20 else ():
+        ax.text(j, i, str(count), ha="center", va="center", color="white" if shares[i, j] > 0.55 else "black")
+    ax.set_xticks(range(len(classes)), classes, parse_math=False, rotation=90 * (sum(map(len, classes)) > 40))
+    ax.set_yticks(range(len(classes)), classes, parse_math=False)
+    set_titles(ax, "Predicted", "True", titles)
+    return ax
