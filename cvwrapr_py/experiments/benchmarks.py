@@ -73,7 +73,12 @@ class BenchmarkResult(Printable):
     def _stacked(self, table: Callable[[dict[str, ResampleResult], int], pd.DataFrame]) -> pd.DataFrame:
         parts = {(t, m.id): table(runs, k) for t, runs in self.results.items() for k, m in enumerate(self.measures)}
         single = [name for name, items in (("task", self.tasks), ("measure", self.measures)) if len(items) == 1]
-        return pd.concat(parts, names=["task", "measure"]).droplevel(single)
+        stacked = pd.concat(parts, names=["task", "measure"])
+        # With levels in the order of the rows, pandas takes the index as sorted, and `loc` gives no warning.
+        codes, levels = zip(
+            *(pd.factorize(stacked.index.get_level_values(n)) for n in stacked.index.names), strict=True
+        )
+        return stacked.set_axis(pd.MultiIndex(levels, codes, names=stacked.index.names)).droplevel(single)
 
     def _by_learner(self, table: Callable[[ResampleResult], pd.DataFrame | None]) -> dict[str, pd.DataFrame]:
         tables = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +62,11 @@ class Task(Frozen):
     y: Any
     weights: Floats | None
     blocking: Ints | None
+    index: pd.Index
+    cache: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": {}}
 
     @property
     def type(self) -> str:
@@ -88,7 +93,7 @@ class Task(Frozen):
         if self.type == "classif":
             columns = [pd.Categorical.from_codes(self.y, list(self.class_levels))]
         target = pd.DataFrame(dict(zip(self.target.names, columns, strict=True)))
-        return pd.concat([self.features.frame, target], axis=1)
+        return pd.concat([self.features.frame, target], axis=1).set_axis(self.index.copy())
 
     def __repr__(self) -> str:
         kinds = [value.kind for value in self.features.factors.values()]
@@ -156,7 +161,9 @@ def _make(kind: str, id: Any, data: Any, target: Any, weights: Any, blocking: An
     described = _classes(data, names[0], positive) if kind == "classif" else Target(kind, names)
     features = Features.read(table, (name for name in table.names if name not in roles))
     weights = None if weights is None else as_weights(weights, n, "data")
-    return Task(id or names[0], described, features, described.read(data, "data"), weights, blocking)
+    return Task(
+        id or names[0], described, features, described.read(data, "data"), weights, blocking, table.index.copy()
+    )
 
 
 @checks_names

@@ -40,8 +40,7 @@ def _codes_factors(part: Any) -> bool:
 
 def _input(encoder: Encoder | None, named: bool, data: Features, rows: Ints) -> Any:
     if encoder is None:
-        frame = data.frame.take(rows).reset_index(drop=True)
-        return frame
+        return data.frame.take(rows).reset_index(drop=True)
     x = encoder.matrix(data, rows)
     return pd.DataFrame(x, columns=encoder.names, copy=False) if named else x
 

@@ -9,8 +9,10 @@ from typing import Any
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.experiments.learners.base import Learner
 from cvwrapr_py.experiments.learners.estimators import EstimatorLearner
+from cvwrapr_py.experiments.learners.formulas import RecipeLearner
 from cvwrapr_py.experiments.learners.named import METHODS, NamedLearner
 from cvwrapr_py.inputs.arguments import choice, nearest, number
+from cvwrapr_py.regression.model import FormulaModel
 
 
 def as_learner(learner: Any) -> Learner:
@@ -25,6 +27,8 @@ def as_learner(learner: Any) -> Learner:
                 "For another method, pass a scikit-learn estimator."
             )
         return NamedLearner(id=learner, type=learner.partition(".")[0], name=learner)
+    if isinstance(learner, FormulaModel):
+        return RecipeLearner.of(learner.recipe)
     if hasattr(learner, "get_params") and not isinstance(learner, type):
         return EstimatorLearner.of(learner)
     found = f"the class {learner.__name__}" if isinstance(learner, type) else f"a {type(learner).__name__}"

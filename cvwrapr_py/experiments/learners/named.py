@@ -13,7 +13,7 @@ import numpy as np
 from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.experiments.features import Features
-from cvwrapr_py.experiments.learners import gaussian, neighbours, penalised, svm
+from cvwrapr_py.experiments.learners import formulas, gaussian, neighbours, penalised, svm
 from cvwrapr_py.experiments.learners.base import Constant, Learner, Predictor, Training
 from cvwrapr_py.experiments.task import Task
 from cvwrapr_py.inputs.arguments import argument_dict, check_names, choice, flag, number, whole_number
@@ -107,6 +107,8 @@ METHODS: dict[str, Method] = {
     "classif.ksvm": Method(svm.ksvm, _KSVM, _MANY, 2_000),
     "classif.kknn": Method(neighbours.kknn, _KKNN, _MANY, 10_000),
     "regr.kknn": Method(neighbours.kknn, _KKNN, (), 10_000),
+    "classif.logreg": Method(formulas.linear, {}, ("prob", "weights"), 100_000),
+    "regr.lm": Method(formulas.linear, {}, ("weights",), 100_000),
     "classif.featureless": Method(
         _featureless, {"method": _one_of("majority", "sample-prior")}, (*_MANY, "missings"), np.inf
     ),
