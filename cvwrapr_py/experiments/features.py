@@ -189,7 +189,8 @@ class Encoder:
             if isinstance(value, Labels):
                 check_levels(name, value, coding.levels or ())
             if len(block):
-                block[:] = coding.apply(value)
+                for row, part in zip(block, coding.apply(value), strict=True):
+                    row[:] = part
                 block[:, value.missing()] = np.nan
             top += len(block)
         return np.ascontiguousarray(out.T)
