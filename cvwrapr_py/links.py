@@ -46,7 +46,7 @@ def logistic(eta: Floats) -> Floats:
 
 def _odds(eta: Floats) -> Floats:
     """R's logit takes log odds beyond 30 as certainty, which decides where a separated fit stops."""
-    if np.min(eta, initial=0) >= -30 and np.max(eta, initial=0) <= 30:
+    if not np.count_nonzero(abs(eta) > 30):
         return np.exp(eta)
     return np.where(eta < -30, EPS, np.where(eta > 30, 1 / EPS, np.exp(np.minimum(eta, 30))))
 

@@ -156,7 +156,7 @@ def _fold_costs(learner: FormulaLearner, y: Floats, labels: Ints, cost: Any, par
         for some in (splits[i : i + wave] for i in range(0, len(splits), wave)):
             for split, means in zip(some, runner.map(job, some), strict=True):
                 if np.isnan(means).any():
-                    raise InputError(f"In fold {split.label}: row {np.isnan(means).argmax()} has no prediction.")
+                    raise InputError(f"In fold {split.label}: a term is undefined for some of the held-out rows.")
                 score(split.position, means)
     return np.vstack([sizes, costs])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import math
 from collections.abc import Callable, Iterator
@@ -22,6 +23,9 @@ from cvwrapr_py.inputs.arguments import nearest, python_name
 Learnt = dict[str, Any]
 _CODES = ("as.numeric", "as.double", "as.integer")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {**arithmetic.FUNCTIONS, **factors.FUNCTIONS, **LEARNERS}
+# These need no matching of a lone argument, which takes longer than they do.
+_DIRECT = set(arithmetic.FUNCTIONS) - {*arithmetic.SUMMARIES, *_CODES, "ifelse"}
+_signature = functools.cache(inspect.signature)
 _PACKAGES = ("base", "splines", "stats", "survival")
 # A column of the same name hides these, as in R. True and False are for Python habits.
 _CONSTANTS = {"T": True, "F": False, "True": True, "False": False, "pi": math.pi}
@@ -43,7 +47,7 @@ def _computing(node: Node) -> Iterator[None]:
 
 def _bind(function: Callable[..., Any], call: Call, values: list[Value]) -> inspect.BoundArguments:
     """As R does: names first, where a unique beginning is enough, and then the rest by position."""
-    signature = inspect.signature(function)
+    signature = _signature(function)
     parameters = signature.parameters.values()
     known = [p.name for p in parameters if p.kind != p.VAR_POSITIONAL]
     named = {}
@@ -105,9 +109,12 @@ def evaluate(node: Node, table: Table, learnt: Learnt) -> Value:
             pairs = zip(node.tags, node.args, strict=True)
             return arithmetic.cbind(values, [tag or (a.text if isinstance(a, Name) else "") for tag, a in pairs])
         function = _FUNCTIONS[name]
+        if name in _DIRECT and node.tags == ("",):
+            return function(values[0])
         bound = _bind(function, node, values)
         if name not in LEARNERS and name not in arithmetic.SUMMARIES:
-            _as_learnt(name, str(node), bound.arguments, learnt)
+            if name in ("cut", "factor", "ordered", *_CODES):
+                _as_learnt(name, str(node), bound.arguments, learnt)
             return function(*bound.args, **bound.kwargs)
         if (label := str(node)) not in learnt:
             learnt[label] = function(*bound.args, **bound.kwargs)

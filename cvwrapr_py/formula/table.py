@@ -22,22 +22,25 @@ _NUMBER_KINDS: dict[str, Any] = {"boolean": "logical", "integer": "integer"}
 _NUMBER_KINDS |= dict.fromkeys(("floating", "mixed-integer-float", "integer-na", "decimal", "empty"), "double")
 _DTYPE_KINDS: dict[str, Any] = {"b": "logical", "i": "integer", "u": "integer", "f": "double"}
 _SMALL = 500_000
+_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
 
 class Table:
     """With `copy`, later changes to the caller's data do not reach it."""
 
     def __init__(self, data: Any, copy: bool = False, argument: str = "data") -> None:
-        self.argument = argument
+        self.argument, self._borrowed = argument, False
         if isinstance(data, pd.DataFrame):
-            self._data = data.copy() if copy else data
+            # Of a large frame only the columns in use are copied, if pandas copies the rest when they are written to.
+            self._borrowed = copy and _COPY_ON_WRITE and len(data.index) * len(data.columns) > _SMALL
+            self._data = data.copy(deep=not self._borrowed) if copy else data
             self._columns, labels, self._index = self._data, data.columns.tolist(), self._data.index
         elif isinstance(data, Mapping):
             self._index = _dict_index(data)
             self._data = self._columns = {name: _copied(c) for name, c in data.items()} if copy else data
             labels = list(data)
         elif hasattr(frame := foreign(data), "columns"):
-            self._data = (frame := frame.clone() if copy else frame).to_native()
+            self._data, self._borrowed = (frame := frame.clone() if copy else frame).to_native(), copy
             self._columns, labels, self._index = frame.to_dict(), frame.columns, pd.RangeIndex(len(frame))
         else:
             raise InputTypeError(
@@ -73,7 +76,9 @@ class Table:
     def _read(self, name: str) -> Value:
         if self._plain is None:
             self._plain = _plain_columns(self._data) if isinstance(self._data, pd.DataFrame) else {}
-        return self._plain.get(self._position(name)) or _read(self._column(name), name)
+        value = self._plain.get(self._position(name)) or _read(self._column(name), name)
+        # The caller may hold the array behind a column.
+        return replace(value, array=value.array.copy()) if self._borrowed and isinstance(value, Numbers) else value
 
     def value(self, name: str) -> Value:
         """It may share memory with the caller's data."""
@@ -185,18 +190,20 @@ def _read(column: Any, name: str) -> Value:
         return matrix(column.T)
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        factor = Labels(pd.Categorical(column).codes.astype(np.int64), "factor", ())
-        factor = factor.renamed([level_text(level) for level in dtype.categories])
+        factor = Labels(
+            (column.array if isinstance(column, pd.Series) else column).codes.astype(np.int64), "factor", ()
+        )
+        factor = factor.renamed([level_text(level) for level in dtype.categories.tolist()])
         return replace(factor, kind="ordered") if dtype.ordered else factor
     if dtype.kind in _DTYPE_KINDS:
         plain = isinstance(dtype, np.dtype) and isinstance(column, pd.Series)
         return Numbers(as_floats(column.values if plain else column, name), _DTYPE_KINDS[dtype.kind])
     try:
-        codes, distinct = pd.factorize(column)
+        codes, distinct = pd.factorize(column.array if isinstance(column, pd.Series) else column)
     except TypeError:
         found = "unhashable"
     else:
-        distinct = np.asarray(pd.Index(distinct), dtype=object)
+        distinct = np.asarray(distinct if dtype.kind in "OU" else pd.Index(distinct), dtype=object)
         found = pd.api.types.infer_dtype(distinct)
     if found == "string":
         return text(codes, distinct.tolist())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -51,7 +52,7 @@ class Labels:
 
     def with_levels(self, levels: Iterable[str]) -> Labels:
         levels = tuple(levels)
-        return replace(self, array=self.codes_in(levels), levels=levels)
+        return Labels(self.codes_in(levels), self.kind, levels)
 
     def renamed(self, names: Sequence[str]) -> Labels:
         """Levels that get the same name merge."""
@@ -86,7 +87,16 @@ def matrix(columns: Floats) -> Numbers:
 
 
 def text(codes: Ints, labels: Sequence[str]) -> Labels:
-    return Labels(codes, "text", tuple(labels)).with_levels(sort_levels(set(labels)))
+    distinct = frozenset(labels)
+    return Labels(codes, "text", tuple(labels)).with_levels(
+        (_few_sorted if len(labels) < 100 else sort_levels)(distinct)
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def _few_sorted(labels: frozenset[str]) -> tuple[str, ...]:
+    """Collation is slow beside a small fit, and a loop over folds meets the same labels each time."""
+    return tuple(sort_levels(labels))
 
 
 def constant(value: bool | int | float | str | None) -> Value:

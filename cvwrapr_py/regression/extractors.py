@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.errors import FitWarning, warn
+from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.inputs.arguments import checks_names, number
 from cvwrapr_py.printing import format_numbers
 from cvwrapr_py.regression.calls import as_model
@@ -51,7 +52,9 @@ def _criterion(name: str, models: tuple[FormulaModel, ...], k: float | None) -> 
         return values[0]
     if len({model.nobs for model in models}) > 1:
         warn(FitWarning("The models are not all fitted to the same number of rows."))
-    return pd.DataFrame({"df": [value.df for value in likelihoods], name: values}, [m.formula for m in models])
+    return pd.DataFrame(
+        {"df": [value.df for value in likelihoods], name: values}, [spelled_out(m.formula) for m in models]
+    )
 
 
 @checks_names

@@ -66,8 +66,7 @@ def fit(xt: Floats, response: Response, recipe: Recipe, start: Floats | None = N
         mu = response.plus_offset(solution.coefficients @ xt)
         deviance = response.deviance(mu)
         # R would solve a second time, only to find that nothing changes.
-        iterations = 2 - has_converged(deviance, 0, recipe.control) if len(xt) else 0
-        return Fit(solution, mu, mu, deviance, response.weights, iterations)
+        return Fit(solution, mu, mu, deviance, response.weights, 2 - has_converged(deviance, 0, recipe.control))
 
 
 def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats | None) -> Fit:

@@ -9,7 +9,7 @@ from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.regression.batches import Basis, fit_batch
 from cvwrapr_py.regression.criteria import extract_aic
 from cvwrapr_py.regression.fitting import fit, pearson_dispersion
-from cvwrapr_py.regression.least_squares import drop_aliased, householder
+from cvwrapr_py.regression.least_squares import drop_aliased, householder, upper
 from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.search import Moves, State
 
@@ -60,6 +60,14 @@ class LinearJudge(_PoolJudge):
             rotated = lapack.dormqr("L", "T", packed, tau, pool.columns.T, 64 * len(pool.columns))[0].T
         return columns, rotated[:, : len(columns)], rotated[:, len(columns) :]
 
+    def _within(self, vectors: Floats, columns: Ints) -> tuple[int, float]:
+        """The rank of some of the vectors, and the sum of squares that they leave of the last, which stands for y."""
+        if not vectors.size:
+            return 0, 0.0
+        rotated, kept = drop_aliased(householder(vectors[np.append(columns, -1)]), self.pool.limits[columns])
+        left = rotated[len(kept) :, -1]
+        return len(kept), float(left @ left)
+
     def _moves(self, ranks: Ints, deviances: Floats) -> Moves:
         state, n = self.state, len(self.pool.response.y)
         return Moves(
@@ -72,9 +80,9 @@ class LinearJudge(_PoolJudge):
             return _NONE
         kept, shares, _ = self.factored
         if len(kept) < len(self.columns):  # an aliased column may take the place of a dropped one
-            fits = [self._factor(columns) for columns in self._without(terms)]
-            return self._moves(np.array([len(f[0]) for f in fits]), np.array([f[2][-1] @ f[2][-1] for f in fits]))
-        inverse, effects = lapack.dtrtri(np.triu(shares[kept].T))[0], shares[-1]
+            ranks, losses = zip(*(self._within(shares, columns) for columns in self._without(terms)), strict=True)
+            return self._moves(np.array(ranks), self.state.deviance + np.array(losses))
+        inverse, effects = lapack.dtrtri(upper(shares[kept].T))[0], shares[-1]
         widths = np.fromiter(map(len, self.spans), np.int64)
         starts, place = (
             self.pool.union.intercept + np.cumsum(widths) - widths,
@@ -104,10 +112,9 @@ class LinearJudge(_PoolJudge):
         left = residual - (gained * (columns @ residual) / np.where(gained, squares, 1))[:, None] * columns
         deviances = np.vecdot(left, left)
         for i, span in enumerate(offered):
-            if len(span) > 1 and len(residual):
-                whole, added = drop_aliased(householder(rest[[*span, -1]]), limits[span.start : span.stop])
-                gained[i], deviances[i] = len(added), np.square(whole[len(added) :, -1]).sum()
-        return self._moves(self.state.rank + gained if same else len(kept) + gained, deviances)
+            if len(span) > 1:
+                gained[i], deviances[i] = self._within(rest, np.array(span))
+        return self._moves(len(kept) + gained, deviances)
 
 
 class GeneralisedJudge(_PoolJudge):

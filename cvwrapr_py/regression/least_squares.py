@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -39,6 +40,16 @@ def own_threads(size: int) -> AbstractContextManager[Any]:
     return single_threaded_blas() if size > _SMALL else nullcontext()
 
 
+@functools.lru_cache(maxsize=256)
+def _small_mask(shape: tuple[int, int]) -> Floats:
+    return np.triu(np.ones(shape))
+
+
+def upper(matrix: Floats) -> Floats:
+    """`np.triu`, which takes longer than a small factorisation."""
+    return matrix * _small_mask(matrix.shape) if matrix.size < 4096 else np.triu(matrix)
+
+
 def householder(columns: Floats) -> Floats:
     """R of the QR of columns that may be overwritten."""
     count, n = columns.shape
@@ -46,8 +57,7 @@ def householder(columns: Floats) -> Floats:
         packed = lapack.dgeqrf(columns.T, lwork=32 * count, overwrite_a=True)[0]
     else:
         packed = lapack.dgeqrt(min(count, 16), columns.T, overwrite_a=True)[0]
-    top = packed[:count]
-    return top * (np.arange(len(top))[:, None] <= np.arange(count))
+    return upper(packed[:count])
 
 
 def _blocks(function: Callable[[Floats], Floats], xt: Floats, y: Floats, root: Floats | None, shift: Any) -> list[Any]:
@@ -105,6 +115,9 @@ def column_norms(matrix: Floats) -> Floats:
     """Whatever the units, no square overflows."""
     if matrix.size < 500:
         return np.hypot.reduce(matrix, axis=0, initial=0)
+    squares = np.einsum("ij,ij->j", matrix, matrix)
+    if squares.max() < np.inf and not matrix[:, squares < 1e-250].any():
+        return np.sqrt(squares)
     sizes = np.abs(matrix).max(axis=0, initial=1e-300)
     return sizes * np.linalg.norm(matrix / sizes, axis=0)
 
@@ -117,20 +130,29 @@ def drop_aliased(triangle: Floats, limits: Floats) -> tuple[Floats, Ints]:
     sound = np.abs(triangle.diagonal()[: len(limits)]) > limits[: len(triangle)]
     if np.count_nonzero(sound) == len(sound):
         return triangle, np.arange(len(sound))
-    triangle, kept = triangle.copy(), list(range(first := int(sound.argmin())))
-    for j in range(first + 1, len(limits)):
-        rest = triangle[len(kept) : j + 1, j:]
-        if len(rest) and (norm := np.hypot.reduce(np.abs(rest[:, 0]))) > limits[j]:
-            mirror = rest[:, 0] / np.copysign(norm, rest[0, 0])
-            mirror[0] += 1
-            rest -= np.outer(mirror, mirror @ rest / mirror[0])
-            rest[1:, 0] = 0
-            kept.append(j)
-    return triangle, np.array(kept, np.int64)
+    # Guess which to keep, factorise those first, and correct the guess. Each round settles its first mistake for good.
+    p, settled = len(limits), 0
+    keep = present = limits > 0
+    while True:
+        kept = np.flatnonzero(keep)
+        order = np.concatenate([kept, np.flatnonzero(present & ~keep), np.arange(p, triangle.shape[1])])
+        rotated = np.zeros((min(len(triangle), len(order)), triangle.shape[1]))
+        if len(order):
+            rotated[:, order] = householder(triangle.T[order])
+        beyond = np.arange(len(rotated))[:, None] >= np.cumsum(keep) - keep
+        wrong = (column_norms(rotated[:, :p] * beyond) > limits) != keep
+        wrong[:settled] = False
+        if not wrong.any():
+            return rotated, kept
+        keep, settled = keep ^ wrong, int(wrong.argmax()) + 1
 
 
 def solve(xt: Floats, y: Floats, weights: Floats | None, tolerance: float) -> Solution:
     p = len(xt)
+    if p > 32 and not (present := xt.any(axis=1)).all():  # the empty cells of crossed factors
+        part, coefficients = solve(xt[present], y, weights, tolerance), np.zeros(p)
+        coefficients[present] = part.coefficients
+        return part._replace(coefficients=coefficients, kept=np.flatnonzero(present)[part.kept])
     whole = compress(xt, y, weights)
     whole, kept = drop_aliased(whole, tolerance * column_norms(whole)[:p])
     rank = len(kept)

@@ -137,7 +137,7 @@ class FormulaModel(Text):
 
     @property
     def iter(self) -> int:
-        return self.fit.iterations
+        return self.fit.iterations if len(self.problem.xt) else 0
 
     @property
     def converged(self) -> bool:

@@ -31,8 +31,10 @@ def call_text(recipe: Recipe) -> str:
     arguments = [f"formula = {spelled_out(recipe.formula)}"]
     if recipe.function == "glm":
         family = recipe.family
-        name, _, theta = family.family.replace("Negative Binomial", "negative.binomial").rstrip(")").partition("(")
-        arguments.append(f'family = {name}({theta}{", " * bool(theta)}"{family.link.name}")')
+        name, first = family.family, ""
+        if family.parameter:
+            name, first = name.partition("(")[0].lower().replace(" ", "."), f"{figure(family.parameter)}, "
+        arguments.append(f'family = {name}({first}"{family.link.name}")')
     arguments.append("data = data")
     given = ((name, value) for name in ROW_ARGUMENTS if (value := getattr(recipe, name)) is not None)
     arguments += [f"{name} = {value if isinstance(value, str) else name}" for name, value in given]

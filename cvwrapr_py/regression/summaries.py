@@ -13,8 +13,11 @@ from cvwrapr_py.inputs.arguments import checks_names
 from cvwrapr_py.printing import format_column, format_numbers
 from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.layout import Text, coefficient_table, figure, named_vector, p_values, rounded_figure
+from cvwrapr_py.regression.least_squares import column_norms
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.printouts import call_text, dropped_line
+
+_HEADINGS = {s: pd.Index(["Estimate", "Std. Error", f"{s} value", f"Pr(>|{s}|)"]) for s in "tz"}
 
 
 class FStatistic(NamedTuple):
@@ -40,22 +43,22 @@ class Summary(Text):
         """Estimates and their tests, with a row of NaN for an aliased column."""
         from scipy.special import ndtr, stdtr
 
-        model, estimates = self.model, self.model.coefficients
-        errors = np.full(len(estimates), np.nan)
-        errors[model.fit.solution.kept] = np.sqrt(self.dispersion) * np.linalg.norm(
-            model.fit.solution.inverse(), axis=1
-        )
-        with np.errstate(all="ignore"):
-            ratios = estimates.to_numpy() / errors
+        model, solution = self.model, self.model.fit.solution
+        estimates, inverse = solution.coefficients[solution.kept], solution.inverse()
         name = "z" if model.problem.response.has_unit_dispersion else "t"
+        with np.errstate(all="ignore"):
+            errors = np.sqrt(self.dispersion) * column_norms(inverse.T)
+            ratios = estimates / errors
         tails = ndtr(-np.abs(ratios)) if name == "z" else stdtr(model.df_residual, -np.abs(ratios))
-        columns = {"Estimate": estimates, "Std. Error": errors, f"{name} value": ratios, f"Pr(>|{name}|)": 2 * tails}
-        return pd.DataFrame(columns)
+        values = np.full((4, len(solution.coefficients)), np.nan)
+        values[:, solution.kept] = estimates, errors, ratios, 2 * tails
+        return pd.DataFrame(values.T, model.problem.design.index, _HEADINGS[name].view(), copy=False)
 
     @property
     def coefficients(self) -> pd.DataFrame:
         """As in R, aliased columns are left out."""
-        return self.to_frame().iloc[self.model.fit.solution.kept]
+        frame = self.to_frame()
+        return frame if len(frame) == self.model.rank else frame.iloc[self.model.fit.solution.kept]
 
     def coef(self) -> pd.DataFrame:
         return self.coefficients
@@ -172,6 +175,6 @@ def summary(model: FormulaModel) -> Summary:
     """
     if as_model(model).recipe.function == "glm":
         return GlmSummary(model)
-    if model.dispersion < 1e-30 * np.mean(np.square(model.fit.mu)):
+    if model.dispersion < 1e-30 * (model.fit.mu @ model.fit.mu) / len(model.fit.mu):
         warn(FitWarning("The fit is essentially perfect, so its summary may be unreliable."))
     return LmSummary(model)

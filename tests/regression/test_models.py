@@ -140,6 +140,16 @@ def test_a_model_is_its_own(data):
         model.recipe.formula = "y ~ 1"
 
 
+@pytest.mark.parametrize("rows", [50, 300_000])
+def test_writing_to_the_array_behind_a_frame_changes_no_model(rows):
+    values = np.random.default_rng(0).normal(size=(rows, 3))
+    data = pd.DataFrame(values, columns=["x", "z", "y"], copy=False)
+    model, wider = cw.lm("y ~ x", data), cw.lm("y ~ x + z", data)
+    values[:, [0, 2]] = 0
+    data.iloc[:, 1] = 0.0
+    assert_array_equal(cw.update(model, "~ . + z").coefficients, wider.coefficients)
+
+
 def test_names_stay_text(data):
     model = cw.lm("y ~ .", data[["y", "x"]].rename(columns={"x": "<b>__import__('os')"}))
     for result in (model, cw.summary(model), cw.anova(model), cw.stepAIC(model).anova):

@@ -65,6 +65,17 @@ def test_each_step_is_the_best_refit(data, family, seed):
     assert len(path) > 1
 
 
+def test_an_addition_is_scored_beside_an_interaction_that_it_relabels():
+    x, h, u, noise = np.random.default_rng(1).normal(size=(4, 50))
+    model = cw.lm("y ~ x:h", {"x": x, "h": h, "u": u, "y": 3 * x * h + u + noise})
+    assert cw.stepAIC(model, "~ . + h + u").anova["Step"].tolist() == ["", "+ u"]
+
+
+def test_a_gaussian_aic_leaves_out_rows_of_zero_weight(data):
+    weighted = cw.glm("y ~ x", data=data, weights="count")
+    assert weighted.aic == pytest.approx(cw.update(weighted, subset="count > 0").aic)
+
+
 HARD = {
     "separated": both.Spec("I(x0 > 0) ~ x0 + z", "binomial"),
     "partly separated": both.Spec("I(binary * flag) ~ flag + x0", "binomial"),

@@ -79,3 +79,10 @@ def test_cross_validation(r, random, data):
         spec = draw_model(random, draw_terms(random, 2), RESPONSES[3:])
         count, absolute = int(random.choice([3, 7, 10, 50, 120])), random.random() < 0.5
         check(r, both.cv_ours, both.cv_theirs, spec, data.head(120), count, absolute)
+
+
+def test_crossed_factors_with_empty_cells(r, random, data):
+    for right in ("a * six", "x0 * a * size + x + twice", "0 + a:six + x:b", "(x + x0 + twice + six)^2", "six / a"):
+        spec, rows = both.Spec(f"y ~ {right}"), data.sample(random.choice([14, 30]), random_state=random)
+        theirs = both.in_r(r, f"list(coefficients = coef({spec}))", data=rows)
+        assert_same({"coefficients": spec.ours(rows).coefficients}, theirs, 1e-6)
