@@ -75,7 +75,16 @@ class Features:
             value = new.values[name]
             if isinstance(ours, Numbers) and isinstance(value, Labels):
                 raise InputError(f"{owner}'s column {name!r} has labels, but the model was trained on numbers.")
-            values[name] = replace(as_labels(value), kind=ours.kind) if isinstance(ours, Labels) else value
+            if isinstance(ours, Labels):
+                value = replace(as_labels(value), kind=ours.kind)
+            elif ours.kind == "logical":
+                refuse(
+                    ~(np.isin(value.array, (0, 1)) | value.missing()),
+                    f"{owner}'s column {name!r}",
+                    "values that are not boolean",
+                )
+                value = Numbers(value.array.astype(float), "logical")
+            values[name] = value
         return Features(values, new.n)
 
     @functools.cached_property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import math
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -158,13 +159,21 @@ class _Own:
         parameters = inspect.signature(function).parameters.values()
         positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
         names = tuple(p.name for p in positional if p.default is p.empty or p.name in (*_OFFERED, *_SCORES))
-        if len(names) == 2 and not {*names} & {"task", "model", "feats"} and not {*names} <= {*_OFFERED} - {"pred"}:
+        if len(names) == 2 and names[1] in ("truth", "y_true") and names[0] not in ("task", "model", "feats"):
+            names = ("prob" if names[0] == "prob" else "response", "truth")
+        elif len(names) == 2 and not {*names} & {"task", "model", "feats"} and not {*names} <= {*_OFFERED} - {"pred"}:
             names = ("truth", "sorted prob" if names[1] in _SCORES else "prob" if names[1] == "prob" else "response")
         elif not names or not {*names} <= {*_OFFERED}:
             names = {0: ("truth", "response"), 1: ("pred",), 5: _OFFERED[:5]}.get(len(names), ())
         if not names:
             raise InputTypeError(f"A measure's function takes (truth, response), or arguments named from {_OFFERED}.")
         return cls(function, names, extra_args)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A result keeps its measures for `add`, and must pickle even if one is a lambda."""
+        import cloudpickle
+
+        return _unpickled, (cloudpickle.dumps((self.function, self.arguments, self.extra_args)),)
 
     def __call__(self, pred: Prediction, task: Task | None, model: Callable[[], Any]) -> Any:
         def sorted_prob() -> Floats:
@@ -187,6 +196,10 @@ class _Own:
     @property
     def needs(self) -> tuple[str, ...]:
         return ("prob",) if {"prob", "sorted prob"} & {*self.arguments} else ()
+
+
+def _unpickled(fields: bytes) -> _Own:
+    return _Own(*pickle.loads(fields))
 
 
 def as_measure(measure: Any) -> Measure:

@@ -22,10 +22,9 @@ from cvwrapr_py.experiments.measures import Measure, as_measures, needs_prob
 from cvwrapr_py.experiments.model import WrappedModel
 from cvwrapr_py.experiments.prediction import Prediction
 from cvwrapr_py.experiments.task import Task, as_task
-from cvwrapr_py.experiments.tuning import score_line
+from cvwrapr_py.experiments.tuning import runner_for, score_line
 from cvwrapr_py.inputs.arguments import check_names, choice, flag, nearest
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.runner import Runner
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -160,7 +159,7 @@ def evaluate(
     bound, started = TaskLearner(task, [learner]), time.perf_counter()
     keep = keep._replace(train_scores=getattr(instance.desc, "predict", None) == "both")
     evaluation = Evaluation(bound, instance.pairs, measures, keep)
-    runner = Runner(parallel, None if keep.extract or any(measure.own for measure in measures) else bound.threads)
+    runner = runner_for(learner, task, parallel, bool(keep.extract) or any(measure.own for measure in measures))
     with runner.running(len(instance.pairs), progress):
         (outcomes,) = evaluation.run(runner)
         if raising and all(outcome.error for outcome in outcomes):

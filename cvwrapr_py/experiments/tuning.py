@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -141,6 +142,12 @@ class TuneWrapper(Learner):
         """The first of the best points wins. One that fails on some split is out."""
         (points, candidates), measures = self._candidates(rng), self._measures(task)
         outcomes = Evaluation(TaskLearner(task, candidates), pairs, measures, Keep()).run(runner)
+        # A split that defeats every point, say by a rare level, favours none of them.
+        useful = [not all(outcome.error for outcome in split) for split in zip(*outcomes, strict=True)]
+        if any(useful) and not all(useful):
+            cause = outcomes[0][useful.index(False)].error
+            warn(CVWarning(f"Tuning {self.learner.id} left out inner splits on which every point failed: {cause}"))
+            outcomes = [tuple(itertools.compress(splits, useful)) for splits in outcomes]
         scores = np.array([aggregated(splits, measures) for splits in outcomes])
         errors = tuple(next((split.error for split in splits if split.error), None) for splits in outcomes)
         failed = [f"at {listing(point)}: {error}" for point, error in zip(points, errors, strict=True) if error]
@@ -161,6 +168,13 @@ class TuneWrapper(Learner):
         pairs = self.resampling.draw_within(task, training.rows, rng)
         result = self.search(task, pairs, rng, Runner(None, self.threads(task)))
         return Tuned(result.learner.fit(training), result)
+
+
+def runner_for(learner: Learner, task: Task, parallel: Any, users_code: bool = False) -> Runner:
+    """A search on little data spends its time in Python, so the workers that are asked for must be processes."""
+    threads = None if users_code else learner.threads(task)
+    searching = isinstance(learner, TuneWrapper) and threads == 1
+    return Runner(parallel, None if searching and parallel is not None else threads)
 
 
 def _wrapper(learner: Any, resampling: Any, measures: Any, par_set: Any, control: Any) -> TuneWrapper:
@@ -241,6 +255,6 @@ def tuneParams(
     """
     wrapper = _wrapper(learner, None, measures, par_set, control)
     wrapper.check(as_task(task))
-    pairs, runner = as_instance(resampling, task, rng).pairs, Runner(parallel, wrapper.threads(task))
+    pairs, runner = as_instance(resampling, task, rng).pairs, runner_for(wrapper, task, parallel)
     with runner.running(len(pairs), show_info if progress is None else progress):
         return wrapper.search(task, pairs, stream(rng), runner)

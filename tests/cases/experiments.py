@@ -86,7 +86,8 @@ def _learner(name, kind, rtol=1e-8, ordered=False, weighted=False, prob=None, **
 
     def theirs(r, table):
         code = """
-        learner <- makeLearner(name, predict.type = if (prob) "prob" else "response", par.vals = as.list(options))
+        learner <- makeLearner(name, predict.type = if (prob) "prob" else "response",
+                               par.vals = lapply(options, unlist))
         pred <- predict(train(learner, task, 1:100), task, subset = 101:120)
         list(predicted = if (prob) as.matrix(getPredictionProbabilities(pred, getTaskClassLevels(task)))
                          else as.vector(getPredictionResponse(pred)))
@@ -103,20 +104,22 @@ def _learner(name, kind, rtol=1e-8, ordered=False, weighted=False, prob=None, **
     return Case(label, ours, theirs, "tall", rtol)
 
 
-def _kknn(kind, **options):
+def _kknn(kind, prob=True, **options):
+    prob = prob and kind != "regr"
+
     def theirs(r, table):
         code = """
         library(kknn)
         fit <- do.call(kknn, c(list(reformulate(".", target), data[1:100, ], data[101:120, ]), options))
-        list(predicted = if (is.factor(fit$fitted.values)) fit$prob else fit$fitted.values)
+        list(predicted = if (prob) fit$prob else as.vector(fit$fitted.values))
         """
-        return r(code, data=frame(table, kind, True), target=TARGETS[kind], options=options or None)
+        return r(code, data=frame(table, kind, True), target=TARGETS[kind], prob=prob, options=options or None)
 
     def ours(table):
         name = "regr.kknn" if kind == "regr" else "classif.kknn"
-        return _predicted(table, name, kind, options, True, False, kind != "regr")
+        return _predicted(table, name, kind, options, True, False, prob)
 
-    return Case(f"kknn {kind} {options}", ours, theirs, "tall", environment=PREVIOUS)
+    return Case(f"kknn {kind}{' prob' * prob} {options}", ours, theirs, "tall", environment=PREVIOUS)
 
 
 def _scores(name, kind, measures, **task_options):
@@ -219,6 +222,8 @@ CASES = [
     _learner("classif.ksvm", "three", prob=False, sigma=0.1, C=3),
     _learner("classif.ksvm", "three", prob=False, kernel="polydot", degree=2, scale=0.5),
     _learner("classif.ksvm", "two", prob=False, kernel="vanilladot"),
+    _learner("classif.ksvm", "two", prob=False, kernel="tanhdot", scale=0.02, offset=0),
+    _learner("classif.ksvm", "two", prob=False, sigma=0.1, class_weights={"no": 1, "yes": 4}),
     *(_learner("classif.logreg", "two", weighted=w) for w in (False, True)),
     *(_learner("regr.lm", "regr", weighted=w) for w in (False, True)),
     *(
@@ -237,6 +242,7 @@ CASES = [
     _learner("regr.featureless", "regr"),
     _learner("regr.featureless", "regr", method="median"),
     _kknn("three"),
+    *(_kknn("three", prob, k=4, kernel="rectangular") for prob in (False, True)),
     _kknn("two", k=4, distance=1, scale=False),
     *(_kknn("regr", kernel=kernel) for kernel in ("optimal", "rectangular", "triangular", "epanechnikov", "biweight")),
     *(_kknn("regr", kernel=kernel, k=5) for kernel in ("triweight", "cos", "inv", "gaussian", "rank")),

@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import FixedThresholdClassifier, TimeSeriesSplit, cross_val_score
@@ -101,6 +102,26 @@ def test_tuning_takes_the_first_best_point_and_skips_failures(two):
     assert cw.tuneParams("classif.lda", two, CV3, par_set={"tol": [1e-5, 1e-6]}).x == {"tol": 1e-5}
     drawn = cw.tuneParams("classif.kknn", two, CV3, None, {"k": stats.randint(2, 9)}, cw.makeTuneControlRandom(maxit=9))
     assert drawn.opt_path["k"].between(2, 8).all()
+
+
+def test_tuning_survives_a_level_that_one_row_has(table):
+    data = frame(table, "regr").astype({"site": str})
+    data.loc[0, "site"] = "moon"
+    with pytest.warns(cw.CVWarning, match="left out inner splits.*moon"):
+        found = cw.tuneParams(Ridge(), cw.makeRegrTask(data=data, target="real"), CV3, par_set={"alpha": [1e9, 1]})
+    assert found.x == {"alpha": 1}
+
+
+def test_an_estimator_that_takes_categories_gets_them(table):
+    task = cw.makeRegrTask(data=frame(table, "regr").astype({"site": str}), target="real")
+    model = cw.train(HistGradientBoostingRegressor(max_iter=2), task).learner_model
+    assert model.feature_names_in_[model.is_categorical_].tolist() == ["site", "arm"]
+
+
+def test_a_functions_arguments_are_found_by_name(real):
+    result = pickle.loads(pickle.dumps(run("regr.lm", real, lambda pred, truth: np.mean(truth - 2 * pred))))
+    parts = result.pred.by_split()
+    assert_allclose(result.measures_test["lambda"], [np.mean(p.truth - 2 * p.response) for p in parts])
 
 
 def test_estimators_score_as_in_scikit_learn(table, real):

@@ -32,17 +32,12 @@ def _steps(estimator: Any) -> list[Any]:
     )
 
 
-def _codes_factors(part: Any) -> bool:
-    return type(part).__name__.endswith(("ColumnTransformer", "Encoder")) or bool(
-        getattr(part, "enable_categorical", False) or getattr(part, "categorical_features", None) is not None
-    )
-
-
-def _input(encoder: Encoder | None, named: bool, data: Features, rows: Ints) -> Any:
+def _input(encoder: Encoder | None, takes: str, data: Features, rows: Ints) -> Any:
     if encoder is None:
-        return data.frame.take(rows).reset_index(drop=True)
+        frame = data.frame.take(rows).reset_index(drop=True)
+        return frame.astype(dict.fromkeys(data.factors, "category")) if takes == "categories" else frame
     x = encoder.matrix(data, rows)
-    return pd.DataFrame(x, columns=encoder.names, copy=False) if named else x
+    return x if takes == "array" else pd.DataFrame(x, columns=encoder.names, copy=False)
 
 
 def _keep_groups_together(model: Any, training: Training) -> None:
@@ -69,7 +64,7 @@ class FittedEstimator(Predictor):
     votes = True  # its own `predict` decides, since it may have a threshold of its own
     model: Any
     encoder: Encoder | None
-    named: bool
+    takes: str
     kind: str
     labels: list[Any]
 
@@ -78,7 +73,7 @@ class FittedEstimator(Predictor):
         return self.model
 
     def predict(self, data: Features, rows: Ints) -> Floats:
-        x = _input(self.encoder, self.named, data, rows)
+        x = _input(self.encoder, self.takes, data, rows)
         if self.kind == "surv":
             return np.log(risks(self.model, x))
         values = np.asarray(self.model.predict(x)).reshape(len(rows))
@@ -90,7 +85,7 @@ class FittedEstimator(Predictor):
         return np.eye(len(self.labels))[np.array(positions)[codes]]
 
     def probabilities(self, data: Features, rows: Ints) -> Floats:
-        values = np.asarray(self.model.predict_proba(_input(self.encoder, self.named, data, rows)), float)
+        values = np.asarray(self.model.predict_proba(_input(self.encoder, self.takes, data, rows)), float)
         return values[:, np.array(match_labels(self.labels, list(self.model.classes_)))]
 
 
@@ -126,9 +121,11 @@ class EstimatorLearner(Learner):
 
     @functools.cached_property
     def _takes(self) -> str:
-        parts = _parts(self._configured)
-        if any(map(_codes_factors, parts)):
+        parts, first = _parts(self._configured), _steps(self._configured)[0]
+        if any(type(part).__name__.endswith(("ColumnTransformer", "Encoder")) for part in parts):
             return "frame"
+        if getattr(first, "categorical_features", None) is not None:
+            return "categories"
         # scikit-learn's own estimators check an array much faster than a frame, and have no use for names.
         own = all(type(part).__module__.startswith("sklearn.") and not hasattr(part, "func") for part in parts)
         return "array" if own else "named matrix"
@@ -144,8 +141,8 @@ class EstimatorLearner(Learner):
             task.features.check_text()
 
     def fit(self, training: Training) -> Predictor:
-        data, named = training.task.features, self._takes != "array"
-        encoder = None if self._takes == "frame" else data.encoder("contrasts", training.rows)
+        data, takes = training.task.features, self._takes
+        encoder = None if takes in ("frame", "categories") else data.encoder("contrasts", training.rows)
         model, y = seeded(self._configured, training.seed()), training.y
         _keep_groups_together(model, training)
         y = (
@@ -157,5 +154,5 @@ class EstimatorLearner(Learner):
         )
         argument = None if training.weights is None else weight_argument(model)
         weights = {argument: np.array(training.weights)} if argument else {}
-        model.fit(_input(encoder, named, data, training.rows), y, **weights)
-        return FittedEstimator(model, encoder, named, self.type, training.labels)
+        model.fit(_input(encoder, takes, data, training.rows), y, **weights)
+        return FittedEstimator(model, encoder, takes, self.type, training.labels)

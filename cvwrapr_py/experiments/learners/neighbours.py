@@ -13,6 +13,7 @@ from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.experiments.features import Encoder, Features
 from cvwrapr_py.experiments.learners.base import Predictor, Training, spread_of
+from cvwrapr_py.threads import one_core
 
 _TINY = 1e-6
 # Weights, up to a factor, from the distance as a share of that of neighbour k + 1.
@@ -40,7 +41,8 @@ def _nearest(x: Floats, new: Floats, count: int, power: float) -> tuple[Floats, 
     from sklearn.neighbors import NearestNeighbors
 
     algorithm = "kd_tree" if x.shape[1] <= 6 and len(new) > 100 and power >= 1 else "brute"
-    distances, found = NearestNeighbors(n_neighbors=count, algorithm=algorithm, p=power).fit(x).kneighbors(new)
+    with one_core():  # or which of several equally near rows is found would depend on the threads
+        distances, found = NearestNeighbors(n_neighbors=count, algorithm=algorithm, p=power).fit(x).kneighbors(new)
     order = np.lexsort((found, distances))
     return np.take_along_axis(distances, order, axis=1), np.take_along_axis(found, order, axis=1)
 
@@ -70,14 +72,24 @@ class Neighbours(Predictor):
             return k + 1 - rankdata(near, axis=1)
         return _BY_DISTANCE[self.kernel]((near / np.maximum(distances[:, -1:], _TINY)).clip(_TINY, 1 - _TINY))
 
+    @property
+    def votes(self) -> bool:  # type: ignore[override]
+        return self.kernel == "rectangular"
+
     def predict(self, data: Features, rows: Ints) -> Floats:
+        return self._average(data, rows, self.votes)
+
+    def probabilities(self, data: Features, rows: Ints) -> Floats:
+        return self._average(data, rows, False)
+
+    def _average(self, data: Features, rows: Ints, break_ties: bool) -> Floats:
         new = (self.encoder.matrix(data, rows) - self.centre) * self.factor
         distances, found = _nearest(self.x, new, min(self.k + 1, len(self.x)), self.distance)
         weights, y = self._weights(distances), self.y[found[:, : self.k]]
         weights = weights / weights.sum(axis=1, keepdims=True)
         if not self.classes:
             return (weights * y).sum(axis=1)
-        if self.kernel == "rectangular":  # of classes that tie, the one whose last neighbour is nearest wins
+        if break_ties:  # of classes that tie, the one whose last neighbour is nearest wins
             weights = weights * (1 - 1e-10 * 0.5 ** np.arange(self.k)[::-1])
         cells = y + self.classes * np.arange(len(y))[:, None]
         totals: Any = np.bincount(cells.ravel(), weights.ravel(), len(y) * self.classes)
