@@ -72,7 +72,7 @@ def ours(learners: list[Any], task: Any, scheme: dict[str, Any]) -> np.ndarray:
 
 def row(workload: str, our_time: float, peer: str, peer_time: float, goal: float, gap: str) -> str:
     ratio = peer_time / our_time
-    verdict = f"{goal:g}{' (missed)' * (ratio < goal)}"
+    verdict = f"{goal:g}{' (missed)' if ratio < goal else ''}"
     return f"| {workload} | {our_time:.3g} | {peer} {peer_time:.3g} | {ratio:.1f} | {verdict} | {gap} |"
 
 
