@@ -15,7 +15,7 @@ Bools = NDArray[np.bool_]
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A view that cannot be written to. The array's own flag is left alone."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -27,3 +27,12 @@ class Frozen:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({k: read_only(v) if type(v) is np.ndarray else v for k, v in state.items()})
+
+
+def aligned(count: int, length: int) -> Floats:
+    """An uninitialised matrix that starts a cache line, so that vector loads do not straddle two."""
+    if count * length < 4096:  # not worth asking where it lies
+        return np.empty((count, length))
+    room = np.empty(count * length + 7)
+    start = -room.ctypes.data // 8 % 8
+    return room[start : start + count * length].reshape(count, length)

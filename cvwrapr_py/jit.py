@@ -26,7 +26,7 @@ _REORDERED: dict[str, Any] = _EXACT | {"fastmath": {"reassoc", "contract"}}
 @functools.cache
 def _source_stamp() -> int:
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return zlib.crc32(b"".join(text for text in sources if b"cvwrapr_py.jit import" in text))
+    return zlib.crc32(b"".join(text for text in sources if b"cvwrapr_py.jit import" in text or b"from numba" in text))
 
 
 def _compile(function: F, options: dict[str, Any]) -> F:

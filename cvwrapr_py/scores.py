@@ -30,9 +30,18 @@ def pool(scores: Sequence[Score]) -> Score:
     return Score(weight, total, between + sum(s.scatter for s in scores))
 
 
+def combine(parts: Sequence[Score]) -> Score:
+    """The score of one set of rows, from those of its parts. Some may have no weight."""
+    weighted = [part for part in parts if part.weight] or parts[:1]
+    if len(weighted) == 1:
+        return weighted[0]
+    with np.errstate(all="ignore"):
+        return pool(weighted)
+
+
 def row_score(measure: Measure, data: Dataset, predictions: Floats, spread: bool = False) -> Score:
     """A row measure over all of `data`. A loss that is undefined counts as infinite."""
-    if not data.weights.all():
+    if np.count_nonzero(data.weights) < len(data):
         rows = data.weights.nonzero()[0]
         data, predictions = data.take(rows), predictions[rows]
     if not len(data):
@@ -44,5 +53,5 @@ def row_score(measure: Measure, data: Dataset, predictions: Floats, spread: bool
             loss = measure.function(part, predictions[top : top + size])
             weight, total = part.weights.sum(), part.weights @ loss
             parts.append(Score(weight, total, part.weights @ (loss - total / weight) ** 2 if spread else 0.0))
-        score = pool(parts) if len(parts) > 1 else parts[0]
+    score = combine(parts)
     return Score(score.weight, np.fmin(score.total, np.inf), score.scatter if spread else 0.0)

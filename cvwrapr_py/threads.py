@@ -7,9 +7,9 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 import numpy as np
@@ -50,6 +50,32 @@ def thread_map(function: Callable[[T], U], items: Sequence[T], threads: int) -> 
     if min(threads, len(items)) > 1:
         return _on_threads(function, items, threads)
     return (function(item) for item in items)
+
+
+@contextmanager
+def alongside(function: Callable[[], U]) -> Iterator[Callable[[], U]]:
+    """Run `function` on a thread during the block, which gets a call that waits for its result.
+
+    If both fail, the function's error is the one raised.
+    """
+    flag, context = np.zeros(1, np.int64), copy_context()
+    context.run(_stop.set, flag)
+
+    def result() -> U:
+        if future.exception():
+            raise CancelledError
+        return future.result()
+
+    with ThreadPoolExecutor(1, "cvwrapr_py") as pool:
+        future = pool.submit(context.run, function)
+        try:
+            yield result
+        except Exception:
+            if error := future.exception():
+                raise error from None
+            raise
+        finally:
+            flag[0] = 1
 
 
 def interruptibly(function: Callable[[], U]) -> U:

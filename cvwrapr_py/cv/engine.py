@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, read_only
+from cvwrapr_py.arrays import Floats, Ints, read_only
 from cvwrapr_py.cv.predmat import GroupedDeviances, PredMat
 from cvwrapr_py.cv.scoring import Scorer
 from cvwrapr_py.data import Dataset
 from cvwrapr_py.inputs.memory import check_fits
+from cvwrapr_py.learners.builtin import GlmnetLearner, GlmnetModel
 from cvwrapr_py.learners.protocol import Learner, Model
 from cvwrapr_py.runner import Runner
 from cvwrapr_py.scores import Score
 from cvwrapr_py.splits import Folds, Split
+from cvwrapr_py.threads import alongside
+
+T = TypeVar("T")
 
 
 class FoldResult(NamedTuple):
@@ -36,15 +41,31 @@ class Evaluation:
     to_scored: Callable[[Floats], Floats] = np.asarray
 
     def __call__(self, model: Model, split: Split, grid: Floats) -> FoldResult:
-        scorer, deviances = self.scorer, None
+        scorer, deviances, fit = self.scorer, None, model.fit if self.save_fits else None
         if scorer.needs_training_rows:
-            everywhere = model.predict(np.arange(split.n), grid)
-            deviances = scorer.deviances(split, self.to_scored(everywhere))
-            score, predictions = scorer.score_difference(split, deviances), everywhere[split.test]
+            rows, kept, parts = np.arange(split.n), [], []
+            pieces = model.by_lambdas(rows, grid) if isinstance(model, GlmnetModel) else [model.predict(rows, grid)]
+            for piece in pieces:
+                parts.append(scorer.deviances(split, self.to_scored(piece)))
+                kept.append(piece[split.test] if self.keep else piece[:0].copy())
+            deviances = np.hstack(parts)
+            score, predictions = scorer.score_difference(split, deviances), np.hstack(kept)
+        elif isinstance(model, GlmnetModel) and scorer.measure.kind == "row":
+            score = self._path_score(model, split.test, grid)
+            return FoldResult(score, None, model.predict(split.test, grid) if self.keep else None, fit)
         else:
             predictions = model.predict(split.test, grid)
             score = scorer.score(split, self.to_scored(predictions))
-        return FoldResult(score, deviances, predictions if self.keep else None, model.fit if self.save_fits else None)
+        return FoldResult(score, deviances, predictions if self.keep else None, fit)
+
+    def _path_score(self, model: GlmnetModel, rows: Ints, grid: Floats) -> Score:
+        """A row measure, with no matrix of all rows by all lambdas."""
+        scorer = self.scorer
+        if scorer.is_mean_square and scorer.data is model.learner.fitter.data:
+            weights = scorer.data.weights[rows]
+            if (mean := model.squared_errors(rows[weights > 0], grid)) is not None:
+                return Score(weights.sum(), weights.sum() * mean)
+        return scorer.score_pieces((some, self.to_scored(values)) for some, values in model.by_rows(rows, grid))
 
 
 def cross_validate(
@@ -54,13 +75,26 @@ def cross_validate(
     runner, data = Runner(parallel, learner.threads), evaluation.scorer.data
     with runner.running(len(folds.splits) + 1, progress) as bar:
         fit = learner.bind(folds, runner.threads)
-        overall = fit(np.arange(len(data)))
-        grid = overall.grid()
-        bar.advance()
-        if evaluation.keep:
-            check_fits(2.0 * len(data) * len(grid) * (data.width or 1), "keep=True")
-        results = runner.map(lambda split: evaluation(fit(split.train), split, grid), folds.splits)
-    return overall.fit, grid, results
+
+        def fit_all() -> tuple[Any, Floats]:
+            model = fit(np.arange(len(data)))
+            grid = model.grid()
+            bar.advance()
+            if evaluation.keep:
+                check_fits(2.0 * len(data) * len(grid) * (data.width or 1), "keep=True")
+            return model.fit, grid
+
+        # Folds need the grid only to predict, so the cores need not wait for it.
+        early = parallel is None and isinstance(learner, GlmnetLearner) and learner.has_room(runner.threads, folds)
+        with alongside(fit_all) if early else _beforehand(fit_all) as overall:
+            results = runner.map(lambda split: evaluation(fit(split.train), split, overall()[1]), folds.splits)
+            return *overall(), results
+
+
+@contextmanager
+def _beforehand(function: Callable[[], T]) -> Iterator[Callable[[], T]]:
+    result = function()
+    yield lambda: result
 
 
 def assemble(blocks: Sequence[Any], folds: Folds) -> Floats:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.data import Dataset
 from cvwrapr_py.errors import CVWarning, InputError, warn
 from cvwrapr_py.inputs.arguments import choice, flag
-from cvwrapr_py.measures import Measure, find_measure
-from cvwrapr_py.scores import Score, pool, row_score
+from cvwrapr_py.measures import MEASURES, Measure, find_measure
+from cvwrapr_py.scores import Score, combine, pool, row_score
 from cvwrapr_py.splits import Folds, Split
-from cvwrapr_py.survival.deviance import mean_one_factor
+from cvwrapr_py.survival.deviance import breslow_deviance, mean_one_factor
+from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,23 +35,36 @@ class Scorer:
     def by_row(self) -> bool:
         return self.measure.kind == "row" and not self.grouped
 
+    @property
+    def is_mean_square(self) -> bool:
+        return self.grouped and self.measure.function is MEASURES["gaussian"]["mse"].function
+
     def score(self, split: Split, predictions: Floats) -> Score:
         """From the predictions for the fold's own rows."""
-        part = self.data.take(split.test)
         if self.measure.kind == "row":
-            return row_score(self.measure, part, predictions, self.by_row)
+            return self.score_pieces([(split.test, predictions)])
+        part = self.data.take(split.test)
         value = self.measure.function(part, predictions)
         if self.measure.kind == "training":
             return self._deviance_score(split, value * self._factor(part.weights))
         weight = part.given_weights.sum()
         return Score(weight, weight * value)
 
+    def score_pieces(self, pieces: Iterable[tuple[Ints, Floats]]) -> Score:
+        """A row measure, from some rows at a time with their predictions."""
+        score = combine([row_score(self.measure, self.data.take(rows), mu, self.by_row) for rows, mu in pieces])
+        return score if self.by_row else Score(score.weight, score.total)
+
     def deviances(self, split: Split, predictions: Floats) -> Floats:
         """The deviance of all rows and of the training rows, from one fold's predictions for all rows."""
         weights = self.data.weights.copy()
         weights[split.test] = 0
-        parts = (self.data, replace(self.data, weights=weights))
-        return np.array([self.measure.function(part, predictions) for part in parts])
+        both = np.array([self.data.weights, weights])
+        return breslow_deviance(self._risk_sets, self.data.y, np.require(predictions.T, requirements=["C", "W"]), both)
+
+    @functools.cached_property
+    def _risk_sets(self) -> RiskSets:
+        return risk_sets(self.data.y)
 
     def score_difference(self, split: Split, deviances: Floats) -> Score:
         weights = self.data.weights

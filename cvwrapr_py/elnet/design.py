@@ -11,16 +11,19 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.jit import generic, inlined
+from cvwrapr_py.elnet.instructions import prefetch
+from cvwrapr_py.jit import exact, generic, inlined
 
 GROUP = 4
+SLOPE, MASS, SQUARES = range(GROUP, GROUP + 3)
 
 
 class Dense(NamedTuple):
-    """Standardised columns, one in each row of `x`."""
+    """Standardised columns, one at the start of each row of `x`."""
 
     x: Floats
 
@@ -28,7 +31,7 @@ class Dense(NamedTuple):
 class Sparse(NamedTuple):
     """Scaled columns in CSC form. The sweeps allow for their centres.
 
-    `column_sums` leaves values times weights in `weighted`, which saves `products` a scattered read.
+    A first visit leaves values times weights in `weighted`, which saves later ones a scattered read.
     """
 
     starts: NDArray[Any]
@@ -46,6 +49,15 @@ class Gram(NamedTuple):
 Design = Dense | Sparse | Gram
 
 
+class Quadratic(NamedTuple):
+    """One response's vectors, and the steps that `move` has yet to take."""
+
+    pull: Floats
+    weights: Floats
+    move: Floats
+    steps: Floats
+
+
 @generic
 def group_size(design: Design) -> int:
     return 1
@@ -58,19 +70,7 @@ def _dense_group_size(design: Dense) -> int:
 
 @generic
 def dot(design: Dense, j: int, vector: Floats) -> float:
-    return inner(design.x[j], vector)
-
-
-@generic
-def column_sums(design: Dense, j: int, pull: Floats, weights: Floats) -> tuple[float, float, float]:
-    """The sums of x pull, x weights and x^2 weights."""
-    column, slope, mass, squares = design.x[j], 0.0, 0.0, 0.0
-    for i in range(len(column)):
-        weighted = column[i] * weights[i]
-        slope += column[i] * pull[i]
-        mass += weighted
-        squares += weighted * column[i]
-    return slope, mass, squares
+    return inner(vector, design.x[j])
 
 
 @inlined
@@ -89,63 +89,105 @@ def _four(design: Dense, group: Ints) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 @generic
-def products(design: Dense, group: Ints, weights: Floats, move: Floats, out: Floats) -> None:
-    """Weighted products: of the group's a-th column with `move` in out[a, a], and with its b-th in out[a, b < a]."""
-    x0, x1, x2, x3 = _four(design, group)
-    m0 = m1 = m2 = m3 = p10 = p20 = p21 = p30 = p31 = p32 = 0.0
-    for i in range(len(move)):
-        w1, w2, w3 = x1[i] * weights[i], x2[i] * weights[i], x3[i] * weights[i]
-        m0, m1, m2, m3 = m0 + x0[i] * weights[i] * move[i], m1 + w1 * move[i], m2 + w2 * move[i], m3 + w3 * move[i]
-        p10, p20, p30 = p10 + w1 * x0[i], p20 + w2 * x0[i], p30 + w3 * x0[i]
-        p21, p31, p32 = p21 + w2 * x1[i], p31 + w3 * x1[i], p32 + w3 * x2[i]
-    out[0, 0], out[1, 1], out[2, 2], out[3, 3] = m0, m1, m2, m3
-    out[1, 0], out[2, 0], out[2, 1], out[3, 0], out[3, 1], out[3, 2] = p10, p20, p21, p30, p31, p32
-
-
-@generic
-def add(design: Dense, group: Ints, steps: Floats, move: Floats) -> None:
+def add(design: Dense, q: Quadratic, group: Ints) -> None:
     """Add each column of the group, times its step, to `move`. Steps past the group's end are 0."""
     x0, x1, x2, x3 = _four(design, group)
-    s0, s1, s2, s3 = steps[0], steps[1], steps[2], steps[3]
+    (s0, s1, s2, s3), move = (q.steps[0], q.steps[1], q.steps[2], q.steps[3]), q.move
     for i in range(len(move)):
         move[i] += s0 * x0[i] + s1 * x1[i] + s2 * x2[i] + s3 * x3[i]
 
 
 @inlined
-def _scattered_dot(design: Sparse, j: int, values: Floats, vector: Floats) -> float:
-    total = 0.0
-    for e in range(design.starts[j], design.starts[j + 1]):
-        total += values[e] * vector[design.rows[e]]
-    return total
+def _dense_visit(design: Dense, q: Quadratic, behind: Ints, group: Ints, first: bool, out: Floats) -> None:
+    (b0, b1, b2, b3), (x0, x1, x2, x3) = _four(design, behind), _four(design, group)
+    (s0, s1, s2, s3), (pull, weights, move, _) = (q.steps[0], q.steps[1], q.steps[2], q.steps[3]), q
+    m0 = m1 = m2 = m3 = p10 = p20 = p21 = p30 = p31 = p32 = 0.0
+    g0 = g1 = g2 = g3 = t0 = t1 = t2 = t3 = q0 = q1 = q2 = q3 = 0.0
+    for i in range(len(move)):
+        v0, v1, v2, v3, w = x0[i], x1[i], x2[i], x3[i], weights[i]
+        m = move[i] + s0 * b0[i] + s1 * b1[i] + s2 * b2[i] + s3 * b3[i]
+        w0, w1, w2, w3 = v0 * w, v1 * w, v2 * w, v3 * w
+        m0, m1, m2, m3 = m0 + w0 * m, m1 + w1 * m, m2 + w2 * m, m3 + w3 * m
+        p10, p20, p30 = p10 + w1 * v0, p20 + w2 * v0, p30 + w3 * v0
+        p21, p31, p32 = p21 + w2 * v1, p31 + w3 * v1, p32 + w3 * v2
+        if first:
+            g0, g1, g2, g3 = g0 + v0 * pull[i], g1 + v1 * pull[i], g2 + v2 * pull[i], g3 + v3 * pull[i]
+            t0, t1, t2, t3 = t0 + w0, t1 + w1, t2 + w2, t3 + w3
+            q0, q1, q2, q3 = q0 + w0 * v0, q1 + w1 * v1, q2 + w2 * v2, q3 + w3 * v3
+        move[i] = m
+    out[0, 0], out[1, 1], out[2, 2], out[3, 3] = m0, m1, m2, m3
+    out[1, 0], out[2, 0], out[2, 1], out[3, 0], out[3, 1], out[3, 2] = p10, p20, p21, p30, p31, p32
+    if first:
+        out[0, SLOPE], out[1, SLOPE], out[2, SLOPE], out[3, SLOPE] = g0, g1, g2, g3
+        out[0, MASS], out[1, MASS], out[2, MASS], out[3, MASS] = t0, t1, t2, t3
+        out[0, SQUARES], out[1, SQUARES], out[2, SQUARES], out[3, SQUARES] = q0, q1, q2, q3
+
+
+@generic
+def visit(design: Dense, q: Quadratic, behind: Ints, group: Ints, ahead: int, first: bool, out: Floats) -> None:
+    """Add the steps of the columns `behind`, then take the group's weighted products. Column `ahead` comes next.
+
+    The a-th column's product with `move` goes in out[a, a], and with the b-th in out[a, b < a].
+    A `first` visit also sums x pull, x weights and x^2 weights, in out[a, SLOPE], MASS and SQUARES.
+    """
+    behind = behind if len(behind) else group
+    if first:
+        _dense_visit(design, q, behind, group, True, out)
+    else:
+        _dense_visit(design, q, behind, group, False, out)
+
+
+@exact
+def _scattered_dot(design: Sparse, j: int, ahead: int, values: Floats, vector: Floats) -> float:
+    """Four running sums of plain loads beat the processor's own gathers."""
+    rows, e, end = design.rows, design.starts[j], design.starts[j + 1]
+    gap, a, b, c, d = design.starts[ahead] - e, 0.0, 0.0, 0.0, 0.0
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    while e + four <= end:
+        prefetch(design.values, e)
+        prefetch(values, e + gap)
+        prefetch(rows, e + gap)
+        a, b = a + values[e] * vector[rows[e]], b + values[e + one] * vector[rows[e + one]]
+        c, d = c + values[e + two] * vector[rows[e + two]], d + values[e + three] * vector[rows[e + three]]
+        e += four
+    for rest in range(e, end):
+        a += values[rest] * vector[rows[rest]]
+    return (a + b) + (c + d)
 
 
 @dot.register
 def _sparse_dot(design: Sparse, j: int, vector: Floats) -> float:
-    return _scattered_dot(design, j, design.values, vector)
-
-
-@column_sums.register
-def _sparse_sums(design: Sparse, j: int, pull: Floats, weights: Floats) -> tuple[float, float, float]:
-    mass, squares = 0.0, 0.0
-    # A loop that both stores and reads scattered values does not vectorise, so the sums get their own.
-    for e in range(design.starts[j], design.starts[j + 1]):
-        design.weighted[e] = design.values[e] * weights[design.rows[e]]
-    for e in range(design.starts[j], design.starts[j + 1]):
-        mass += design.weighted[e]
-        squares += design.weighted[e] * design.values[e]
-    return dot(design, j, pull), mass, squares
-
-
-@products.register
-def _sparse_products(design: Sparse, group: Ints, weights: Floats, move: Floats, out: Floats) -> None:
-    out[0, 0] = _scattered_dot(design, group[0], design.weighted, move)
+    return _scattered_dot(design, j, j, design.values, vector)
 
 
 @add.register
-def _sparse_add(design: Sparse, group: Ints, steps: Floats, move: Floats) -> None:
-    step = steps[0]
+def _sparse_add(design: Sparse, q: Quadratic, group: Ints) -> None:
+    step, move = q.steps[0], q.move
     for e in range(design.starts[group[0]], design.starts[group[0] + 1]):
         move[design.rows[e]] += step * design.values[e]
+
+
+@exact
+def _sparse_sums(design: Sparse, q: Quadratic, j: int, out: Floats) -> None:
+    moved, slope, mass, squares = 0.0, 0.0, 0.0, 0.0
+    for e in range(design.starts[j], design.starts[j + 1]):
+        i, value = design.rows[e], design.values[e]
+        weighted = design.weighted[e] = value * q.weights[i]
+        moved, slope = moved + weighted * q.move[i], slope + value * q.pull[i]
+        mass, squares = mass + weighted, squares + weighted * value
+    out[0, 0], out[0, SLOPE], out[0, MASS], out[0, SQUARES] = moved, slope, mass, squares
+
+
+@visit.register
+def _sparse_visit(
+    design: Sparse, q: Quadratic, behind: Ints, group: Ints, ahead: int, first: bool, out: Floats
+) -> None:
+    if len(behind):
+        add(design, q, behind)
+    if first:
+        _sparse_sums(design, q, group[0], out)
+    else:
+        out[0, 0] = _scattered_dot(design, group[0], ahead, design.weighted, q.move)
 
 
 @dot.register
@@ -153,18 +195,18 @@ def _gram_dot(design: Gram, j: int, vector: Floats) -> float:
     return vector[j]
 
 
-@column_sums.register
-def _gram_sums(design: Gram, j: int, pull: Floats, weights: Floats) -> tuple[float, float, float]:
-    return pull[j], 0.0, design.x[j, j]
-
-
-@products.register
-def _gram_products(design: Gram, group: Ints, weights: Floats, move: Floats, out: Floats) -> None:
-    out[0, 0] = move[group[0]]
-
-
 @add.register
-def _gram_add(design: Gram, group: Ints, steps: Floats, move: Floats) -> None:
-    column, step = design.x[group[0]], steps[0]
+def _gram_add(design: Gram, q: Quadratic, group: Ints) -> None:
+    column, step, move = design.x[group[0]], q.steps[0], q.move
     for i in range(len(move)):
         move[i] += step * column[i]
+
+
+@visit.register
+def _gram_visit(design: Gram, q: Quadratic, behind: Ints, group: Ints, ahead: int, first: bool, out: Floats) -> None:
+    if len(behind):
+        add(design, q, behind)
+    j = group[0]
+    out[0, 0] = q.move[j]
+    if first:
+        out[0, SLOPE], out[0, MASS], out[0, SQUARES] = q.pull[j], 0.0, design.x[j, j]

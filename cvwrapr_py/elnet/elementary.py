@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
+from cvwrapr_py.elnet.instructions import bits, from_bits
 from cvwrapr_py.jit import exact, inlined
 
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
@@ -16,17 +14,6 @@ _LOG2_E = 1 / math.log(2)
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _ROOT_HALF = int(np.sqrt(0.5).view(np.int64))
 _C = tuple(1 / math.factorial(k) for k in range(14))
-
-
-def _reinterpret(source: Any, target: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(args[0], context.get_value_type(target))
-
-    return intrinsic(lambda context, value: (target(source), generate))
-
-
-_bits = _reinterpret(types.float64, types.int64)
-_from_bits = _reinterpret(types.int64, types.float64)
 
 
 @inlined
@@ -46,14 +33,14 @@ def exp(x: float) -> float:
     x = 700.0 if x > 700.0 else x
     rounded = x * _LOG2_E + _ROUNDER
     k = rounded - _ROUNDER
-    return (1 + _expm1_series(x - k * _LN2_HIGH - k * _LN2_LOW)) * _from_bits((_bits(rounded) + 1023) << 52)
+    return (1 + _expm1_series(x - k * _LN2_HIGH - k * _LN2_LOW)) * from_bits((bits(rounded) + 1023) << 52)
 
 
 @inlined
 def log(x: float) -> float:
     """The log of a positive normal number, from the series of 2 atanh((m - 1) / (m + 1)). NaN stays NaN."""
-    k = (_bits(x) - _ROOT_HALF) >> 52
-    m = _from_bits(_bits(x) - (k << 52))
+    k = (bits(x) - _ROOT_HALF) >> 52
+    m = from_bits(bits(x) - (k << 52))
     s = (m - 1) / (m + 1)
     z = s * s
     tail = 1 / 11 + z * (1 / 13 + z * (1 / 15 + z * (1 / 17 + z * (1 / 19))))

@@ -45,7 +45,7 @@ class Moments:
     """`y` has a column for each response. Rows of zero weight are never asked for."""
 
     def __init__(self, x: Floats, y: Floats, weights: Floats) -> None:
-        self._x, self._y, self._weights = x, y, weights / weights.max()
+        self._x, self._y, self._p, self._weights = strided(x), strided(y), x.shape[1], weights / weights.max()
         self._every = np.arange(x.shape[1] + y.shape[1])
         self._block: Ints | None = None
 
@@ -66,7 +66,7 @@ class Moments:
 
     @np.errstate(over="ignore", invalid="ignore")  # the solver reports a column that overflows
     def _part(self, rows: Ints) -> _Part:
-        x, y, p, q = strided(self._x), strided(self._y), self._x.shape[1], len(self._every)
+        x, y, p, q = self._x, self._y, self._p, len(self._every)
         size = max(_CHUNK, q)
         chunks = [rows[top : top + size] for top in range(0, len(rows), size)]
         scatter, totals, means = np.zeros((q, q)), np.empty(len(chunks)), np.empty((len(chunks), 2, q))
@@ -83,6 +83,24 @@ class Moments:
         block = self._block[rows]
         whole = np.append(np.bincount(block, minlength=len(self._sizes) + 1)[:-1] == self._sizes, False)
         return [self._part(rows[~whole[block]]), *(self._parts[b] for b in np.flatnonzero(whole))]
+
+    def beats_predicting(self, count: int) -> bool:
+        return self._block is not None and count >= 2 * len(self._every)
+
+    def squared_errors(self, rows: Ints, columns: Ints, coefs: Floats) -> Floats | None:
+        """The rows' mean squared error, summed over responses, for coefs of (1 + columns, responses, lambdas).
+
+        None where a close fit would lose digits by cancellation.
+        """
+        (mean, covariance), p = self.of(rows), self._p
+        inner, total = covariance[np.ix_(columns, columns)], np.zeros(coefs.shape[2])
+        for k in range(coefs.shape[1]):
+            beta, variance = coefs[1:, k], covariance[p + k, p + k]
+            left = variance + ((inner @ beta - 2 * covariance[columns, p + k, None]) * beta).sum(axis=0)
+            if not (left > 1e-4 * (variance + inner.diagonal() @ beta**2)).all():
+                return None
+            total += left + (mean[p + k] - coefs[0, k] - mean[columns] @ beta) ** 2
+        return total
 
     def of(self, rows: Ints) -> tuple[Floats, Floats]:
         first, *others = self._parts_of(rows)

@@ -62,7 +62,7 @@ def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None
         x, products = standardise.from_moments(mean, covariance, p, options)
         responses, null = _scale_responses(data.family, mean[p:], covariance.diagonal()[p:], options)
         pull = products / responses["scale"][:, None]
-        return Problem(data.family, x, responses, lambda: null, total_weight, False, pull, np.ones_like(pull))
+        return Problem(data.family, x, responses, lambda: null, total_weight, False, pull, np.ones(pull.shape))
     part = data.take(rows)
     w = part.weights / total_weight
     dense = isinstance(data.x, np.ndarray)
@@ -80,7 +80,7 @@ def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None
 
 def _scale_responses(family: Any, mean: Floats, variance: Floats, options: Options) -> tuple[Any, LeastSquares]:
     squares = variance if options.intercept else variance + mean**2
-    if not (variance.all() if options.standardize_response else squares.any()):
+    if not (variance.all() if options.standardize_response else np.count_nonzero(squares)):
         raise InputError("y is constant, so there is nothing to fit.")
     responses = np.zeros(len(mean), RESPONSE)
     responses["mean"] = mean if options.intercept else 0

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints, read_only
-from cvwrapr_py.jit import exact_kernel, routine
+from cvwrapr_py.arrays import Floats, Ints, aligned, read_only
+from cvwrapr_py.elnet.instructions import multiply_add, prefetch
+from cvwrapr_py.jit import exact, exact_kernel, routine
 
 _TILE = 128
 
@@ -31,39 +32,67 @@ def gather(x: Strided, rows: Ints, columns: Ints, out: Floats) -> None:
     height = 32 if x.column_step == 1 else len(rows)
     for left in range(0, len(columns), _TILE):
         for top in range(0, len(rows), height):
-            some = rows[top : top + height]
+            some, coming = rows[top : top + height], rows[top + height : top + 2 * height]
             for j in range(left, min(left + _TILE, len(columns))):
                 source, target = x.flat[columns[j] * x.column_step :], out[j, top:]
+                for i in range(j % 8, len(coming), 8):
+                    prefetch(source, coming[i] * x.row_step)
                 for i in range(len(some)):
                     target[i] = source[np.uint64(some[i] * x.row_step)]
 
 
+@exact
+def _four_terms(total: float, b: tuple[float, ...], x: tuple[float, ...]) -> float:
+    return multiply_add(b[3], x[3], multiply_add(b[2], x[2], multiply_add(b[1], x[1], multiply_add(b[0], x[0], total))))
+
+
+@exact
+def _four_coefs(coefs: Floats, j: int, m: int) -> tuple[float, ...]:
+    return coefs[j, m], coefs[j + 1, m], coefs[j + 2, m], coefs[j + 3, m]
+
+
 @exact_kernel
-def _multiply(x: Strided, rows: Ints, columns: Ints, coefs: Floats, tile: Floats, out: Floats) -> None:
-    for top in range(0, len(rows), _TILE):
-        some = rows[top : top + _TILE]
+def _multiply(
+    x: Strided, rows: Ints, columns: Ints, a0: Floats, coefs: Floats, tile: Floats, sums: Floats, out: Floats
+) -> None:
+    """Four columns into four sums at a time, which keeps their coefficients in registers."""
+    for top in range(0, len(rows), tile.shape[1]):
+        some = rows[top : top + tile.shape[1]]
         gather(x, some, columns, tile)
-        for j in range(0, len(coefs), 4):
-            x0, x1, x2, x3 = tile[j], tile[j + 1], tile[j + 2], tile[j + 3]
-            for m in range(len(out)):
-                b0, b1, b2, b3 = coefs[j, m], coefs[j + 1, m], coefs[j + 2, m], coefs[j + 3, m]
-                if b0 != 0 or b1 != 0 or b2 != 0 or b3 != 0:
-                    target = out[m, top:]
-                    for i in range(len(some)):
-                        target[i] += (b0 * x0[i] + b1 * x1[i]) + (b2 * x2[i] + b3 * x3[i])
+        for m in range(0, len(out), 4):
+            t0, t1, t2, t3 = sums[0], sums[1], sums[2], sums[3]
+            for i in range(len(t0)):
+                t0[i] = t1[i] = t2[i] = t3[i] = 0.0
+            for j in range(0, len(coefs), 4):
+                b0, b1 = _four_coefs(coefs, j, m), _four_coefs(coefs, j, m + 1)
+                b2, b3 = _four_coefs(coefs, j, m + 2), _four_coefs(coefs, j, m + 3)
+                used = False
+                for k in range(4):
+                    used |= (b0[k] != 0) | (b1[k] != 0) | (b2[k] != 0) | (b3[k] != 0)
+                x0, x1, x2, x3 = tile[j], tile[j + 1], tile[j + 2], tile[j + 3]
+                for i in range(len(t0) if used else 0):
+                    values = x0[i], x1[i], x2[i], x3[i]
+                    t0[i], t1[i] = _four_terms(t0[i], b0, values), _four_terms(t1[i], b1, values)
+                    t2[i], t3[i] = _four_terms(t2[i], b2, values), _four_terms(t3[i], b3, values)
+            for k in range(min(4, len(out) - m)):
+                target, total, intercept = out[m + k, top:], sums[k], a0[m + k]
+                for i in range(len(some)):
+                    target[i] = total[i] + intercept
 
 
 def multiply(x: Any, rows: Ints, columns: Ints, coefs: Floats) -> Floats:
-    """(x[rows][:, columns] @ coefs).T, for dense or CSR x.
+    """(coefs[0] + x[rows][:, columns] @ coefs[1:]).T, for dense or CSR x.
 
     BLAS may round equal rows differently, and that would break the ties that AUC and C count.
     """
     if not isinstance(x, np.ndarray):
-        full = np.zeros((x.shape[1], coefs.shape[1]))
-        full[columns] = coefs
-        return (x[rows] @ full).T
-    padded = np.zeros((len(columns) + -len(columns) % 4, coefs.shape[1]))
-    padded[: len(columns)] = coefs
-    out = np.zeros((coefs.shape[1], len(rows)))
-    _multiply(strided(x), rows, columns, padded, np.zeros((len(padded), min(_TILE, len(rows)))), out)
+        product = x[rows][:, columns] @ coefs[1:]
+        product += coefs[0]
+        return product.T
+    p, count, height = len(columns), coefs.shape[1], min(_TILE, len(rows))
+    padded = np.zeros((p + -p % 4, count + -count % 4))
+    padded[:p, :count] = coefs[1:]
+    room, out = aligned(len(padded) + 4, height), np.empty((count, len(rows)))
+    room.fill(0)
+    _multiply(strided(x), rows, columns, coefs[0].copy(), padded, room[4:], room[:4], out)
     return out

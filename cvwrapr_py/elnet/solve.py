@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats, Frozen, Ints
-from cvwrapr_py.elnet.design import GROUP, Dense
+from cvwrapr_py.arrays import Bools, Floats, Frozen, Ints, aligned
+from cvwrapr_py.elnet.design import GROUP, SQUARES, Dense
 from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
 from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem
@@ -56,16 +56,24 @@ def _stopping_rule(family: str | Family, control: Control) -> tuple[float, float
     return rules.get(family.family if isinstance(family, Family) else family, (fdev, 0.0, devmax, 1))
 
 
-def settings_for(problem: Problem, options: Options) -> Settings:
-    family, control, p = problem.family, options.control, len(problem.x.columns)
+def run_for(problem: Problem, options: Options) -> Any:
+    """A new record of the settings, with no progress."""
+    return _first_run(
+        options, problem.family, len(problem.responses), len(problem.x.columns), problem.refine_start
+    ).copy()
+
+
+@functools.lru_cache(maxsize=4)  # the folds ask for the same one
+def _first_run(options: Options, family: str | Family, width: int, p: int, refine_start: bool) -> Any:
+    control = options.control
     floor, share, devmax, lag = _stopping_rule(family, control)
     if control.fdev == 0 or any(limit is not None and not limit.all() for limit in (options.lower, options.upper)):
         floor = -np.inf  # a coefficient held at 0 may gain nothing for many lambdas
     dfmax = p + 1 if control.dfmax is None else control.dfmax
     squares = family in LEAST_SQUARES
-    return Settings(
+    settings = Settings(
         alpha=options.alpha,
-        thresh=control.thresh / (len(problem.responses) if squares else 2),
+        thresh=control.thresh / (width if squares else 2),
         gain_floor=floor,
         gain_share=share,
         devmax=devmax,
@@ -80,13 +88,14 @@ def settings_for(problem: Problem, options: Options) -> Settings:
         dfmax=dfmax,
         pmax=min(2 * dfmax + 20 if control.pmax is None else control.pmax, p),
         maxit=control.maxit,
-        passes_per_sweep=len(problem.responses) if options.grouped and not squares else 1,
+        passes_per_sweep=width if options.grouped and not squares else 1,
         generated=options.lambdas is None,
         screen=not options.covariance,
         sweep_intercept=options.intercept and not squares and family != "cox" and not options.grouped,
         bounded_curvature=options.modified_newton,
-        refine_start=problem.refine_start,
+        refine_start=refine_start,
     )
+    return new_run(settings)
 
 
 def _terms(problem: Problem, options: Options) -> Any:
@@ -101,7 +110,7 @@ def _screen(problem: Problem, usable: Bools, residual: Floats) -> Screen:
     (width, n), p = residual.shape, len(usable)
     design, count, norms = problem.x.design, 0, np.empty(0)
     if isinstance(design, Dense) and width == 1 and np.count_nonzero(usable) >= max(500, n):
-        count, norms = _REFERENCES, np.sqrt(np.einsum("ji,ji->j", design.x, design.x))
+        count, norms = _REFERENCES, np.sqrt(np.einsum("ji,ji->j", design.x[:, :n], design.x[:, :n]))
     return Screen(
         usable, np.zeros(p), residual, np.empty((count, n)), np.empty((count, p)), np.empty(n), np.empty(p), norms
     )
@@ -118,7 +127,7 @@ def penalised_columns(problem: Problem, options: Options) -> tuple[Bools, Floats
         factors = np.where(excluded, 1.0, options.penalty)
         factors *= len(factors) / factors.sum()
     usable = spread > 0 if excluded is None else (spread > 0) & ~excluded
-    if not usable.any():
+    if not np.count_nonzero(usable):
         raise InputError("x has no column that varies" + ("." if excluded is None else " and is not excluded."))
     return usable, factors
 
@@ -133,26 +142,27 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
     """`nobs` counts rows of zero weight too, as R does when it chooses the grid."""
     design, columns = problem.x
     width, p = len(problem.responses), len(columns)
-    (usable, penalty), settings = penalised_columns(problem, options), settings_for(problem, options)
+    (usable, penalty), run = penalised_columns(problem, options), run_for(problem, options)
+    pmax = int(run[0]["pmax"])
     likelihood = problem.start()
     if problem.pull is not None and problem.weights is not None:
-        pull, weights = problem.pull, problem.weights
+        pull, weights, move = problem.pull, problem.weights, np.zeros(problem.pull.shape)
     else:
-        pull, weights = np.empty((2, width, len(likelihood.w)))
+        pull, weights, move = (aligned(width, len(likelihood.w)) for _ in range(3))
+        move.fill(0)
     # With one response, the Newton rounds pull on the residuals themselves.
     residual = np.empty_like(pull) if problem.pull is not None or width > 1 else pull
-    run, candidates = new_run(settings), np.empty(p, np.int64)
-    if not settings.screen:
-        candidates = np.flatnonzero(usable)
+    candidates = usable.nonzero()[0] if options.covariance else np.empty(p, np.int64)
+    if options.covariance:
         run["candidates"] = len(candidates)
     active = np.empty(p, np.int64)
     terms, responses = _terms(problem, options), problem.responses.copy()
-    work = pull, weights, np.zeros(pull.shape), np.empty((width, GROUP, GROUP)), np.empty((width, GROUP))
+    work = pull, weights, move, np.empty((width, GROUP, SQUARES + 1)), np.zeros((width, GROUP))
 
     unit = responses["scale"][0] if problem.family == "gaussian" else 1.0
     lambdas = grid_shares(options, nobs, p) if options.lambdas is None else options.lambdas / unit
     size = len(lambdas)
-    out = Trace(lambdas, np.empty(size), np.empty((width, size)), np.zeros((settings.pmax, width, size)))
+    out = Trace(lambdas, np.empty(size), np.empty((width, size)), np.zeros((pmax, width, size)))
     trace = follow_compiled if isinstance(likelihood, tuple) else follow
 
     def fit() -> int:
@@ -162,7 +172,7 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
     count, progress = interruptibly(fit) if pull.size * p > _QUICK else fit(), run[0]
     if progress["status"] == STOPPED:
         raise CancelledError
-    entered = min(progress["active"], settings.pmax)
+    entered = min(progress["active"], pmax)
     reported = lambdas * unit if options.lambdas is None else options.lambdas
     return Path(
         lambdas=reported[:count],

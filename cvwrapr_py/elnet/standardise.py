@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.arrays import Floats, Ints, aligned
 from cvwrapr_py.elnet.design import Dense, Design, Gram, Sparse, inner
 from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.rows import Strided, gather, strided
@@ -63,7 +63,7 @@ def _fill_dense(
     for left in range(0, len(every), block):
         gather(x, rows, every[left : left + block], out[left : left + block])
         for j in range(left, min(left + block, len(every))):
-            values, column = out[j], columns[j]
+            values, column = out[j, : len(rows)], columns[j]
             origin, rest = centre_in_place(values, w)
             _describe(column, origin + rest, _weighted_squares(values, w), centred, scaled)
             back, factor = origin + rest - column["mean"], 1 / column["scale"]
@@ -73,7 +73,8 @@ def _fill_dense(
 
 def from_dense(x: Floats, rows: Ints, w: Floats, options: Options) -> Standardised:
     p = x.shape[1]
-    out, columns = np.empty((p, len(rows))), np.zeros(p, COLUMN)
+    lines = -(-len(rows) // 8) | 1  # an odd number of cache lines spreads the columns over the cache
+    out, columns = aligned(p, 8 * lines), np.zeros(p, COLUMN)
     _fill_dense(strided(x), rows, np.arange(p), w, options.intercept, options.standardize, out, columns)
     return Standardised(Dense(out), columns)
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from cvwrapr_py.arrays import Ints
-from cvwrapr_py.elnet.design import Design, add, column_sums, group_size, products
+from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.elnet.design import MASS, SLOPE, SQUARES, Design, Quadratic, add, group_size, visit
+from cvwrapr_py.elnet.instructions import prefetch
 from cvwrapr_py.elnet.state import OUT_OF_PASSES, STOPPED, TOO_MANY_COLUMNS, State
 from cvwrapr_py.jit import inlined, routine
 
@@ -51,9 +52,14 @@ def _block_factor(run: Any, terms: Any, j: int, l1: float, quadratic: float) -> 
 
 
 @inlined
-def _prepare(design: Design, s: State, k: int, j: int) -> None:
+def _quadratic(s: State, k: int) -> Quadratic:
+    return Quadratic(s.pull[k], s.weights[k], s.move[k], s.steps[k])
+
+
+@inlined
+def _prepare(s: State, k: int, j: int, sums: Floats) -> None:
     term, column, response = s.terms[k, j], s.columns[j], s.responses[k]
-    slope, mass, squares = column_sums(design, j, s.pull[k], s.weights[k])
+    slope, mass, squares = sums[SLOPE], sums[MASS], sums[SQUARES]
     centre = column["centre"]
     term["slope"] = slope - centre * response["pull_total"]
     term["mass"] = mass - centre * response["weight_total"]
@@ -64,59 +70,80 @@ def _prepare(design: Design, s: State, k: int, j: int) -> None:
 
 
 @inlined
+def _target(s: State, k: int, j: int, place: int) -> float:
+    """Curvature times the unpenalised minimum of column j, the `place`-th of its group."""
+    term, response = s.terms[k, j], s.responses[k]
+    taken = response["shift"] * term["mass"] - s.columns[j]["centre"] * response["moved"]
+    for earlier in range(place):
+        taken += s.products[k, place, earlier] * s.steps[k, earlier]
+    return term["slope"] + term["curvature"] * term["beta"] - taken - s.products[k, place, place]
+
+
+@inlined
+def _step(s: State, k: int, j: int, place: int, target: float, new: float) -> float:
+    """Move a coefficient to `new`, within its limits. Returns curvature * step^2."""
+    run, column, term, response = s.run[0], s.columns[j], s.terms[k, j], s.responses[k]
+    old, new = term["beta"], _clip(new, term)
+    step = s.steps[k, place] = new - old
+    if step == 0:
+        return 0.0
+    term["beta"] = new
+    if not column["entered"]:
+        column["entered"] = 1
+        s.active[run["active"]] = j
+        run["active"] += 1
+    response["shift"] -= step * column["centre"]
+    response["moved"] += step * (term["mass"] + column["centre"] * response["weight_total"])
+    run["gain"] += step * (2 * target - term["curvature"] * (2 * old + step))
+    return term["curvature"] * step * step
+
+
+@inlined
 def _update(s: State, first: int, end: int, j: int, place: int, lam: float) -> float:
-    """Move column j, the `place`-th of its group, to its minimum. Returns the largest curvature * step^2."""
-    run, column, largest = s.run[0], s.columns[j], 0.0
-    for k in range(first, end):
-        term, response = s.terms[k, j], s.responses[k]
-        taken = s.products[k, place, place] + response["shift"] * term["mass"] - column["centre"] * response["moved"]
-        for earlier in range(place):
-            taken += s.products[k, place, earlier] * s.steps[k, earlier]
-        term["target"] = term["slope"] - taken + term["curvature"] * term["beta"]
+    """Move column j to its minimum. Returns the largest curvature * step^2."""
+    run, largest = s.run[0], 0.0
     l1 = lam * run["alpha"] * s.penalty[j]
     quadratic = s.terms[first, j]["curvature"] + lam * (1 - run["alpha"]) * s.penalty[j]
-    factor = _block_factor(run, s.terms, j, l1, quadratic) if end > first + 1 else 0.0
+    if end == first + 1:
+        target, inverse = _target(s, first, j, place), 1 / quadratic  # the division need not wait for the target
+        new = (target - l1) * inverse if target > l1 else (target + l1) * inverse if target < -l1 else 0.0
+        return _step(s, first, j, place, target, new)
     for k in range(first, end):
-        term, response = s.terms[k, j], s.responses[k]
-        target, old = term["target"], term["beta"]
-        new = factor * target
-        if end == first + 1 and abs(target) > l1:
-            new = math.copysign(abs(target) - l1, target) / quadratic
-        term["beta"] = _clip(new, term)
-        step = s.steps[k, place] = term["beta"] - old
-        if step == 0:
-            continue
-        if not column["entered"]:
-            column["entered"] = 1
-            s.active[run["active"]] = j
-            run["active"] += 1
-        response["shift"] -= step * column["centre"]
-        response["moved"] += step * (term["mass"] + column["centre"] * response["weight_total"])
-        run["gain"] += step * (2 * target - term["curvature"] * (2 * old + step))
-        largest = max(largest, term["curvature"] * step * step)
+        s.terms[k, j]["target"] = _target(s, k, j, place)
+    factor = _block_factor(run, s.terms, j, l1, quadratic)
+    for k in range(first, end):
+        target = s.terms[k, j]["target"]
+        largest = max(largest, _step(s, k, j, place, target, factor * target))
     return largest
 
 
 @routine
 def _sweep(design: Design, s: State, first: int, end: int, columns: Ints, lam: float) -> float:
     """Update each column, for responses `first` to `end` - 1 as one block, and then the intercept."""
-    size, largest = group_size(design), 0.0
+    size, largest, behind = group_size(design), 0.0, columns[:0]
     for top in range(0, len(columns), size):
-        group = columns[top : top + size]
+        group, ahead = columns[top : top + size], columns[min(top + size, len(columns) - 1)]
+        prefetch(s.terms[first], ahead)
+        prefetch(s.columns, ahead)
         for k in range(first, end):
+            ready = True
             for place in range(len(group)):
-                if not s.terms[k, group[place]]["ready"]:
-                    _prepare(design, s, k, group[place])
-            products(design, group, s.weights[k], s.move[k], s.products[k])
+                ready &= s.terms[k, group[place]]["ready"] != 0
+            visit(design, _quadratic(s, k), behind, group, ahead, not ready, s.products[k])
+            for place in range(0 if ready else len(group)):
+                _prepare(s, k, group[place], s.products[k, place])
         for place in range(len(group)):
             largest = max(largest, _update(s, first, end, group[place], place, lam))
+        moves = False
         for k in range(first, end):
-            steps, moves = s.steps[k], False
             for place in range(size):
-                steps[place] = steps[place] if place < len(group) else 0.0
-                moves |= steps[place] != 0
-            if moves:
-                add(design, group, steps, s.move[k])
+                s.steps[k, place] = s.steps[k, place] if place < len(group) else 0.0
+                moves |= s.steps[k, place] != 0
+        behind = group if moves else group[:0]
+    for k in range(first, end if len(behind) else first):
+        add(design, _quadratic(s, k), behind)
+        for place in range(size):
+            s.steps[k, place] = 0.0
     if s.run[0]["sweep_intercept"]:
         response = s.responses[first]
         step = (response["pull_total"] - response["moved"]) / response["weight_total"] - response["shift"]

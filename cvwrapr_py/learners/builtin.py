@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from cvwrapr_py.splits import Folds
 from cvwrapr_py.threads import core_count
 
 _COPIES_BYTES = 2**31
+_CACHE_BYTES = 2**25
+_PIECE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,11 @@ class GlmnetLearner:
         # Each running fold holds a standardised copy of its rows.
         return core_count() if shared else min(core_count(), max(2, _COPIES_BYTES // (8 * data.x.size)))
 
+    def has_room(self, threads: int, folds: Folds) -> bool:
+        """Whether one more fit can run beside the folds: a thread is spare, or all their copies stay in the cache."""
+        copy = 0 if self.fitter.moments is not None else 8 * self.fitter.data.x.size
+        return threads > 1 and (threads > len(folds.splits) or (threads + 1) * copy <= _CACHE_BYTES)
+
     def bind(self, folds: Folds, threads: int) -> Callable[[Ints], GlmnetModel]:
         if self.fitter.moments is not None:
             self.fitter.moments.share([split.test for split in folds.splits], threads)
@@ -51,10 +58,38 @@ class GlmnetModel(NamedTuple):
     def grid(self) -> Floats:
         return self.fit.lambda_
 
-    def predict(self, rows: Ints, grid: Floats) -> Floats:
+    def _coefficients(self, grid: Floats) -> Floats:
         fit, learner = self
         if learner.by_position:
             grid = fit.lambda_[np.minimum(np.arange(len(grid)), len(fit.lambda_) - 1)]
-        coefficients = np.concatenate([fit.coefficients(grid, gamma) for gamma in learner.gammas], axis=-1)
+        parts = [fit.coefficients(grid, gamma) for gamma in learner.gammas]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+    def _predict(self, rows: Ints, coefficients: Floats) -> Floats:
+        fit, learner = self
         eta = fit.link(learner.fitter.data.x, rows, coefficients, learner.newoffset)
         return eta if learner.link_scale else to_scored_response(fit.family, eta)
+
+    def predict(self, rows: Ints, grid: Floats) -> Floats:
+        return self._predict(rows, self._coefficients(grid))
+
+    def by_rows(self, rows: Ints, grid: Floats) -> Iterator[tuple[Ints, Floats]]:
+        """Some rows at a time with their predictions, which then stay in the cache."""
+        coefficients = self._coefficients(grid)
+        size = max(_PIECE // coefficients[0].size, len(coefficients))
+        for top in range(0, len(rows), size):
+            yield rows[top : top + size], self._predict(rows[top : top + size], coefficients)
+
+    def by_lambdas(self, rows: Ints, grid: Floats) -> Iterator[Floats]:
+        """Predictions for some lambdas at a time, in a fraction of the room that x takes."""
+        coefficients, x = self._coefficients(grid), self.learner.fitter.data.x
+        size = 4 * max(2 * _PIECE // len(rows), x.size // (20 * len(rows)), 1)
+        for left in range(0, coefficients.shape[-1], size):
+            yield self._predict(rows, coefficients[..., left : left + size])
+
+    def squared_errors(self, rows: Ints, grid: Floats) -> Floats | None:
+        """The mean squared error of rows of positive weight, if shared cross-products give it with no predictions."""
+        moments, offset = self.learner.fitter.moments, self.learner.fitter.data.offset
+        if moments is None or not moments.beats_predicting(len(rows)) or self.learner.newoffset is not offset:
+            return None
+        return moments.squared_errors(rows, self.fit.path.columns, self._coefficients(grid))

@@ -12,8 +12,8 @@ from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.elnet.path import path_ends
 from cvwrapr_py.elnet.problem import Problem
-from cvwrapr_py.elnet.solve import Path, grid_shares, penalised_columns, settings_for, solve
-from cvwrapr_py.elnet.state import RUNNING, new_run
+from cvwrapr_py.elnet.solve import Path, grid_shares, penalised_columns, run_for, solve
+from cvwrapr_py.elnet.state import RUNNING
 from cvwrapr_py.models.fitter import Fitter
 
 _CONVERGED = Control(thresh=1e-18, maxit=10**6, mxitnr=500)
@@ -60,7 +60,7 @@ class ExternalFitter(Fitter):
             points.append(Point(first.a0[0, 0], coefs[columns], (1 - first.dev_ratio[0]) * first.nulldev))
         scales = problem.x.columns["scale"][columns]
         task = Task(rows, columns, scales, penalty[columns], lambdas[len(points) :], options, y_scale)
-        run, ratios = new_run(settings_for(problem, options)), np.repeat(first.dev_ratio, len(lambdas))
+        run, ratios = run_for(problem, options), np.repeat(first.dev_ratio, len(lambdas))
         for m, point in enumerate(self.points(task) if len(task.lambdas) else (), len(points)):
             points.append(point)
             ratios[m] = 1 - point.deviance / first.nulldev

@@ -121,9 +121,7 @@ class GlmnetFit(Printable):
 
     def link(self, x: Any, rows: Ints, coefficients: Floats, offset: Floats | None) -> Floats:
         """The linear predictor for rows of a checked x. `offset` has all of x's rows."""
-        flat = coefficients.reshape(len(coefficients), -1)
-        eta = multiply(x, rows, self.path.columns, flat[1:])
-        eta += flat[0][:, None]
+        eta = multiply(x, rows, self.path.columns, coefficients.reshape(len(coefficients), -1))
         eta = self._squeeze(eta.reshape(*coefficients.shape[1:], len(rows)).transpose(2, 0, 1))
         if offset is not None:
             eta += offset[rows][..., None]

@@ -18,7 +18,7 @@ from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.inputs.categories import Coding
 from cvwrapr_py.models.arguments import column_mask
 from cvwrapr_py.models.fit import GlmnetFit
-from cvwrapr_py.threads import single_threaded_blas
+from cvwrapr_py.threads import core_count, single_threaded_blas
 
 
 def _stop_reason(path: Path, options: Options) -> str | None:
@@ -89,7 +89,10 @@ class Fitter:
         return solve(problem, options, nobs)
 
     def whole(self) -> GlmnetFit:
-        return self(np.arange(len(self.data)))
+        rows = np.arange(len(self.data))
+        if self.moments is not None and self.data.x.size * (self.data.x.shape[1] + 30) > 2**25:
+            self.moments.share(np.array_split(rows, 4), core_count())
+        return self(rows)
 
     def _check_classes(self, rows: Ints) -> None:
         data = self.data

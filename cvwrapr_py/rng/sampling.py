@@ -81,10 +81,17 @@ def sort_downwards(p: Floats, order: Ints) -> None:
 @exact_kernel
 def fill_weighted(draw: Draw, state: int, out: Ints, running: Floats, order: Ints) -> None:
     for i in range(len(out)):
-        u, below = uniform(draw, state), 0
-        for j in range(len(running) - 1):  # counting has no branch to mispredict
-            below += running[j] < u
+        u, below, left = uniform(draw, state), 0, len(running)
+        while left > 1:  # a bisection with no branch to mispredict
+            below += (left >> 1) * (running[below + (left >> 1) - 1] < u)
+            left -= left >> 1
         out[i] = order[below]
+
+
+@exact
+def _close_gap(values: Floats | Ints) -> None:
+    for k in range(len(values) - 1):
+        values[k] = values[k + 1]
 
 
 @exact_kernel
@@ -98,8 +105,8 @@ def fill_weighted_distinct(draw: Draw, state: int, out: Ints, p: Floats, order: 
             running += p[j]
         out[i] = order[j]
         mass -= p[j]
-        for k in range(j, last):
-            p[k], order[k] = p[k + 1], order[k + 1]
+        _close_gap(p[j : last + 1])
+        _close_gap(order[j : last + 1])
 
 
 @exact_kernel

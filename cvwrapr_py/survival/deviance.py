@@ -17,34 +17,40 @@ from cvwrapr_py.survival.surv import Surv, as_surv
 
 
 @kernel
-def _risk_totals(sets: RiskSets, risk: Floats, weights: Floats, row: Floats, buffer: Floats, out: Floats) -> None:
+def _risk_totals(
+    sets: RiskSets, risk: Floats, weights: Floats, deaths: Floats, row: Floats, buffer: Floats, out: Floats
+) -> None:
     slots = out.shape[1]
     for column in range(len(risk)):
         for i in range(len(weights)):
             row[i] = weights[i] * risk[column, i] if weights[i] > 0 else 0.0
         sum_over_rows(sets, row, buffer)
         for t in range(slots):
-            out[column, t] = buffer[slots + t]
+            out[column, t] = buffer[slots + t] if deaths[t] > 0 else 1.0
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def breslow_deviance(sets: RiskSets, y: Surv, risk: Floats, weights: Floats) -> Floats:
     """The deviance of each row of `risk`, a C-ordered (predictions, rows) array.
 
     2 sum_t [d_t log(sum_{at risk} w risk / d_t) - sum_{events} w log risk], with d_t the event weight at t.
     A row of zero weight is absent. A risk that makes an event impossible gives infinity.
+    Several rows of `weights` give a row of deviances each.
     """
-    events = np.flatnonzero(y.event & (weights > 0))
-    deaths = np.bincount(sets.last[events], weights[events], len(sets.opening))
-    totals = np.empty((len(risk), len(deaths)))
-    shares = weights / (weights.sum() or 1.0)  # so that the totals cannot overflow
-    _risk_totals(sets, risk, shares, np.empty(len(weights)), slot_buffer(sets), totals)
-    totals[:, deaths == 0] = 1
-    counted = deaths[deaths > 0]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        own = risk.take(events, axis=1)
-        fitted = np.log(totals, out=totals) @ deaths - np.log(own, out=own) @ weights[events]
-        deviance = 2 * (fitted - counted @ np.log(counted / weights.sum()))
-    return np.where(np.isfinite(deviance), deviance, np.inf)
+    events, each = np.flatnonzero(y.event), np.atleast_2d(weights)
+    own, totals = risk.take(events, axis=1), np.empty((len(risk), len(sets.opening)))
+    np.log(own, out=own)
+    deviances = np.empty((len(each), len(risk)))
+    for w, deviance in zip(each, deviances, strict=True):
+        died = w[events]
+        deaths: Any = np.bincount(sets.last[events], died, len(sets.opening))
+        shares = w / (w.sum() or 1.0)  # so that the totals cannot overflow
+        _risk_totals(sets, risk, shares, deaths, np.empty(len(w)), slot_buffer(sets), totals)
+        if not np.isfinite(logs := own @ died).all():
+            logs = own[:, died > 0] @ died[died > 0]
+        counted = deaths[deaths > 0]
+        deviance[:] = 2 * (np.log(totals, out=totals) @ deaths - logs - counted @ np.log(counted / w.sum()))
+    return np.where(np.isfinite(deviances), deviances, np.inf).reshape(*weights.shape[:-1], -1)
 
 
 def mean_one_factor(weights: Floats) -> float:

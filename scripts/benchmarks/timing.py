@@ -2,10 +2,12 @@
 
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 # The same rule on both sides: after a warm-up, the best of at least 2 runs and 2 seconds.
 R_TIMER = """
@@ -33,3 +35,26 @@ def difference(ours: Any, theirs: Any, allowed: float, what: str) -> str:
     if not gap <= allowed:
         sys.exit(f"{what}: the answers differ by {gap:.1e}, and {allowed:.0e} is allowed.")
     return f"{gap:.0e}" if gap else "0"
+
+
+def peak_bytes(function: Callable[[], Any]) -> int:
+    """What a call allocates at its peak. Compiled code allocates nothing, so tracemalloc sees it all."""
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def size_of(x: Any) -> int:
+    return x.data.nbytes + x.indices.nbytes + x.indptr.nbytes if sparse.issparse(x) else x.nbytes
+
+
+def against(ratio: float, goal: float) -> tuple[str, str]:
+    return f"{ratio:.1f}", f"{goal}{' (missed)' * bool(ratio < goal)}"
+
+
+def row(*cells: Any) -> str:
+    """A line of a Markdown table. Numbers are times."""
+    return f"| {' | '.join(cell if isinstance(cell, str) else f'{cell:#.3g}' for cell in cells)} |"

@@ -52,10 +52,10 @@ def test_shared_moments_equal_the_definition(order, folds):
 
 def test_equal_rows_get_equal_predictions():
     random = np.random.default_rng(0)
-    x, coefs = np.tile(random.normal(size=37), (301, 1)), random.normal(size=(37, 5))
+    x, coefs = np.tile(random.normal(size=37), (301, 1)), random.normal(size=(38, 5))
     out = multiply(x, np.arange(301), np.arange(37), coefs)
     assert (out == out[:, :1]).all()
-    np.testing.assert_allclose(out.T, x @ coefs, rtol=1e-12)
+    np.testing.assert_allclose(out.T, coefs[0] + x @ coefs[1:], rtol=1e-12)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])
