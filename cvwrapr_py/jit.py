@@ -59,11 +59,6 @@ def routine(function: F) -> F:
     return cast(F, call)
 
 
-def driver(function: F) -> F:
-    """Compiled into the kernels that call it, and plain Python when Python calls it."""
-    return cast(F, register_jitable(**_REORDERED)(function))
-
-
 def inlined(function: F) -> F:
     """Compiled into an inner loop."""
     return cast(F, register_jitable(forceinline=True, **_REORDERED)(function))

@@ -10,7 +10,7 @@ from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.newton import deviance, minimise, reweight
 from cvwrapr_py.elnet.screening import admit, measure
 from cvwrapr_py.elnet.state import DIVERGED, NOTHING_TO_FIT, SATURATED, Screen, State
-from cvwrapr_py.jit import driver, kernel, routine
+from cvwrapr_py.jit import kernel, routine
 
 
 class Trace(NamedTuple):
@@ -60,7 +60,6 @@ def _record(s: State, out: Trace, m: int, ratio: float) -> bool:
     return path_ends(s.run, out.dev_ratio, m, nonzero)
 
 
-@driver
 def follow(likelihood: Any, design: Design, s: State, screen: Screen, grouped: bool, out: Trace) -> int:
     """Fit the lambdas in order, and return how many were fitted. `run["status"]` says why not more."""
     run, lambdas = s.run[0], out.lambdas
@@ -106,6 +105,4 @@ def follow(likelihood: Any, design: Design, s: State, screen: Screen, grouped: b
     return len(lambdas)
 
 
-@kernel
-def follow_compiled(likelihood: Any, design: Design, s: State, screen: Screen, grouped: bool, out: Trace) -> int:
-    return follow(likelihood, design, s, screen, grouped, out)
+follow_compiled = kernel(follow)  # a likelihood that is not compiled takes `follow` as plain Python

@@ -65,8 +65,10 @@ def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None
         return Problem(data.family, x, responses, lambda: null, total_weight, False, pull, np.ones(pull.shape))
     part = data.take(rows)
     w = part.weights / total_weight
-    dense = isinstance(data.x, np.ndarray)
-    x = (standardise.from_dense if dense else standardise.from_sparse)(data.x, rows, w, options)
+    if isinstance(data.x, np.ndarray):
+        x = standardise.from_dense(data.x, rows, w, options, data.family not in LEAST_SQUARES)
+    else:
+        x = standardise.from_sparse(data.x, rows, w, options)
     if data.family in LEAST_SQUARES:
         return _least_squares(part, x, w, total_weight, options)
     responses = np.zeros(part.width or 1, RESPONSE)

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.arrays import Bools, Floats, Frozen, Ints, aligned
-from cvwrapr_py.elnet.design import GROUP, SQUARES, Dense
+from cvwrapr_py.elnet.dense import Dense
+from cvwrapr_py.elnet.design import GROUP, SQUARES
 from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
 from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem

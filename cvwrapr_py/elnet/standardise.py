@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.arrays import Floats, Ints, aligned
-from cvwrapr_py.elnet.design import Dense, Design, Gram, Sparse, inner
+from cvwrapr_py.elnet.dense import dense
+from cvwrapr_py.elnet.design import Design, Gram, inner
 from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.rows import Strided, gather, strided
+from cvwrapr_py.elnet.sparse import Sparse
 from cvwrapr_py.elnet.state import COLUMN
 from cvwrapr_py.jit import exact_kernel, inlined, kernel
 
@@ -71,12 +73,12 @@ def _fill_dense(
                 values[i] = (values[i] + back) * factor
 
 
-def from_dense(x: Floats, rows: Ints, w: Floats, options: Options) -> Standardised:
+def from_dense(x: Floats, rows: Ints, w: Floats, options: Options, reweighted: bool) -> Standardised:
     p = x.shape[1]
     lines = -(-len(rows) // 8) | 1  # an odd number of cache lines spreads the columns over the cache
     out, columns = aligned(p, 8 * lines), np.zeros(p, COLUMN)
     _fill_dense(strided(x), rows, np.arange(p), w, options.intercept, options.standardize, out, columns)
-    return Standardised(Dense(out), columns)
+    return Standardised(dense(out, reweighted), columns)
 
 
 @exact_kernel

@@ -30,8 +30,9 @@ TERM = _record("beta start target slope mass curvature lower upper", "ready")
 COLUMN = _record("mean scale centre spread", "entered")
 
 # One response. The whole move is the `move` array plus `shift`, so an intercept step costs no pass.
-# `moved` is the sum of weights times that array.
-RESPONSE = _record("mean scale a0 start pull_total weight_total shift moved")
+# `moved` is the sum of weights times that array. The last descent was at `lam`. `first_visits` and
+# `later_visits` count the columns visited in the latest first descent at a lambda, and in the latest other one.
+RESPONSE = _record("mean scale a0 start pull_total weight_total shift moved lam", "first_visits later_visits")
 
 
 class Settings(NamedTuple):

@@ -6,7 +6,18 @@ import math
 from typing import Any
 
 from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.elnet.design import MASS, SLOPE, SQUARES, Design, Quadratic, add, group_size, visit
+from cvwrapr_py.elnet.design import (
+    MASS,
+    SLOPE,
+    SQUARES,
+    Design,
+    Quadratic,
+    add,
+    drop_table,
+    group_size,
+    tabulate,
+    visit,
+)
 from cvwrapr_py.elnet.instructions import prefetch
 from cvwrapr_py.elnet.state import OUT_OF_PASSES, STOPPED, TOO_MANY_COLUMNS, State
 from cvwrapr_py.jit import inlined, routine
@@ -153,14 +164,32 @@ def _sweep(design: Design, s: State, first: int, end: int, columns: Ints, lam: f
     return largest
 
 
+@inlined
+def _catch_up(design: Design, s: State, k: int) -> None:
+    """Put the whole change of the coefficients into `move`."""
+    drop_table(design)
+    active, steps = s.active[: s.run[0]["active"]], s.steps[k]
+    for top in range(0, len(active), group_size(design)):
+        group = active[top : top + group_size(design)]
+        for place in range(len(group)):
+            steps[place] = s.terms[k, group[place]]["beta"] - s.terms[k, group[place]]["start"]
+        add(design, _quadratic(s, k), group)
+        for place in range(len(group)):
+            steps[place] = 0.0
+
+
 @routine
 def descend(design: Design, s: State, first: int, end: int, lam: float, active: bool) -> None:
     """Alternate a full sweep with active sweeps to convergence, until a full sweep converges."""
-    run = s.run[0]
+    run, response, visits = s.run[0], s.responses[first], 0
+    candidates, again = s.candidates[: run["candidates"]], response["lam"] == lam
+    expected = response["later_visits"] if again else response["first_visits"]
+    tabulated = end == first + 1 and tabulate(design, _quadratic(s, first), candidates, expected)
     while True:
-        columns = s.active[: run["active"]] if active else s.candidates[: run["candidates"]]
+        columns = s.active[: run["active"]] if active else candidates
         converged = _sweep(design, s, first, end, columns, lam) <= run["threshold"]
         run["passes"] += run["passes_per_sweep"]
+        visits += len(columns)
         if s.stop[0]:
             run["status"] = STOPPED
         elif run["active"] > run["pmax"]:
@@ -168,6 +197,13 @@ def descend(design: Design, s: State, first: int, end: int, lam: float, active: 
         elif not converged and run["passes"] > run["maxit"]:
             run["status"] = OUT_OF_PASSES
         if run["status"] or (converged and not active):
-            return
+            break
         active = not converged
         run["warm"] = 1
+    if tabulated:
+        _catch_up(design, s, first)
+    response["lam"] = lam
+    if again:
+        response["later_visits"] = visits
+    else:
+        response["first_visits"] = visits
