@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import overload, register_jitable
+
+from cvwrapr_py.threads import process_wide
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,10 +32,26 @@ def _source_stamp() -> int:
     return zlib.crc32(b"".join(text for text in sources if b"cvwrapr_py.jit import" in text or b"from numba" in text))
 
 
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes millions of objects, and looking for garbage among them takes a tenth of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+_compiling = process_wide(_without_collecting)
+
+
 def _compile(function: F, options: dict[str, Any]) -> F:
     # numba's cache misses changes to callees in other files, so its key names every compiled source.
     function.__qualname__ += f"_{_source_stamp():08x}"
     compiled = numba.njit(nogil=True, **options)(function)
+    compiled.compile = _compiling()(compiled.compile)
     with contextlib.suppress(RuntimeError):  # no folder can be written to
         compiled.enable_caching()
     return cast(F, compiled)

@@ -3,10 +3,29 @@
 from __future__ import annotations
 
 import math
+from typing import Any, NamedTuple
 
+from cvwrapr_py.arrays import Floats
 from cvwrapr_py.elnet.design import Design, dot, inner
 from cvwrapr_py.elnet.state import Screen, State, total
-from cvwrapr_py.jit import routine
+from cvwrapr_py.jit import generic, routine
+
+
+class Unbounded(NamedTuple):
+    """Every gradient is computed."""
+
+    used: bool = False
+
+
+class Bounds(NamedTuple):
+    """Room to bound the gradients of one response on a wide dense design."""
+
+    references: Floats  # earlier residuals, made orthonormal
+    products: Floats  # their products with the columns
+    remainder: Floats
+    estimate: Floats
+    norms: Floats
+    used: bool = True
 
 
 @routine
@@ -37,8 +56,8 @@ def measure(design: Design, s: State, screen: Screen, grouped: bool, only_above:
 
     With several responses it is the Euclidean norm if `grouped`, and else the largest.
     """
-    bounded = len(screen.references) > 0
-    if bounded and _bound(design, s, screen, only_above) == 0:
+    bounded = screen.bounds.used
+    if _bound(screen.bounds, design, s, screen, only_above) == 0:
         return
     for k in range(len(screen.residual)):
         residual = screen.residual[k]
@@ -51,23 +70,28 @@ def measure(design: Design, s: State, screen: Screen, grouped: bool, only_above:
                 screen.gradient[j] = size
 
 
-@routine
-def _bound(design: Design, s: State, screen: Screen, cutoff: float) -> float:
-    """Bound the gradients of one response on a wide dense design, with few passes over it.
+@generic
+def _bound(bounds: Any, design: Design, s: State, screen: Screen, cutoff: float) -> float:
+    return math.inf
+
+
+@_bound.register
+def _from_references(bounds: Bounds, design: Design, s: State, screen: Screen, cutoff: float) -> float:
+    """Bound the gradients with few passes over the design.
 
     Residuals along a path lie close to the span of a few earlier ones, whose products with the columns
     are kept. Cauchy-Schwarz bounds the remainder's part. If too many columns are left in doubt, the
     remainder becomes the next reference. Returns the remainder's length: at 0 the bounds are exact.
     """
-    run, remainder, estimate = s.run[0], screen.remainder, screen.estimate
-    if run["references"] == len(screen.references):
+    run, remainder, estimate = s.run[0], bounds.remainder, bounds.estimate
+    if run["references"] == len(bounds.references):
         run["references"] = 0
     for i in range(len(remainder)):
         remainder[i] = screen.residual[0, i]
     for j in range(len(estimate)):
         estimate[j] = 0.0
     for m in range(run["references"]):
-        reference, products = screen.references[m], screen.products[m]
+        reference, products = bounds.references[m], bounds.products[m]
         share = inner(reference, remainder)
         for i in range(len(remainder)):
             remainder[i] -= share * reference[i]
@@ -75,9 +99,9 @@ def _bound(design: Design, s: State, screen: Screen, cutoff: float) -> float:
             estimate[j] += share * products[j]
     length, doubtful = math.sqrt(inner(remainder, remainder)), 0
     for j in range(len(estimate)):
-        doubtful += screen.waiting[j] & (abs(estimate[j]) + length * screen.norms[j] > cutoff * s.penalty[j])
+        doubtful += screen.waiting[j] & (abs(estimate[j]) + length * bounds.norms[j] > cutoff * s.penalty[j])
     if length > 0 and doubtful > len(estimate) // 8:
-        reference, products = screen.references[run["references"]], screen.products[run["references"]]
+        reference, products = bounds.references[run["references"]], bounds.products[run["references"]]
         run["references"] += 1
         for i in range(len(remainder)):
             reference[i] = remainder[i] / length
@@ -86,6 +110,6 @@ def _bound(design: Design, s: State, screen: Screen, cutoff: float) -> float:
             estimate[j] += length * products[j]
         length = 0.0
     for j in range(len(estimate)):
-        bound = abs(estimate[j]) + length * screen.norms[j]
+        bound = abs(estimate[j]) + length * bounds.norms[j]
         screen.gradient[j] = bound if screen.waiting[j] else screen.gradient[j]
     return length

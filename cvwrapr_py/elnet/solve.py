@@ -6,7 +6,7 @@ import functools
 import math
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from cvwrapr_py.elnet.design import GROUP, SQUARES
 from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
 from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem
+from cvwrapr_py.elnet.screening import Bounds, Unbounded
 from cvwrapr_py.elnet.state import STOPPED, TERM, Screen, Settings, State, new_run
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family
@@ -109,12 +110,11 @@ def _terms(problem: Problem, options: Options) -> Any:
 
 def _screen(problem: Problem, usable: Bools, residual: Floats) -> Screen:
     (width, n), p = residual.shape, len(usable)
-    design, count, norms = problem.x.design, 0, np.empty(0)
+    design, bounds = problem.x.design, cast(Any, Unbounded())
     if isinstance(design, Dense) and width == 1 and np.count_nonzero(usable) >= max(500, n):
-        count, norms = _REFERENCES, np.sqrt(np.einsum("ji,ji->j", design.x[:, :n], design.x[:, :n]))
-    return Screen(
-        usable, np.zeros(p), residual, np.empty((count, n)), np.empty((count, p)), np.empty(n), np.empty(p), norms
-    )
+        norms = np.sqrt(np.einsum("ji,ji->j", design.x[:, :n], design.x[:, :n]))
+        bounds = Bounds(np.empty((_REFERENCES, n)), np.empty((_REFERENCES, p)), np.empty(n), np.empty(p), norms)
+    return Screen(usable, np.zeros(p), residual, bounds)
 
 
 def penalised_columns(problem: Problem, options: Options) -> tuple[Bools, Floats]:

@@ -90,11 +90,7 @@ class Screen(NamedTuple):
     waiting: Bools
     gradient: Floats
     residual: Floats
-    references: Floats  # earlier residuals, made orthonormal
-    products: Floats  # their products with the columns
-    remainder: Floats
-    estimate: Floats
-    norms: Floats
+    bounds: Any  # Bounds, or Unbounded
 
 
 def new_run(settings: Settings) -> Any:

@@ -16,7 +16,6 @@ from cvwrapr_py.splits import Folds
 from cvwrapr_py.threads import core_count
 
 _COPIES_BYTES = 2**31
-_CACHE_BYTES = 2**25
 _PIECE = 2**16
 
 
@@ -41,9 +40,9 @@ class GlmnetLearner:
         return core_count() if shared else min(core_count(), max(2, _COPIES_BYTES // (8 * data.x.size)))
 
     def has_room(self, threads: int, folds: Folds) -> bool:
-        """Whether one more fit can run beside the folds: a thread is spare, or all their copies stay in the cache."""
-        copy = 0 if self.fitter.moments is not None else 8 * self.fitter.data.x.size
-        return threads > 1 and (threads > len(folds.splits) or (threads + 1) * copy <= _CACHE_BYTES)
+        """Whether one more fit can run beside the folds: a thread is spare, or it needs no dense copy of x."""
+        copies = self.fitter.moments is None and isinstance(self.fitter.data.x, np.ndarray)
+        return threads > 1 and (threads > len(folds.splits) or not copies)
 
     def bind(self, folds: Folds, threads: int) -> Callable[[Ints], GlmnetModel]:
         if self.fitter.moments is not None:
@@ -81,9 +80,9 @@ class GlmnetModel(NamedTuple):
             yield rows[top : top + size], self._predict(rows[top : top + size], coefficients)
 
     def by_lambdas(self, rows: Ints, grid: Floats) -> Iterator[Floats]:
-        """Predictions for some lambdas at a time, in a fraction of the room that x takes."""
+        """Predictions for some lambdas at a time, so that scoring them takes no more room than x."""
         coefficients, x = self._coefficients(grid), self.learner.fitter.data.x
-        size = 4 * max(2 * _PIECE // len(rows), x.size // (20 * len(rows)), 1)
+        size = 4 * max(_PIECE // (4 * len(rows)), x.size // (16 * len(rows)), 1)
         for left in range(0, coefficients.shape[-1], size):
             yield self._predict(rows, coefficients[..., left : left + size])
 

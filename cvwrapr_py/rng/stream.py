@@ -155,15 +155,17 @@ class RNG:
     @checks_names
     def sample(self, x: Any, size: int | None = None, replace: bool = False, prob: Any = None) -> Any:
         """Elements of x, or of 1..x for a number. `sample(range(n))` is the same draw, 0-based."""
-        if isinstance(x, Real):
+        if isinstance(x, int | Real):
             x = range(1, whole_number(x, "x", 0, 4.5e15) + 1)
-        n = row_count(x, "x")
+        n = len(x) if isinstance(x, range) else row_count(x, "x")
         size = _count(n if size is None else size, "size")
         replace = flag(replace, "replace")
         if size > n and not (replace and n):
             raise InputError(f"size is {size}, but x has {n} elements and replace is {replace}.")
         positions = self._equal(n, size, replace) if prob is None else self._weighted(n, size, replace, prob)
-        return x.start + x.step * positions if isinstance(x, range) else take_rows(x, positions)
+        if not isinstance(x, range):
+            return take_rows(x, positions)
+        return x.start + (positions if x.step == 1 else x.step * positions)
 
     def _equal(self, n: int, size: int, replace: bool) -> Ints:
         out, rounding = np.empty(size, np.int64), self.sample_kind == "Rounding"

@@ -20,13 +20,13 @@ from cvwrapr_py.survival.surv import Surv, as_surv
 def _risk_totals(
     sets: RiskSets, risk: Floats, weights: Floats, deaths: Floats, row: Floats, buffer: Floats, out: Floats
 ) -> None:
-    slots = out.shape[1]
+    totals = buffer[len(deaths) :]
     for column in range(len(risk)):
         for i in range(len(weights)):
             row[i] = weights[i] * risk[column, i] if weights[i] > 0 else 0.0
         sum_over_rows(sets, row, buffer)
-        for t in range(slots):
-            out[column, t] = buffer[slots + t] if deaths[t] > 0 else 1.0
+        for t in range(len(deaths)):
+            out[column, t] = totals[t] if deaths[t] > 0 else 1.0
 
 
 @np.errstate(divide="ignore", invalid="ignore")

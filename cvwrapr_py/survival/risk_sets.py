@@ -54,15 +54,16 @@ def slot_buffer(sets: RiskSets, *leading: int) -> Floats:
 def sum_over_rows(sets: RiskSets, values: Floats, buffer: Floats) -> None:
     """For each slot, total the values of the rows at risk."""
     slots = len(sets.opening)
+    by_slot = buffer[slots:]
     for t in range(2 * slots):
         buffer[t] = 0.0
     if not sets.late_entry:
         for i in range(len(values)):
-            buffer[slots + sets.last[i]] += values[i]
+            by_slot[np.uint64(sets.last[i])] += values[i]  # unsigned, it needs no test for wrapping
         running = 0.0
-        for t in range(slots - 1, -1, -1):
-            running += buffer[slots + t]
-            buffer[slots + t] = running
+        for back in range(slots):
+            t = np.uint64(slots - 1 - back)
+            running = by_slot[t] = by_slot[t] + running
             if sets.opening[t]:
                 running = 0.0
         return
@@ -81,12 +82,11 @@ def sum_over_slots(sets: RiskSets, buffer: Floats, out: Floats) -> None:
     """For each row, total the buffer's values over the slots where it is at risk. The buffer is used up."""
     slots = len(sets.opening)
     if not sets.late_entry:
-        running = 0.0
+        running, by_slot = 0.0, buffer[slots:]
         for t in range(slots):
-            running = 0.0 if sets.opening[t] else running + buffer[slots + t]
-            buffer[slots + t] = running
+            running = by_slot[t] = 0.0 if sets.opening[t] else running + by_slot[t]
         for i in range(len(out)):
-            out[i] = buffer[slots + sets.last[i]]
+            out[i] = by_slot[np.uint64(sets.last[i])]
         return
     for node in range(slots - 1, 0, -1):
         buffer[node] = buffer[2 * node] + buffer[2 * node + 1]
