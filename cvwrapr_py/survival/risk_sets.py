@@ -62,9 +62,9 @@ def sum_over_rows(sets: RiskSets, values: Floats, buffer: Floats) -> None:
             by_slot[np.uint64(sets.last[i])] += values[i]  # unsigned, it needs no test for wrapping
         running = 0.0
         for back in range(slots):
-            t = np.uint64(slots - 1 - back)
-            running = by_slot[t] = by_slot[t] + running
-            if sets.opening[t]:
+            at = np.uint64(slots - 1 - back)
+            running = by_slot[at] = by_slot[at] + running
+            if sets.opening[at]:
                 running = 0.0
         return
     for i in range(len(values)):
