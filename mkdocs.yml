@@ -1,0 +1,41 @@
+site_name: cvwrapr_py
+theme: readthedocs
+nav:
+  - Getting started: index.md
+  - Porting a script: porting.md
+  - Four workflows: workflows.md
+  - Guide:
+      - cross-validation.md
+      - glmnet.md
+      - learners.md
+      - model-matrix.md
+      - formula-models.md
+      - experiments.md
+      - bridge.md
+  - Trust:
+      - differences.md
+      - validation.md
+      - performance.md
+  - Reference: reference.md
+  - Contributing: contributing.md
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+markdown_extensions:
+  - pycon
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: null
+            heading_level: 3
+            members: false
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false

@@ -1,0 +1,57 @@
+"""Install the package as users do, away from the checkout, and run the README and the examples there.
+
+It is tried as a wheel with no extras, and from a git URL with the lowest versions that pyproject.toml allows.
+Both must print the same. Only what is committed is installed.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import tomllib
+import venv
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+EXAMPLES = sorted(ROOT.glob("scripts/examples/*.py"))
+STORED = """
+import cvwrapr_py as cw
+assert "site-packages" in cw.__file__, cw.__file__
+cw.set_seed(1)
+cw.write_rds(cw.cv_glmnet(cw.rnorm(300).reshape(100, 3), cw.rnorm(100)), "cv.rds")
+print(cw.read_rds("cv.rds"))
+"""
+
+
+def run(*command: str | Path, cwd: Path) -> str:
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    return subprocess.check_output(command, cwd=cwd, env=variables | {"MPLBACKEND": "Agg"}, text=True)
+
+
+def try_out(lowest: bool) -> str:
+    with tempfile.TemporaryDirectory() as name:
+        folder, url = Path(name), f"git+{ROOT.as_uri()}"
+        venv.create(folder / "env", with_pip=True)
+        python = folder / "env" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        if lowest:
+            needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+            wanted = [url, *(need.replace(">=", "==") for need in needs)]
+        else:
+            run("git", "clone", "--quiet", ROOT, "source", cwd=folder)
+            run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", "./source", cwd=folder)
+            wanted = [str(wheel) for wheel in folder.glob("*.whl")]
+        run(python, "-m", "pip", "install", "--quiet", "--no-compile", *wanted, cwd=folder)
+        (opening,) = re.findall(r"```python\n(>>>.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+        (folder / "readme.txt").write_text(re.sub(r"\n\n+", "\n", opening))
+        run(python, "-m", "doctest", "-o", "NORMALIZE_WHITESPACE", "readme.txt", cwd=folder)
+        return "".join(run(python, *job, cwd=folder) for job in [*([path] for path in EXAMPLES), ["-c", STORED]])
+
+
+if __name__ == "__main__":
+    with ThreadPoolExecutor(2) as pool:
+        newest, oldest = pool.map(try_out, (False, True))
+    if newest != oldest:
+        sys.exit(f"The newest versions print:\n{newest}\nThe lowest print:\n{oldest}")
+    print(f"The wheel and the git URL install, and {len(EXAMPLES)} examples print the same on the lowest versions.")
