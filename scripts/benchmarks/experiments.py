@@ -24,7 +24,7 @@ run <- function() {
   set.seed(1)
   splits <- makeResampleInstance(do.call(makeResampleDesc, scheme), task)
   if (length(learners) == 1) return(resample(learners[[1]], task, splits)$aggr)
-  sapply(benchmark(learners, task, splits)$results$t, \\(result) result$aggr)[sapply(learners, \\(l) l$id)]
+  sapply(benchmark(learners, task, splits)$results$t, \\(result) unname(result$aggr))[sapply(learners, \\(l) l$id)]
 }
 scores <- run()
 alone <- best(run)
