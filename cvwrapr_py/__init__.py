@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from cvwrapr_py.experiments import (
         benchmark,
         makeClassifTask,
+        makeDiscreteParam,
+        makeIntegerParam,
         makeLearner,
         makeMeasure,
+        makeNumericParam,
+        makeParamSet,
         makeRegrTask,
         makeResampleDesc,
         makeResampleInstance,
@@ -57,6 +61,7 @@ if TYPE_CHECKING:
     from cvwrapr_py.regression import (
         AIC,
         BIC,
+        FormulaModel,
         anova,
         deviance,
         extractAIC,
@@ -94,8 +99,12 @@ _EXPORTS = {
     "experiments": [
         "benchmark",
         "makeClassifTask",
+        "makeDiscreteParam",
+        "makeIntegerParam",
         "makeLearner",
         "makeMeasure",
+        "makeNumericParam",
+        "makeParamSet",
         "makeRegrTask",
         "makeResampleDesc",
         "makeResampleInstance",
@@ -135,6 +144,7 @@ _EXPORTS = {
     "regression": [
         "AIC",
         "BIC",
+        "FormulaModel",
         "anova",
         "deviance",
         "extractAIC",
