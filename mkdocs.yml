@@ -22,8 +22,6 @@ validation:
   omitted_files: warn
   anchors: warn
   unrecognized_links: warn
-markdown_extensions:
-  - pycon
 plugins:
   - search
   - mkdocstrings:
@@ -31,6 +29,7 @@ plugins:
         python:
           options:
             docstring_style: null
+            extensions: [scripts/fence_examples.py]
             heading_level: 3
             members: false
             merge_init_into_class: true
