@@ -16,7 +16,6 @@ from cvwrapr_py.cv.glmnet_result import CVGlmnet
 from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.cv.result import CVResult
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.families import Family
 from cvwrapr_py.inputs.arguments import checks_names, nearest, number, python_name
 from cvwrapr_py.inputs.tables import is_pandas
 from cvwrapr_py.interchange import curve_causes, fit_causes, models
@@ -97,40 +96,47 @@ def _fit_causes(ours: Any, theirs: Any, failing: list[str], maker: str) -> Itera
         yield Cause("other names", "The columns or classes are called otherwise in R.", tuple(labels))
 
 
+def _scoring_causes(ours: CVResult, curves: curve_causes.Curves, failing: list[str], fitted: bool) -> Iterator[Cause]:
+    """For one measure and, as far as is known, the same folds. `fitted` says that the fits differ a little."""
+    curve = tuple(name for name in failing if not name.startswith("fit.") and name not in _OF_ALL_ROWS)
+    scores, found = tuple(name for name in curve if name != "fit_preval"), list(curve_causes.scoring_causes(curves))
+    for cause in found:
+        grid = ("lambda_",) if cause.name == curve_causes.REMOVED else ()
+        kept = ("fit_preval",) if cause.name in curve_causes.OF_PREDICTIONS else ()
+        only_kept = cause.name == curve_causes.OFFSET and ours.name != "C-index"  # R's deviance does include it
+        yield cause._replace(fields=kept if only_kept else kept + grid + scores)
+    if "lambda_" in failing or any(cause.name in curve_causes.OF_PREDICTIONS for cause in found):
+        return
+    fit, gaps = fit_of(ours), curves.prediction_gaps()
+    if not fitted and np.count_nonzero(gaps > 1e-12) > 1:
+        if slight := fit is not None and gaps.max() < 1e-2 and fit_causes.fold_fit_cause(fit):
+            yield slight._replace(fields=curve)
+        else:
+            explanation = "They differ before any scoring, so look at the folds' fits and at predict_fun."
+            yield Cause("other out-of-fold predictions", explanation, curve)
+    elif not found and curves.moved("cvm") and "fit.beta" in curves.theirs and "foldid" not in curves.theirs:
+        explanation = "The fits to all rows agree, but the whole curve differs. Run R with keep = TRUE to be sure."
+        yield Cause("other folds, probably", explanation, curve)
+
+
 def _curve_causes(
     ours: CVResult, theirs: Any, a: dict[str, Any], b: dict[str, Any], failing: list[str], maker: str, fits: list[Cause]
 ) -> Iterator[Cause]:
     curve = tuple(name for name in failing if not name.startswith("fit.") and name not in _OF_ALL_ROWS)
-    made, fit = ours.provenance, fit_of(ours)
-    folds = curve_causes.other_folds(a.get("foldid"), b.get("foldid"), made)
-    if folds is not None:
+    made, fit, found = ours.provenance, fit_of(ours), []
+    if folds := curve_causes.other_folds(a.get("foldid"), b.get("foldid"), made):
         yield folds._replace(fields=("foldid", *curve))
     if "name" in failing:
         yield curve_causes.other_measure(a["name"], b["name"], maker)._replace(fields=("name", *curve))
-    path = [cause for cause in fits if set(cause.fields) & set(curve)]
-    slight = all(cause.name in fit_causes.SLIGHT for cause in path)
-    if not slight:
+    path = [cause.name for cause in fits if set(cause.fields) & set(curve)]
+    if set(path) - set(fit_causes.SLIGHT):
         return
-    found: list[Cause] = []
     if made is not None and folds is None and "name" not in failing:
-        noise = 3e-3 if any(cause.name != fit_causes.COX_GRID for cause in path) else 2e-5
-        family, call = fit and fit.family, getattr(theirs, "call", "")
-        curves = curve_causes.Curves(a, b, made, family, maker, call, noise)
-        found = list(curve_causes.scoring_causes(curves))
-        grid = ("lambda_",) if "lambda_" in failing and any("undefined" in cause.name for cause in found) else ()
-        yield from (cause._replace(fields=grid + curve) for cause in found)
-        if grid:
-            return
-        if not found and "lambda_" not in failing and curves.moved("cvm") and "fit.beta" in b and "foldid" not in b:
-            yield Cause(
-                "other folds, probably",
-                "The fits to all rows agree, but the whole curve differs. Run R with keep = TRUE to be sure.",
-                curve,
-            )
-        elif not found and not path and isinstance(family, Family) and "fit_preval" in failing and curves.near("cvm"):
-            explanation = f"The folds' fits stopped at other points near the optimum. {fit_causes.TIGHTEN}"
-            yield Cause(fit_causes.CONVERGENCE, explanation, curve)
-    if "lambda_" in failing and not path:
+        noise = 3e-3 if set(path) - {fit_causes.COX_GRID} else 2e-5
+        curves = curve_causes.Curves(a, b, made, fit and fit.family, maker, getattr(theirs, "call", ""), noise)
+        found = list(_scoring_causes(ours, curves, failing, bool(path)))
+    yield from found
+    if "lambda_" in failing and not path and not any("lambda_" in cause.fields for cause in found):
         yield fit_causes.other_grid(a["lambda_"], np.ravel(b["lambda_"]))._replace(fields=("lambda_", *curve))
 
 

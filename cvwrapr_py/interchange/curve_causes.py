@@ -14,6 +14,8 @@ from cvwrapr_py.interchange.report import Cause
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits import make_foldid
 
+REMOVED = "a lambda whose cvsd is undefined"
+OF_PREDICTIONS = _NO_TYPE, OFFSET = "glmnet given no type", "Cox with an offset"
 _SAMPLERS = {"Rounding": 403, "Rejection": 10403}
 
 
@@ -40,10 +42,11 @@ class Curves(NamedTuple):
         ratio = self.ratio(name)
         return bool(len(ratio)) and np.median(np.abs(ratio - 1)) > self.noise
 
-    def near(self, name: str) -> bool:
-        """Whether most of a curve differs, but only as two converged fits do."""
-        ratio = self.ratio(name)
-        return bool(len(ratio)) and 1e-9 < np.median(np.abs(ratio - 1)) < 1e-3
+    def prediction_gaps(self) -> Any:
+        """As shares of the largest prediction. Empty unless both sides kept them."""
+        a, b = (np.asarray(side.get("fit_preval", [])) for side in (self.ours, self.theirs))
+        with np.errstate(all="ignore"):
+            return np.abs(a - b) / np.abs(a).max() if a.shape == b.shape and a.size else np.empty(0)
 
 
 def _drawn(made: Provenance, kind: str) -> Any:
@@ -115,7 +118,7 @@ def _deliberate(c: Curves) -> Iterator[tuple[str, str]]:
     ours, theirs = c.ours["cvm"], np.ravel(c.theirs.get("cvm", []))
     cox_deviance, wrapped = name == "Partial Likelihood Deviance", c.maker != "cv.glmnet"
     if _link_scale(c):
-        yield "glmnet given no type", "R scored the link scale. In R, pass predict_params = list(type = 'response')."
+        yield _NO_TYPE, "R scored the link scale. In R, pass predict_params = list(type = 'response')."
         return
     if name == "Poisson Deviance" and "zero counts" in made.traits and wrapped and moved:
         yield "Poisson deviance with zero counts", "cvwrapr drops those rows. Their loss is 2 mu, as in cv.glmnet."
@@ -133,7 +136,7 @@ def _deliberate(c: Curves) -> Iterator[tuple[str, str]]:
             yield "Cox deviance with extreme risks or zero weights", "Cancellation gives NaN or -Inf in R."
     removed = len(theirs) < len(ours) or (ours.shape == theirs.shape and np.isnan(theirs).any())
     if removed and np.isnan(c.ours["cvsd"]).any():
-        yield "a lambda whose cvsd is undefined", "R removes it, which shifts its index. Here it keeps its position."
+        yield REMOVED, "R removes it, which shifts its index. Here it keeps its position."
     if made.unscored and cox_deviance and made.cox_scale == "events" and moved:
         yield "a Cox fold with no events", f"There are {made.unscored}. R loses their deviance, and here it counts."
     elif made.unscored and not moved:
@@ -152,7 +155,7 @@ def _deliberate(c: Curves) -> Iterator[tuple[str, str]]:
         )
         shifted = np.abs(shift).max() > 1e-3 and np.ptp(shift, axis=-1).max() < 0.05 * np.abs(shift).max()
         if shifted or (name == "C-index" and moved):
-            yield "Cox with an offset", "cv.glmnet leaves it out of the C-index and, in 4.1, of fit.preval."
+            yield OFFSET, "cv.glmnet leaves it out of the C-index and of fit.preval."
 
 
 def scoring_causes(c: Curves) -> Iterator[Cause]:

@@ -103,13 +103,15 @@ def fields_of(result: Any, response: bool = False) -> dict[str, Any] | None:
 def _floor(name: str, size: Any, fields: dict[str, Any]) -> Any:
     """The error that rounding alone leaves in each element."""
     prefix, dot, last = name.rpartition(".")
-    if last == "dev_ratio":
-        return ROUNDING
+    if last == "dev_ratio":  # the first is 0, but for the rounding of two sums over all rows
+        return np.where(size < 1e-10, size * 2, ROUNDING)
     if last == "cvsd" and np.shape(cvm := fields.get(f"{prefix}{dot}cvm", ())) == size.shape:
         return ROUNDING * np.nan_to_num(np.abs(cvm), posinf=0)
     if last == "residuals":
         return ROUNDING * max(size.max(), np.abs(fields.get("fitted_values", 0)).max())
-    if last == "coefficients" and np.shape(units := fields.get("_units", ())) == size.shape:
+    if last == "deviance":  # of a perfect fit
+        return np.sum(np.square(ROUNDING * fields.get("fitted_values", 0)))
+    if last in ("coefficients", "std_errors") and np.shape(units := fields.get("_units", ())) == size.shape:
         return ROUNDING * units
     if last == "beta":  # each column of x has units of its own
         return ROUNDING * size.max(axis=tuple(range(1, size.ndim)), keepdims=True)

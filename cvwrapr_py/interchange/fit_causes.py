@@ -16,7 +16,11 @@ CONVERGENCE = "convergence tolerance"
 COX_SOLVER = "the Cox solver of another glmnet version"
 COX_GRID = "the single-precision Cox grid of glmnet 4.1"
 SLIGHT = (CONVERGENCE, COX_SOLVER, COX_GRID)
-TIGHTEN = "Pass thresh=1e-14 on both sides, and compare with rtol=1e-4."
+_LIMITS = Cause(
+    "non-zero limits with several classes or responses",
+    "A coefficient is at its limit. There R can miss the optimum, or run out of passes.",
+    on_purpose=True,
+)
 _ARGUMENTS = {
     "alpha": "alpha",
     "standardize": "standardize",
@@ -31,6 +35,13 @@ _ARGUMENTS = {
     "efron": "cox.ties",
 }
 _UNSET = {"excluded": False, "penalty": 1.0, "lower": -np.inf, "upper": np.inf}
+
+
+def _tighten(fit: GlmnetFit) -> str:
+    tight = (
+        "control={'thresh': 1e-15, 'epsnr': 1e-14, 'mxitnr': 200}" if isinstance(fit.family, Family) else "thresh=1e-14"
+    )
+    return f"Pass {tight} on both sides, and compare with rtol=1e-4."
 
 
 def _option(fit: GlmnetFit, name: str) -> object:
@@ -102,6 +113,23 @@ def _other_lambdas(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Cause:
     return other_grid(a.lambda_, b.lambda_)
 
 
+def _limits(fit: GlmnetFit) -> np.ndarray:
+    return np.concatenate([[np.inf], *(side for side in (fit.options.lower, fit.options.upper) if side is not None)])
+
+
+def _at_block_limit(fit: GlmnetFit) -> bool:
+    limits = _limits(fit)
+    return bool(fit.width and np.isin(fit.path.coefs.round(10), limits[limits != 0].round(10)).any())
+
+
+def fold_fit_cause(fit: GlmnetFit) -> Cause | None:
+    """For predictions that differ a little, although the fits to all rows happen to agree."""
+    if isinstance(fit.family, Family) or fit.family == "cox":
+        name = COX_SOLVER if fit.family == "cox" else CONVERGENCE
+        return Cause(name, f"The folds' fits stopped at other points near the optimum. {_tighten(fit)}")
+    return _LIMITS if _at_block_limit(fit) else None
+
+
 def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]:
     """For one problem. The first cause is the one that counts."""
     head = slice(min(len(a.lambda_), len(b.lambda_)))
@@ -110,26 +138,29 @@ def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]
     gap, other_steps = np.abs(gain).max(), a.npasses != b.npasses
     if grid.max() > 1e-4:
         yield _other_lambdas(a, b, by_cvwrapr)
-    limits = np.concatenate([[np.inf], *(side for side in (a.options.lower, a.options.upper) if side is not None)])
-    if not limits.all() and len(b.lambda_) < len(a.lambda_) and gap < 1e-6:
+    if not _limits(a).all() and len(b.lambda_) < len(a.lambda_) and gap < 1e-6:
         explanation = f"Rounding ended R's path after {len(b.lambda_)} lambdas, and ours has all {len(a.lambda_)}."
         yield Cause("a coefficient limit of 0", explanation, on_purpose=True)
-    if a.width and (np.isfinite(limits) & (limits != 0)).any() and (other_steps or gap > 1e-12):
-        held = np.isin(np.abs(a.path.coefs).round(10), np.abs(limits[limits != 0]).round(10))
-        if held.any():
-            explanation = "A coefficient is at its limit. There R can miss the optimum, or run out of passes."
-            yield Cause("non-zero limits with several classes or responses", explanation, on_purpose=True)
+    if _at_block_limit(a) and (other_steps or gap > 1e-12):
+        yield _LIMITS
     if gap < 0.05 and other_steps:
         ours, theirs = a.options.control.thresh, b.options.control.thresh
         if ours != theirs and _is_known(b, "thresh") and _is_known(b, "control"):
             yield Cause(CONVERGENCE, f"thresh is {ours:g} here and {theirs:g} in R.")
     same_path = f"The deviance ratios agree to {gap:.0e}, after {a.npasses} passes here and {b.npasses} in R."
-    if a.family == "cox" and gap < 1e-5 and not other_steps and np.median(grid) > 1e-10:
+    # Single precision moves each lambda by the same factor more than the last, and leaves the first alone.
+    if (
+        a.family == "cox"
+        and gap < 1e-5
+        and not other_steps
+        and grid[0] < 1e-7
+        and np.median(grid) > 1e-10 + 2 * grid[0]
+    ):
         explanation = f"The passes are the same, and the lambdas differ by {grid.max():.0e}. Compare with rtol=1e-5."
         yield Cause(COX_GRID, explanation)
-    if a.family == "cox" and gap < 0.05 and other_steps:
+    if a.family == "cox" and gap < 0.05 and (other_steps or np.median(np.abs(gain)) > 1e-10):
         rule = "We take 4.1's steps for right-censored times. glmnet 5.0, and 4.1 for other Cox models, take others."
-        yield Cause(COX_SOLVER, f"{rule} {same_path} {TIGHTEN}")
+        yield Cause(COX_SOLVER, f"{rule} {same_path} {_tighten(a)}")
     if a.family == "multinomial" and a.offset and 1e-12 < gap < 1e-4:
         yield Cause(CONVERGENCE, "R fits a multinomial's first intercepts to an offset only to 1e-7. Use rtol=1e-4.")
     if a.family == "multinomial" and a.dev_ratio[-1] > 0.8 and np.abs(gain[:10]).max() < 1e-10 < gap < 1e-2:
@@ -140,9 +171,9 @@ def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]
         and (other_steps or (isinstance(a.family, Family) and gap > 1e-12))
         and len(a.lambda_) == len(b.lambda_)
     ):
-        yield Cause(CONVERGENCE, f"Each side stopped at another point near the optimum. {same_path} {TIGHTEN}")
+        yield Cause(CONVERGENCE, f"Each side stopped at another point near the optimum. {same_path} {_tighten(a)}")
     if isinstance(a.family, Family) and 1e-12 < gap < 1e-3 and abs(len(a.lambda_) - len(b.lambda_)) in range(1, 6):
-        yield Cause(CONVERGENCE, f"It decides where a path stops gaining. {same_path} {TIGHTEN}")
+        yield Cause(CONVERGENCE, f"It decides where a path stops gaining. {same_path} {_tighten(a)}")
     if len(a.lambda_) != len(b.lambda_):
         yield other_grid(a.lambda_, b.lambda_)
 

@@ -174,6 +174,7 @@ def _flat_columns(name: str, record: RObject) -> Iterator[tuple[str, Any]]:
         yield name, column_values(record)
     else:
         values, rows = column_values(record), int(shape[0])
+        check_fits(100.0 * shape[1:].prod(dtype=float), "Its matrix")
         for j, label in enumerate(axis_names(record, 1) or range(1, shape[1:].prod() + 1)):
             yield f"{name}.{label}", values[j * rows : (j + 1) * rows]
 

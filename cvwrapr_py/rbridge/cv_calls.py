@@ -13,10 +13,11 @@ import numpy as np
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
 from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.data import Dataset
+from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import NAMED_FAMILIES, Family, as_family, to_scored_response
 from cvwrapr_py.generics import predict
 from cvwrapr_py.inputs.arguments import argument_dict, python_name
-from cvwrapr_py.inputs.tables import column_names, has_columns, is_sparse
+from cvwrapr_py.inputs.tables import has_columns
 from cvwrapr_py.interchange.curves import predmat_record
 from cvwrapr_py.interchange.differences import fit_of
 from cvwrapr_py.interchange.notes import without_notes
@@ -74,11 +75,12 @@ def _row_names(t: Translation, side: str, params: Arguments, named: Any) -> Any:
     return text(names) if names else None
 
 
-def _predictors(t: Translation, x: Any, name: str, ours: bool) -> Any:
-    """cvwrapr takes rows only from matrices."""
-    if not ours and not is_sparse(x) and np.asarray(x).dtype.kind not in "biuf" and column_names(x) is None:
-        return plain(x, name)
-    return t.matrix(x, name, dense=True)
+def _predictors(t: Translation, x: Any, name: str) -> Any:
+
+    try:
+        return t.matrix(x, name, dense=True)
+    except (InputError, InputTypeError) as error:
+        raise InputTypeError(f"{name} has no counterpart in R, whose cvwrapr splits only matrices. {error}") from None
 
 
 def _glmnet_predicting(t: Translation, params: Arguments, family: Any, offset: Any) -> Arguments:
@@ -141,17 +143,17 @@ def kfoldcv_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
         r_train = r_function(f"function(...) do.call('{name}', list(...), envir = asNamespace('glmnet'))", "train_fun")
     else:
         learner = isinstance(train_fun, RLearner) and "train_fun" not in t.r_functions
-        r_train = train_fun.train if learner else t.function("train_fun", "function(x, y, ...) ...")
+        r_train = train_fun.train.value if learner else t.function("train_fun", "function(x, y, ...) ...")
         training = dict(r_arguments(r_train, train, spellings))
     if predict_fun is predict and built_in and "predict_fun" not in t.r_functions:
         r_predict = r_function("stats::predict", "predict_fun")
         predicting = _glmnet_predicting(t, prediction, family, training.get("offset"))
     else:
         learner = isinstance(train_fun, RLearner) and predict_fun is predict and "predict_fun" not in t.r_functions
-        r_predict = train_fun.predict if learner else t.function("predict_fun", "function(fit, newx, s) ...")
+        r_predict = train_fun.predict.value if learner else t.function("predict_fun", "function(fit, newx, s) ...")
         predicting = dict(r_arguments(r_predict, prediction, spellings))
     return {
-        "x": _predictors(t, x, "x", built_in),
+        "x": _predictors(t, x, "x"),
         "y": t.response(y, family, built_in),
         "train_fun": r_train,
         "predict_fun": _fit_first(r_predict),
@@ -203,15 +205,17 @@ def build_pred_mat_call(t: Translation, given: Arguments, ours: Any) -> Argument
     predict_fun, params = _unwrapped(given["predict_fun"], given["predict_params"], "predict_params")
     fits, newx, family = list(given["cvfitlist"]), params.pop("newx"), as_family(given["family"])
     usual = predict_fun is predict and "predict_fun" not in t.r_functions
-    if built_in := usual and all(fit_of(fit) is not None for fit in fits):
+    if usual and all(fit_of(fit) is not None for fit in fits):
         t.need("glmnet")
         r_predict, predicting = r_function("stats::predict", "predict_fun"), _glmnet_predicting(t, params, family, None)
     else:
         learner = usual and isinstance(fits[0], RFit)
-        r_predict = fits[0].learner.predict if learner else t.function("predict_fun", "function(fit, newx, s) ...")
+        r_predict = (
+            fits[0].learner.predict.value if learner else t.function("predict_fun", "function(fit, newx, s) ...")
+        )
         predicting = dict(r_arguments(r_predict, params, list(given["predict_params"])))
     rows = _row_names(t, "predict", predicting, given.get("predict_row_params"))
-    predicting |= {"newx": _predictors(t, newx, "newx", built_in), "s": doubles(given["lambda_"], "lambda_")}
+    predicting |= {"newx": _predictors(t, newx, "newx"), "s": doubles(given["lambda_"], "lambda_")}
     out = _scoring(t, given, newx)
     if ours.cvraw is not None:
         out = {"weights": numbers(np.ones(len(ours))), "grouped": numbers(True)} | out

@@ -14,7 +14,7 @@ from cvwrapr_py.interchange.convert import from_record, to_record
 from cvwrapr_py.interchange.curves import read_predmat
 from cvwrapr_py.interchange.notes import without_notes
 from cvwrapr_py.interchange.records import NUMBERS, floats
-from cvwrapr_py.rbridge.session import helper, is_r_object, r_function, receive, run
+from cvwrapr_py.rbridge.session import Handle, helper, is_r_object, r_function, receive, run
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.runner import Runner
@@ -32,10 +32,10 @@ def r_arguments(function: Any, arguments: Mapping[str, Any], spellings: Sequence
 
 @dataclass(frozen=True, eq=False)
 class RLearner(RunAware):
-    """What `r_learner` returns. `train` and `predict` are rpy2's functions."""
+    """What `r_learner` returns."""
 
-    train: Any
-    predict: Any
+    train: Handle
+    predict: Handle
     rng: RNG | None = None
     spellings: Sequence[str] = ()
 
@@ -44,32 +44,36 @@ class RLearner(RunAware):
             raise InputError("parallel cannot be used with r_learner, since R runs only on the main thread.")
         return replace(self, rng=rng, spellings=names)
 
-    def call(self, function: Any, name: str, *first: Any, **arguments: Any) -> Any:
+    def call(self, function: Handle, name: str, /, *first: Handle, **arguments: Any) -> Any:
         source = stream(self.rng)
         source.state = source.state  # on a worker this hands the fold back to the caller, before R is touched
-        named = r_arguments(function, arguments, self.spellings)
-        return run(function, name, [*(("", value) for value in first), *named], source)
+        named = r_arguments(function.value, arguments, self.spellings)
+        return run(function.value, name, [*(("", fit.value) for fit in first), *named], source)
 
     def __call__(self, x: Any, y: Any, **params: Any) -> RFit:
         fit = self.call(self.train, "train", x=x, y=y, **params)
         grid = receive(helper("function(fit) if (is.list(fit) || is.environment(fit)) fit$lambda")(fit))
         if grid is not None and grid.kind in NUMBERS:
-            return RFit(fit, floats(grid), self)
+            return RFit(Handle(fit), floats(grid), self)
         raise InputError("train must return an R list with a numeric `lambda`, the values that it fitted.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RFit:
-    """A model that R fitted. `r_object` is rpy2's handle on it."""
+    """A model that R fitted. `r_object` is rpy2's object for it."""
 
-    r_object: Any
+    handle: Handle
     lambda_: Floats
     learner: RLearner
+
+    @property
+    def r_object(self) -> Any:
+        return self.handle.value
 
     def predict(self, newx: Any, s: Any = None, **params: Any) -> Any:
         """R's predictions at `s`, by default at all of `lambda_`."""
         arguments = {"newx": newx, "s": self.lambda_ if s is None else s} | params
-        record = receive(self.learner.call(self.learner.predict, "predict", self.r_object, **arguments))
+        record = receive(self.learner.call(self.learner.predict, "predict", self.handle, **arguments))
         if record is None or record.kind not in NUMBERS or "factor" in record.classes:
             values = from_record(record)
             return values.toarray() if hasattr(values, "nnz") else values
@@ -95,4 +99,4 @@ def r_learner(train: Any, predict: Any = "predict") -> RLearner:
     >>> cw.kfoldcv([[0]] * 9, [2] * 9, shrunk, nfolds=3).cvm
     array([4., 0.])
     """
-    return RLearner(r_function(train, "train"), r_function(predict, "predict"))
+    return RLearner(Handle(r_function(train, "train")), Handle(r_function(predict, "predict")))

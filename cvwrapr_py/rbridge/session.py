@@ -115,9 +115,12 @@ def is_r_object(value: Any) -> bool:
     return type(value).__module__.startswith("rpy2")
 
 
+def _unserialised(data: memoryview) -> Any:
+    return interface().baseenv["unserialize"](interface().ByteSexpVector.from_memoryview(data))
+
+
 def send(record: RObject | None) -> Any:
-    rinterface = interface()
-    return rinterface.baseenv["unserialize"](rinterface.ByteSexpVector.from_memoryview(encode(record)))
+    return _unserialised(encode(record))
 
 
 def receive(value: Any) -> Any:
@@ -125,6 +128,25 @@ def receive(value: Any) -> Any:
     data = helper("function(boxed) serialize(boxed, NULL)")(interface().ListSexpVector([value]))
     boxed: Any = decode(np.asarray(data))
     return boxed.value[0]
+
+
+class Handle:
+    """An R object that can be pickled. rpy2's own crashes when it is unpickled where R is not running."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    @property
+    def value(self) -> Any:
+        if isinstance(self._value, bytes):
+            self._value = _unserialised(memoryview(self._value))
+        return self._value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if isinstance(self._value, bytes):
+            return Handle, (self._value,)
+        data = interface().baseenv["serialize"](self._value, interface().NULL)
+        return Handle, (np.asarray(data).tobytes(),)
 
 
 def versions(packages: Iterable[str], purpose: str) -> dict[str, str]:

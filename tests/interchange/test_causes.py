@@ -52,6 +52,16 @@ BY_GLMNET = [
     ("other arguments", lambda: cw.cv_glmnet(x, real, foldid=f), "cv.glmnet(x, y, foldid = f, grouped = FALSE)"),
     ("other data", lambda: cw.glmnet(x, real), "glmnet(x[-1, ], y[-1])"),
     ("other data", lambda: cw.glmnet(x, real), "glmnet(x, y, weights = d$weights)"),
+    (
+        "another order of columns",
+        lambda: cw.glmnet(d[["x0", "x1"]], real),
+        "glmnet(as.matrix(d[c('x1', 'x0')]), y)",
+    ),
+    (
+        "nearly separable classes",
+        lambda: cw.glmnet(x, (x[:, 0] > 0).astype(int) + (x[:, 0] > 2), "multinomial"),
+        "glmnet(x, (x[, 1] > 0) + (x[, 1] > 2), 'multinomial')",
+    ),
     ("other names", lambda: cw.glmnet(pd.DataFrame(x), real), "glmnet(x, y)"),
     (
         "another order of classes",
@@ -188,6 +198,16 @@ BY_CVWRAPR = [
         lambda: lasso(binary, train_params={"family": "binomial"}),
         """kfoldcv(x, d$binary, glmnet, predict, foldid = f, train_params = list(family = 'binomial'),
         predict_params = response)""",
+    ),
+    (
+        "a lambda whose cvsd is undefined",
+        lambda: scored(np.exp(ETA) * [0, 1, 1], d["positive"], "deviance", "poisson"),
+        "p <- exp(eta); p[, 1] <- 0; scored(p, d$positive, 'deviance', 'poisson')",
+    ),
+    (
+        "other out-of-fold predictions",
+        lambda: lasso(real, keep=True),
+        "kfoldcv(x, y, glmnet, function(...) predict(...) + 0.01, foldid = f, keep = TRUE)",
     ),
     ("cannot tell", lambda: scored(ETA, real, "mse", "gaussian"), "scored(eta, rev(y), 'mse', 'gaussian')"),
 ]

@@ -89,3 +89,9 @@ def test_nothing_to_compare_is_an_error(ours):
     for other in (None, THEIRS.glmnet_fit, THEIRS.cvm):
         with pytest.raises(cw.InputTypeError, match="not one kind"):
             cw.compare(ours, other)
+
+
+def test_class_columns_in_another_order():
+    values = np.arange(12.0).reshape(2, 3, 2)
+    (cause,) = cw.compare(cw.PredMat(values, "abc"), cw.PredMat(values[:, ::-1], "cba")).causes
+    assert (cause.name, cause.on_purpose) == ("labelled class columns in another order", True)

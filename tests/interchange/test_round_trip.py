@@ -162,6 +162,9 @@ def test_what_r_has_no_class_for_is_refused_by_name(x, table, foldid, again):
         again(replace(cw.poisson(), variance=np.square))
     with pytest.raises(cw.InputTypeError, match=r"no class for a FormulaModel\. Store model\.coefficients"):
         again(cw.lm("real ~ x0", table))
+    task = cw.makeRegrTask(data=table[["x0", "real"]], target="real")
+    with pytest.raises(cw.InputTypeError, match=r"no class for a Resample\w*\. Store its table"):
+        again(cw.resample("regr.lm", task, cw.makeResampleDesc("CV", iters=3)))
     y = response(table, "surv")
     with pytest.raises(cw.InputTypeError, match=r"no class for a \w+\. Store its table"):
         again(cw.survfit(cw.glmnet(x, y, "cox", nlambda=3), s=0.1, x=x, y=y))

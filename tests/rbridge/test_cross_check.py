@@ -1,5 +1,6 @@
 """cross_check and r_learner, inside R's process."""
 
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from scipy import sparse
 from sklearn.model_selection import KFold
 
@@ -156,6 +158,22 @@ def test_r_learner_draws_from_our_stream(x, table):
         pool.submit(cw.kfoldcv, x, y, learner, **RIDGE).result()
     with pytest.raises(cw.InputTypeError, match=r"a RFit.*without_fits"):
         cw.rbridge.to_r(cw.kfoldcv(x, y, learner, **RIDGE))
+
+
+@in_r
+def test_r_learner_survives_pickling_and_workers(x, table, foldid):
+    y, learner = table["real"].to_numpy(), r_learner("glmnet::glmnet")
+    cv = cw.kfoldcv(x, y, learner, foldid=foldid)
+    assert_identical(pickle.loads(pickle.dumps(cv)).overallfit.predict(x, 0.1), cv.overallfit.predict(x, 0.1))
+    with pytest.warns(cw.CVWarning, match="ran in sequence"), parallel_config("threading"):
+        assert_identical(cw.kfoldcv(x, y, lambda x, y: learner(x, y), foldid=foldid, parallel=2).cvm, cv.cvm)
+
+
+@in_r
+def test_the_advice_on_convergence_works(x, table):
+    call = {"x": x, "y": table["binary"], "family": cw.binomial("probit"), "foldid": table["foldid"]}
+    assert f"control={TIGHT}" in cross_check(cw.cv_glmnet, **call).causes[0].explanation
+    agrees(cw.cv_glmnet, **call, control=TIGHT, rtol=1e-4)
 
 
 @in_r

@@ -28,6 +28,7 @@ def test_lm(data):
     agrees(cw.lm, "log(positive) ~ poly(x0, 2) + ns(x1, df = 3) + flag", data, "x2 > -1", "weights", offset="x2 / 10")
     agrees(cw.lm, "real ~ 0 + label * x0", pl.from_pandas(data), np.arange(0, 120, 2))
     agrees(cw.lm, "y ~ 1", {"y": [1, 2, 4]})
+    agrees(cw.lm, "I(2 * x0) ~ x0 + x1", data)
 
 
 def test_glm(data):

@@ -68,6 +68,16 @@ def test_cvwrapr_uses_our_file_and_we_use_its(model, open_r, table, foldid, tmp_
     assert cw.compare(cv, path, 1e-11).ok
 
 
+def test_a_curve_opens_whatever_r_fitted(open_r, x, table, tmp_path):
+    code = """
+    train <- function(x, y) structure(list(lambda = 2:1, model = lm(y ~ x)), class = "mine")
+    saveRDS(cv <- kfoldcv(x, y, train, function(object, newx, s) newx[, 1:2]), path); cv$cvm
+    """
+    cvm = open_r(cvwrapr=True)(code, x=x, y=table["real"], path=str(tmp_path / "a.rds"))
+    cv = cw.read_rds(tmp_path / "a.rds")
+    assert (cv.cvm.tolist(), repr(cv.overallfit)) == (cvm.tolist(), "<R object of class 'mine'>")
+
+
 def test_r_refits_our_fit_exactly(r, x, table, tmp_path):
     y = table["binary"].to_numpy()
     for family in ("binomial", cw.binomial("probit")):
