@@ -32,7 +32,6 @@ class R:
             "RPY2_CFFI_MODE": "ABI",
             "MPLBACKEND": "Agg",
         }
-        # loky replaces a process whose memory has grown, so each one must start R itself.
         self._process = ProcessPoolExecutor(1, env=variables, initializer=worker.start)
         self.versions = {name: str(version[0]) for name, version in self(VERSIONS).items()}
 

@@ -5,6 +5,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+from joblib.externals.loky import process_executor
 
 from cvwrapr_py.interchange.convert import to_record
 from cvwrapr_py.interchange.notes import without_notes
@@ -26,6 +27,8 @@ options(width = 200)
 
 
 def start():
+    # loky would replace this process once it has grown, and its warning about that, an error in tests, hangs the pool.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2**60
     interface().evalr(PRELUDE)
 
 
