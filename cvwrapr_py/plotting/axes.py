@@ -14,10 +14,11 @@ from cvwrapr_py.inputs.arguments import check_names
 Titles = Mapping[str, str | None]
 
 
-def new_axes(count: int = 1) -> list[Any]:
+def new_axes(count: int = 1, least: tuple[float, float] = (0, 0)) -> list[Any]:
+    """`least` is the width and height, in inches, that the contents need."""
     import matplotlib.pyplot as plt
 
-    size = (7, 5 if count == 1 else 3.2 * count)
+    size = np.clip(least, (7, 5 if count == 1 else 3.2 * count), max(40, 3.2 * count)).tolist()
     return list(plt.subplots(count, figsize=size, layout="constrained", squeeze=False)[1][:, 0])
 
 
