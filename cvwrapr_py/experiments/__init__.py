@@ -4,7 +4,7 @@ from cvwrapr_py.experiments.benchmarks import benchmark
 from cvwrapr_py.experiments.description import makeResampleDesc
 from cvwrapr_py.experiments.instance import makeResampleInstance
 from cvwrapr_py.experiments.learners.make import makeLearner
-from cvwrapr_py.experiments.measures import makeMeasure
+from cvwrapr_py.experiments.measures import makeMeasure, setAggregation
 from cvwrapr_py.experiments.model import performance, train
 from cvwrapr_py.experiments.resampling import resample
 from cvwrapr_py.experiments.search import (
@@ -36,6 +36,7 @@ __all__ = [
     "makeTuneWrapper",
     "performance",
     "resample",
+    "setAggregation",
     "train",
     "tuneParams",
 ]

@@ -18,6 +18,7 @@ from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import refuse
 from cvwrapr_py.rng.stream import RNG
 
+SPLIT_SIZE = 200  # a split's own objects and its results take about the memory of this many numbers
 _METHODS: dict[str, tuple[dict[str, float], str]] = {
     "CV": ({"iters": 10}, "cross-validation with {iters} iterations"),
     "RepCV": (
@@ -60,6 +61,13 @@ class ResampleDesc(Scheme):
         if task is not None and self.stratify and task.type == "regr":
             raise InputError("stratify=True needs classes or events. For a regression task, use stratify_cols.")
 
+    def check_size(self, n: int, units: int | None = None) -> int:
+        """The number of splits, if they fit in memory with their predictions. `units` are the blocks, if any."""
+        count = (units or n) if self.fixed or self.iters is None else self.iters
+        whole = self.reps or 1 if self.folds and not (self.stratify or self.stratify_cols) else self.iters or 1
+        check_fits(6 * n * whole + SPLIT_SIZE * count, f"resampling {n:,} rows {count:,} times")
+        return count
+
     def draw(self, task: Task | int, rng: RNG) -> list[Pair]:
         if isinstance(task, int):
             self.check(None)
@@ -82,17 +90,14 @@ class ResampleDesc(Scheme):
             raise InputError(f"resampling needs at least {least} {unit}, but there are only {units}.")
         if self.fixed and blocks is not None:
             return each_block(blocks, rng)
-        kept = self.reps or 1 if self.folds and not strata else self.iters or 1
-        check_fits(2 * n * kept + 30 * (self.iters or units), f"resampling {n:,} rows {self.iters or units:,} times")
+        self.check_size(n, units)
         codes = np.zeros(units, np.int64)
         if strata is not None:
             codes = strata[0] if blocks is None else _commonest(strata[0], blocks)
         sizes = np.bincount(codes)
-        for k in np.flatnonzero((sizes > 0) & (sizes < (self.folds or 0))) if strata else ():
-            assert strata is not None
-            raise InputError(
-                f"resampling is stratified with {self.folds} folds, but {strata[1][k]} has only {sizes[k]} {unit}."
-            )
+        if strata is not None and len(rare := np.flatnonzero((sizes > 0) & (sizes < (self.folds or 0)))):
+            stratum, size = strata[1][rare[0]], sizes[rare[0]]
+            raise InputError(f"resampling is stratified with {self.folds} folds, but {stratum} has only {size} {unit}.")
         if self.split is not None and not int(sizes.max() * self.split):
             raise InputError(f"split is {self.split:g}, which leaves none of the {units} {unit} for training.")
         pairs = self.plain(units, rng) if strata is None else self.stratified(codes, rng)

@@ -12,10 +12,11 @@ import numpy as np
 from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.experiments.draws import Pair
-from cvwrapr_py.experiments.learners.base import TaskLearner, TaskModel
+from cvwrapr_py.experiments.learners.base import Fitted, Learner, Training
 from cvwrapr_py.experiments.measures import Measure, needs_prob
 from cvwrapr_py.experiments.model import WrappedModel
 from cvwrapr_py.experiments.prediction import Prediction
+from cvwrapr_py.experiments.task import Task
 from cvwrapr_py.runner import Runner
 
 
@@ -46,34 +47,38 @@ class Keep(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    learner: TaskLearner
+    """A candidate is dropped once it is scored, so that a search never holds all its models."""
+
+    task: Task
+    candidates: Sequence[Learner]
     pairs: Sequence[Pair]
     measures: Sequence[Measure]
     keep: Keep
 
-    def outcome(self, model: TaskModel, candidate: int, test: Ints) -> Outcome:
-        task, keep, rows = self.learner.task, self.keep, model.training.rows
-        fitted, prob = model.at(candidate), needs_prob(self.measures) is not None
+    def outcome(self, candidate: Learner, training: Training, test: Ints) -> Outcome:
+        task, keep, rows = self.task, self.keep, training.rows
+        fitted, prob = Fitted.of(candidate, training), needs_prob(self.measures) is not None
         wrapped = functools.partial(WrappedModel.of, fitted, task, rows)
         pred = fitted.prediction(task.features, test, task.y, prob)
-        seen = fitted.prediction(task.features, rows, task.y, prob) if keep.train_scores else None
+        both = keep.train_scores or any(measure.on_training for measure in self.measures)
+        seen = fitted.prediction(task.features, rows, task.y, prob) if both else pred
         search = getattr(fitted.predictor, "result", None)
         return Outcome(
-            [measure(pred, task, wrapped) for measure in self.measures],
+            [measure(seen if measure.on_training else pred, task, wrapped) for measure in self.measures],
             None,
-            None if seen is None else [measure(seen, task, wrapped) for measure in self.measures],
+            [measure(seen, task, wrapped) for measure in self.measures] if keep.train_scores else None,
             pred if keep.pred else None,
             search and (search.x, search.best),
             wrapped() if keep.models else None,
             keep.extract(wrapped()) if keep.extract else None,
         )
 
-    def _on_split(self, fit: Callable[[Ints], TaskModel], split: Iteration) -> list[Outcome]:
+    def _on_split(self, split: Iteration) -> list[Outcome]:
         pair, outcomes = self.pairs[split.label - 1], []
-        model, test = fit(pair.train), pair.test
-        for candidate in range(len(self.learner.candidates)):
+        training, test = Training(self.task, pair.train), pair.test
+        for candidate in self.candidates:
             try:
-                outcomes.append(self.outcome(model, candidate, test))
+                outcomes.append(self.outcome(candidate, training, test))
             except Exception as error:
                 text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
                 outcomes.append(Outcome([np.nan] * len(self.measures), text))
@@ -81,12 +86,11 @@ class Evaluation:
 
     def run(self, runner: Runner) -> list[tuple[Outcome, ...]]:
         """For each candidate, its outcome on each split."""
-        job = functools.partial(self._on_split, self.learner.bind(None, runner.threads))
-        return list(zip(*runner.map(job, [Iteration(k + 1) for k in range(len(self.pairs))]), strict=True))
+        return list(zip(*runner.map(self._on_split, [Iteration(k + 1) for k in range(len(self.pairs))]), strict=True))
 
     def raise_first(self) -> None:
         """Repeat the first fit with nothing around it, so that the user gets the exception and its traceback."""
-        self.outcome(self.learner.bind()(self.pairs[0].train), 0, self.pairs[0].test)
+        self.outcome(self.candidates[0], Training(self.task, self.pairs[0].train), self.pairs[0].test)
 
 
 def aggregated(outcomes: Sequence[Outcome], measures: Sequence[Measure]) -> Floats:

@@ -107,13 +107,18 @@ class Features:
             refuse(missing, f"Column {name!r}", "missing values", advice=advice)
 
     def check_text(self) -> None:
-        """Numbers read as text would each become a level, and the model would be silently poor."""
+        """Numbers read as text, and identifiers, would each become a level, and the model would be silently poor."""
         for name, value in self.factors.items():
             words = pd.to_numeric(pd.Series(value.levels), errors="coerce").isna().sum() if value.kind == "text" else 3
             if value.levels and (words == 0 or (words < 3 and len(value.levels) > 12)):
                 raise InputError(
                     f"Column {name!r} holds numbers as text, such as {value.levels[len(value.levels) // 2]!r}. "
                     "Convert it to numbers, or to a categorical if they are labels."
+                )
+            if value.kind != "ordered" and len(value.levels) > max(12, 0.9 * (~value.missing()).sum()):
+                raise InputError(
+                    f"Column {name!r} has {len(value.levels):,} levels in {self.n:,} rows, so it is an identifier "
+                    "and predicts nothing. Drop it, or make it the index."
                 )
 
     def seen_levels(self, rows: Ints) -> dict[str, tuple[str, ...]]:

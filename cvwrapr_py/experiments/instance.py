@@ -11,7 +11,7 @@ import pandas as pd
 
 from cvwrapr_py.arrays import Frozen, Ints, read_only
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.experiments.description import ResampleDesc, makeResampleDesc
+from cvwrapr_py.experiments.description import SPLIT_SIZE, ResampleDesc, makeResampleDesc
 from cvwrapr_py.experiments.draws import Given, Pair
 from cvwrapr_py.experiments.task import Task, as_task
 from cvwrapr_py.inputs.arguments import whole_number
@@ -93,8 +93,11 @@ def as_rows(value: Any, name: str, n: int) -> Ints:
 
 def _given(splits: Any, task: Task) -> ResampleInstance:
     if hasattr(splits, "get_n_splits"):
+        data = np.empty((task.size, 1)), task.y.event if task.type == "surv" else task.y
         groups = () if task.blocking is None else (task.blocking,)
-        splits = splits.split(np.empty((task.size, 1)), task.y.event if task.type == "surv" else task.y, *groups)
+        count = splits.get_n_splits(*data, *groups)
+        check_fits(count * (task.size + SPLIT_SIZE), f"resampling {task.size:,} rows {count:,} times")
+        splits = splits.split(*data, *groups)
     splits = list(splits) if isinstance(splits, list | tuple | Iterator) else []
     if not splits or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in splits):
         raise InputTypeError(

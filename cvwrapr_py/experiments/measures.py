@@ -5,15 +5,15 @@ from __future__ import annotations
 import functools
 import inspect
 import math
-import pickle
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.experiments.portable import Portable
 from cvwrapr_py.experiments.prediction import Prediction
 from cvwrapr_py.experiments.task import Target, Task
 from cvwrapr_py.families import squared_error
@@ -27,7 +27,9 @@ _AGGREGATIONS: dict[str, Callable[[Floats], Any]] = {
     "test.mean": np.mean,
     "test.rmse": lambda scores: np.sqrt(np.mean(scores**2)),
     "test.median": np.median,
+    "test.sd": lambda scores: np.std(scores, ddof=1) if len(scores) > 1 else math.nan,
 }
+_AGGREGATIONS |= {name.replace("test", "train"): function for name, function in _AGGREGATIONS.items()}
 _CLIP = 1e-15
 
 
@@ -51,6 +53,14 @@ class Measure:
     def own(self) -> bool:
         """Whether it runs a user's code."""
         return isinstance(self.function, _Own)
+
+    @property
+    def on_training(self) -> bool:
+        return self.aggr.startswith("train")
+
+    @property
+    def label(self) -> str:
+        return f"{self.id.removesuffix('.' + self.aggr)}.{self.aggr}"
 
     def aggregate(self, scores: Floats) -> float:
         defined = scores[~np.isnan(scores)]
@@ -111,7 +121,8 @@ def _cindex(pred: Prediction) -> float:
 
 class _Builtin(Measure):
     def __reduce__(self) -> tuple[Any, ...]:
-        return as_measure, (self.id,)
+        name = self.id.partition(".")[0]
+        return (as_measure, (name,)) if name == self.id else (setAggregation, (name, self.aggr))
 
 
 _RATES: dict[str, tuple[Any, bool]] = {
@@ -147,7 +158,7 @@ _SCORES = ("y_score", "y_prob", "y_proba")  # scikit-learn's names for probabili
 
 
 @dataclass(frozen=True, eq=False)
-class _Own:
+class _Own(Portable):
     """A user's function, and what each of its positional arguments gets."""
 
     function: Callable[..., Any]
@@ -168,12 +179,6 @@ class _Own:
         if not names:
             raise InputTypeError(f"A measure's function takes (truth, response), or arguments named from {_OFFERED}.")
         return cls(function, names, extra_args)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A result keeps its measures for `add`, and must pickle even if one is a lambda."""
-        import cloudpickle
-
-        return _unpickled, (cloudpickle.dumps((self.function, self.arguments, self.extra_args)),)
 
     def __call__(self, pred: Prediction, task: Task | None, model: Callable[[], Any]) -> Any:
         def sorted_prob() -> Floats:
@@ -198,10 +203,6 @@ class _Own:
         return ("prob",) if {"prob", "sorted prob"} & {*self.arguments} else ()
 
 
-def _unpickled(fields: bytes) -> _Own:
-    return _Own(*pickle.loads(fields))
-
-
 def as_measure(measure: Any) -> Measure:
     if isinstance(measure, Measure):
         return measure
@@ -220,21 +221,37 @@ def as_measures(measures: Any, target: Target | None) -> tuple[Measure, ...]:
     """With no target, there is no default and nothing to check against."""
     if measures is None:
         return () if target is None else (MEASURES[_DEFAULT[target.type]],)
+    if isinstance(measures, Mapping):  # an R list with names, which mlr ignores too
+        measures = list(measures.values())
     found = tuple(map(as_measure, measures if isinstance(measures, list | tuple) else [measures]))
     ids = [measure.id for measure in found]
     if not ids or len(set(ids)) < len(ids):
         raise InputError(
             f"measures must be one or more with distinct ids, not {ids}. makeMeasure gives a function an id."
         )
-    for measure in found if target else ():
-        assert target is not None
-        measure.check(target)
+    if target is not None:
+        for measure in found:
+            measure.check(target)
     return found
 
 
 def needs_prob(measures: Sequence[Measure]) -> str | None:
     """The id of the first measure that needs probabilities."""
     return next((measure.id for measure in measures if "prob" in measure.needs), None)
+
+
+@checks_names
+def setAggregation(measure: Any, aggr: str) -> Measure:
+    """A measure summed up over splits by "test.mean", "test.median", "test.rmse" or "test.sd", which joins its id.
+
+    With "train" in place of "test", it scores the training rows.
+
+    >>> from cvwrapr_py.experiments import setAggregation
+    >>> setAggregation("mmce", "train.mean").id
+    'mmce.train.mean'
+    """
+    known, aggr = as_measure(measure), choice(aggr, "aggr", _AGGREGATIONS)
+    return replace(known, id=f"{known.id.removesuffix('.' + known.aggr)}.{aggr}", aggr=aggr)
 
 
 @checks_names
@@ -253,8 +270,8 @@ def makeMeasure(
     """Your own measure. `fun` takes `(truth, response)`, or any of `truth`, `response`, `prob` and mlr's
     `task`, `model`, `pred`, `feats` and `extra_args` by those names.
 
-    `properties` may name the types of task that it suits, and "req.prob". `aggr` is "test.mean", "test.rmse"
-    or "test.median". `best`, `worst`, `name` and `note` only describe it.
+    `properties` may name the types of task that it suits, and "req.prob". `aggr` is as in `setAggregation`.
+    `best`, `worst`, `name` and `note` only describe it.
 
     >>> import cvwrapr_py as cw
     >>> worst = cw.makeMeasure("worst", True, fun=lambda truth, response: abs(truth - response).max())
@@ -264,7 +281,7 @@ def makeMeasure(
     """
     if not callable(fun):
         raise InputTypeError(f"fun must be a function, not {fun!r}. Pass it by name: the third argument is properties.")
-    known = (*_TYPES, "classif.multi", "req.pred", "req.truth", "req.task", "req.feats", "req.model", "req.prob")
+    known = (*_TYPES, "classif.multi", "response", *(f"req.{name}" for name in (*_OFFERED[:4], "truth", "prob")))
     listed = [
         choice(item, "properties", known) for item in ([properties] if isinstance(properties, str) else properties)
     ]

@@ -73,16 +73,20 @@ class WrappedModel(Frozen):
             y = target.read(source, owner) if known else None
         return self.fitted.prediction(self.columns.like(data, owner), as_rows(subset, "subset", data.n), y)
 
+    @property
+    def _parameters(self) -> dict[str, Any]:
+        return self.learner.par_vals | (self.tune_result.x if self.tune_result else {})
+
     def to_frame(self) -> pd.DataFrame:
         """One row: what was trained on what, and the parameters, tuned ones included."""
         about = {"learner": self.learner.id, "task": self.task_id, "obs": len(self.subset)}
-        return pd.DataFrame([about | self.learner.par_vals | (self.tune_result.x if self.tune_result else {})])
+        return pd.DataFrame([about | self._parameters])
 
     def __repr__(self) -> str:
         lines = [
             f"Model for learner.id={self.learner.id}",
             f"Trained on: task.id = {self.task_id}; obs = {len(self.subset)}; features = {len(self.columns.values)}",
-            f"Hyperparameters: {listing(self.learner.par_vals | (self.tune_result.x if self.tune_result else {}))}",
+            f"Hyperparameters: {listing(self._parameters)}",
         ]
         return "\n".join(lines + self.fitted.target.positive_lines())
 
@@ -100,9 +104,9 @@ def train(learner: Any, task: Task, subset: Any = None, weights: Any = None, *, 
     """
     method, rows = as_learner(learner), as_rows(subset, "subset", as_task(task).size)
     if weights is not None and len(np.atleast_1d(weights)) == len(rows):
-        spread = np.zeros(task.size)
-        spread[rows] = as_weights(weights, len(rows), "subset")
-        weights = spread
+        # The copies of a row share their weights equally, which gives the same weighted sums.
+        total = np.bincount(rows, as_weights(weights, len(rows), "subset"), task.size)
+        weights = total / np.bincount(rows, minlength=task.size).clip(1)
     task = task.weighted(weights)
     method.check(task, rows=rows)
     with Runner(None, method.threads(task)).running(1, False):
@@ -123,6 +127,8 @@ def performance(pred: Prediction, measures: Any = None, task: Task | None = None
     if pred.y is None:
         raise InputError(f"pred has no truth to score against: newdata lacked {list(pred.target.names)}.")
     chosen, parts = as_measures(measures, pred.target), pred.by_split()
+    for measure in (measure for measure in chosen if measure.on_training):
+        raise InputError(f"{measure.id} scores training rows, which pred lacks. Pass it to resample.")
     if (id := needs_prob(chosen)) and pred.probabilities is None:
         raise InputError(f"{id} needs probabilities. Make the learner with makeLearner(..., predict_type='prob').")
     return pd.Series({m.id: m.aggregate(np.array([m(part, task, lambda: model) for part in parts])) for m in chosen})

@@ -16,7 +16,7 @@ from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn
 from cvwrapr_py.experiments.evaluation import Evaluation, Keep, Outcome, aggregated
 from cvwrapr_py.experiments.instance import ResampleInstance, as_instance
-from cvwrapr_py.experiments.learners.base import Learner, TaskLearner
+from cvwrapr_py.experiments.learners.base import Learner
 from cvwrapr_py.experiments.learners.make import as_learner
 from cvwrapr_py.experiments.measures import Measure, as_measures, needs_prob
 from cvwrapr_py.experiments.model import WrappedModel
@@ -156,9 +156,9 @@ def evaluate(
     raising: bool = False,
 ) -> ResampleResult:
     """With `raising`, a learner that fails on every split raises its first exception."""
-    bound, started = TaskLearner(task, [learner]), time.perf_counter()
+    started = time.perf_counter()
     keep = keep._replace(train_scores=getattr(instance.desc, "predict", None) == "both")
-    evaluation = Evaluation(bound, instance.pairs, measures, keep)
+    evaluation = Evaluation(task, [learner], instance.pairs, measures, keep)
     runner = runner_for(learner, task, parallel, bool(keep.extract) or any(measure.own for measure in measures))
     with runner.running(len(instance.pairs), progress):
         (outcomes,) = evaluation.run(runner)
@@ -206,6 +206,8 @@ def resample(
         raise
     chosen = as_measures(measures, task.target)
     method.check(task, needs_prob(chosen))
+    if extract is not None and not callable(extract):
+        raise InputTypeError(f"extract must be a function of the model, not {extract!r}.")
     keep = Keep(flag(keep_pred, "keep_pred"), flag(models, "models"), extract=extract)
     instance = as_instance(resampling, task, rng)
     result = evaluate(method, task, instance, chosen, keep, parallel, show_info if progress is None else progress, True)

@@ -11,16 +11,20 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.experiments.portable import Portable
 from cvwrapr_py.inputs.arguments import checks_names, number, whole_number
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.rng.stream import RNG
 
-_POINT_SIZE = 100  # a point and its results take about the memory of this many numbers
+_POINT_SIZE, _SCORE_SIZE = 100, 30  # a point, and its result on a split, take the memory of about so many numbers
 
 
 @dataclass(frozen=True)
 class Choices:
     values: tuple[Any, ...]
+
+    def size(self, resolution: int) -> int:
+        return len(self.values)
 
     def grid(self, resolution: int) -> Sequence[Any]:
         return self.values
@@ -30,11 +34,14 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Interval:
+class Interval(Portable):
     lower: float
     upper: float
     whole: bool
     trafo: Callable[[Any], Any] | None
+
+    def size(self, resolution: int) -> int:
+        return min(resolution, int(self.upper - self.lower) + 1) if self.whole else resolution
 
     def _value(self, x: float) -> Any:
         value = round(x) if self.whole else x
@@ -52,6 +59,9 @@ class Distribution:
     """One of scipy.stats, drawn from by inversion so that the numbers come from our stream."""
 
     source: Any
+
+    def size(self, resolution: int) -> int:
+        return resolution
 
     def _value(self, share: float) -> Any:
         value = float(self.source.ppf(share))
@@ -83,6 +93,7 @@ def as_ranges(par_set: Any) -> dict[str, Range]:
         elif isinstance(values, str | Mapping | set) or not hasattr(values, "__len__") or not len(values):
             raise InputError(f"par_set's {name!r} must be a list of values or a distribution, not {values!r}.")
         else:
+            check_fits(len(values) * _POINT_SIZE, f"par_set's {name!r}, with {len(values):,} values,")
             ranges[name] = Choices(tuple(map(_plain, values)))
     return ranges
 
@@ -94,9 +105,11 @@ class TuneControl:
     resolution: int | None = None
     maxit: int | None = None
 
-    def count(self, ranges: Mapping[str, Range]) -> int:
-        count = self.maxit or math.prod(len(values.grid(self.resolution or 1)) for values in ranges.values())
-        check_fits(count * _POINT_SIZE, f"A search of {count:,} points")
+    def count(self, ranges: Mapping[str, Range], splits: int = 1) -> int:
+        """At most how many points there are, found without making them."""
+        count = self.maxit or math.prod(values.size(self.resolution or 1) for values in ranges.values())
+        on = f" on {splits:,} splits" * (splits > 1)
+        check_fits(count * (_POINT_SIZE + _SCORE_SIZE * splits), f"A search of {count:,} points{on}")
         return count
 
     def points(self, ranges: Mapping[str, Range], rng: RNG) -> list[dict[str, Any]]:

@@ -127,6 +127,8 @@ def _classes(data: Any, name: str, positive: Any) -> Target:
         raise InputError(f"data's target {name!r} has only one class, {levels[0]!r}.")
     if len(levels) > 2 and any(isinstance(level, float) and level % 1 for level in levels):
         raise InputError(f"data's target {name!r} has fractions. Use makeRegrTask, or turn them into labels.")
+    if 12 < len(levels) == len(column_of(data, name)):
+        raise InputError(f"data's target {name!r} has a class for each row. Is it an identifier, or for makeRegrTask?")
     if positive is None:
         return Target("classif", (name,), levels, 0 if len(levels) == 2 else None, True)
     if len(levels) > 2:

@@ -18,7 +18,7 @@ from cvwrapr_py.experiments.draws import Pair
 from cvwrapr_py.experiments.evaluation import Evaluation, Keep, aggregated
 from cvwrapr_py.experiments.features import Features
 from cvwrapr_py.experiments.instance import as_instance
-from cvwrapr_py.experiments.learners.base import Learner, Predictor, TaskLearner, Training, listing
+from cvwrapr_py.experiments.learners.base import Learner, Predictor, Training, listing
 from cvwrapr_py.experiments.learners.make import as_learner
 from cvwrapr_py.experiments.measures import Measure, as_measures, needs_prob
 from cvwrapr_py.experiments.search import Choices, Range, TuneControl, as_ranges
@@ -69,7 +69,7 @@ class TuneResult(Frozen):
 
 def score_line(measures: Sequence[Measure], scores: Floats) -> str:
     texts = (f"{score:.7f}" if abs(score) >= 1e-4 or not score else format_numbers([score])[0] for score in scores)
-    return ",".join(f"{measure.id}.{measure.aggr}={text}" for measure, text in zip(measures, texts, strict=True))
+    return ",".join(f"{measure.label}={text}" for measure, text in zip(measures, texts, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +127,7 @@ class TuneWrapper(Learner):
         self._measures(task)
         if isinstance(self.resampling, ResampleDesc):
             self.resampling.check(task)
+            self.control.count(self.ranges, self.resampling.check_size(task.size))
 
     def threads(self, task: Task) -> int | None:
         ours = not any(measure.own for measure in self.measures)
@@ -141,7 +142,7 @@ class TuneWrapper(Learner):
     def search(self, task: Task, pairs: Sequence[Pair], rng: RNG, runner: Runner) -> TuneResult:
         """The first of the best points wins. One that fails on some split is out."""
         (points, candidates), measures = self._candidates(rng), self._measures(task)
-        outcomes = Evaluation(TaskLearner(task, candidates), pairs, measures, Keep()).run(runner)
+        outcomes = Evaluation(task, candidates, pairs, measures, Keep()).run(runner)
         # A split that defeats every point, say by a rare level, favours none of them.
         useful = [not all(outcome.error for outcome in split) for split in zip(*outcomes, strict=True)]
         if any(useful) and not all(useful):
@@ -256,5 +257,6 @@ def tuneParams(
     wrapper = _wrapper(learner, None, measures, par_set, control)
     wrapper.check(as_task(task))
     pairs, runner = as_instance(resampling, task, rng).pairs, runner_for(wrapper, task, parallel)
+    wrapper.control.count(wrapper.ranges, len(pairs))
     with runner.running(len(pairs), show_info if progress is None else progress):
         return wrapper.search(task, pairs, stream(rng), runner)

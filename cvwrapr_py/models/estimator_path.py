@@ -47,12 +47,30 @@ def _copy(x: Any) -> Any:
     return x.copy() if hasattr(x, "copy") else x
 
 
+def _estimators_in(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [part for item in items for part in _estimators_in(item)]
+    return [value] if hasattr(value, "get_params") and not isinstance(value, type) else []
+
+
+def children(estimator: Any) -> list[Any]:
+    """The estimators in its parameters, steps and grids. What a frozen one holds is the caller's, and is not fitted."""
+    return [] if type(estimator).__name__ == "FrozenEstimator" else _estimators_in(estimator.get_params(deep=False))
+
+
+def parts(estimator: Any) -> list[Any]:
+    """It and every estimator inside it."""
+    return [estimator, *(part for child in children(estimator) for part in parts(child))]
+
+
 def seeded(estimator: Any, seed: int = 0) -> Any:
     """A clone in which nothing seeds itself, which would give other numbers on each run and each worker."""
     model = require("sklearn.base").clone(estimator)
-    for holder in (model, *model.get_params().values()):
-        if getattr(holder, "random_state", 0) is None:
-            holder.random_state = seed
+    for part in parts(model):
+        for holder in (part, vars(part).get("cv")):
+            if holder is not None and getattr(holder, "__dict__", {}).get("random_state", 0) is None:
+                holder.random_state = seed
     return model
 
 
@@ -83,12 +101,16 @@ def probabilities(model: Any, newx: Any) -> Floats:
     return (model.predict(newx)[:, None] == model.classes_).astype(float)
 
 
+def risk_scores(model: Any, newx: Any) -> Floats:
+    """Larger means an earlier event. For a Cox model they are log relative risks."""
+    score = model.predict(newx)
+    return score if getattr(_innermost(model), "_predict_risk_score", True) else -score
+
+
 def risks(model: Any, newx: Any) -> Floats:
     """Relative risks, or for other survival models positive numbers in the order of risk."""
-    score = model.predict(newx)
-    if _proportional_hazards(model):
-        return to_scored_response("cox", score)
-    return np.exp(np.arcsinh(score if getattr(_innermost(model), "_predict_risk_score", True) else -score))
+    score = risk_scores(model, newx)
+    return to_scored_response("cox", score) if _proportional_hazards(model) else np.exp(np.arcsinh(score))
 
 
 @dataclass(frozen=True, eq=False)

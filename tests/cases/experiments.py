@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import cvwrapr_py as cw
-from cvwrapr_py.experiments import makeIntegerParam, makeNumericParam
+from cvwrapr_py.experiments import makeIntegerParam, makeNumericParam, setAggregation
 from tests.cases.examples import run_example
 from tests.harness.case import Case
 from tests.harness.session import PREVIOUS
@@ -141,6 +141,21 @@ def _scores(name, kind, measures, **task_options):
     return Case(f"measures {name} {kind} {task_options}", ours, theirs, "tall")
 
 
+def _aggregations(*names):
+    def ours(table):
+        measures, desc = [setAggregation("mae", name) for name in names], cw.makeResampleDesc("Bootstrap", iters=4)
+        return {"aggr": cw.resample("regr.lm", _task(table, "regr"), desc, measures, rng=cw.RNG(3)).aggr.to_numpy()}
+
+    def theirs(r, table):
+        code = """
+        measures <- lapply(ids, \\(id) setAggregation(mlr::mae, get(id)))
+        list(aggr = resample("regr.lm", task, makeResampleDesc("Bootstrap", "both", iters = 4), measures)$aggr)
+        """
+        return _in_mlr(r, table, "regr", code, ids=list(names))
+
+    return Case("aggregations", ours, theirs, "tall")
+
+
 def _search(control, r_control):
     def ours(table):
         ranges = makeNumericParam("s", 0.01, 1) | {"alpha": [0.2, 0.6, 1]} | makeIntegerParam("nlambda", 20, 30)
@@ -250,6 +265,7 @@ CASES = [
     _scores("classif.lda", "two", RATES, positive="yes"),
     _scores("classif.lda", "three", ["mmce", "ber", "logloss"]),
     _scores("regr.lm", "regr", ["mse", "rmse", "mae", "rsq"]),
+    _aggregations("test.median", "test.rmse", "test.sd", "train.mean", "train.median", "train.rmse", "train.sd"),
     _search(cw.makeTuneControlGrid(resolution=2), "makeTuneControlGrid(resolution = 2L)"),
     _search(cw.makeTuneControlRandom(maxit=5), "makeTuneControlRandom(maxit = 5)"),
     Case("nested benchmark example", _iris_example, _iris_in_mlr),

@@ -9,10 +9,22 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import (
+    BaggingClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+    StackingRegressor,
+    VotingClassifier,
+)
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LassoCV, LogisticRegression
+from sklearn.model_selection import GridSearchCV, ShuffleSplit, StratifiedKFold
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import cvwrapr_py as cw
+from cvwrapr_py.estimators import GlmnetCox, GlmnetRegressor
 from cvwrapr_py.rng.shared import stream
 from tests.cases.experiments import SCHEMES, frame
 
@@ -34,6 +46,9 @@ class Spy(ClassifierMixin, BaseEstimator):
     def predict(self, X):
         SEEN.append((self.rows_, np.asarray(X)[:, 0].astype(int)))
         return np.full(len(X), self.classes_[0])
+
+    def predict_proba(self, X):
+        return (self.predict(X)[:, None] == self.classes_) * 0.8 + 0.1
 
 
 def spied(learner, outer, blocked, stratify=False):
@@ -76,6 +91,64 @@ def test_stratified_schemes_leak_nothing(outer, blocked):
 @pytest.mark.parametrize(("outer", "blocked"), [("Bootstrap", False), ("CV", True)])
 def test_an_estimators_own_search_keeps_copies_and_blocks_together(outer, blocked):
     assert set(spied(GridSearchCV(Spy(), {"a": [1, 2]}, cv=3), outer, blocked)) == {6}
+
+
+SEARCH = GridSearchCV(Spy(), {"a": [1]}, cv=2, error_score="raise")
+NESTED = {
+    "vote": (VotingClassifier([("a", SEARCH), ("b", "drop")]), 3),
+    "calibrator": (CalibratedClassifierCV(SEARCH, cv=StratifiedKFold(3, shuffle=True)), 12),
+    "default cv": (CalibratedClassifierCV(SEARCH, ensemble=False), 18),
+    "stack": (StackingClassifier([("a", make_pipeline(FunctionTransformer(np.round), SEARCH))], cv=2), 9),
+    "three deep": (GridSearchCV(CalibratedClassifierCV(SEARCH, cv=2), {"method": ["isotonic"]}, cv=2), 24),
+    "in a grid": (GridSearchCV(Pipeline([("m", Spy())]), {"m": [SEARCH]}, cv=2), 9),
+}
+
+
+@pytest.mark.parametrize("blocked", [False, True])
+@pytest.mark.parametrize("name", NESTED)
+def test_nested_estimators_keep_copies_and_blocks_together(name, blocked):
+    units, (learner, calls) = np.arange(80) // (2 if blocked else 1), NESTED[name]
+    data = {"row": range(80), "y": list("aabb") * 20}
+    task = cw.makeClassifTask(data=data, target="y", blocking=units if blocked else None)
+    SEEN.clear()
+    cw.resample(learner, task, cw.makeResampleDesc("Bootstrap", iters=1, stratify=True), rng=cw.RNG(1))
+    assert len(SEEN) == calls
+    for fitted, predicted in SEEN:
+        assert not set(units[fitted]) & set(units[predicted])
+
+
+def test_regressors_and_survival_models_nest_too(table):
+    stack = StackingRegressor([("a", LassoCV(cv=2)), ("b", GlmnetRegressor(cv=3, nlambda=5))], cv=2)
+    search = GridSearchCV(GlmnetCox(cv=3, nlambda=5), {"alpha": [1]}, cv=2, error_score="raise")
+    units = np.arange(120) // 4
+    real = cw.makeRegrTask(data=frame(table, "regr"), target="real", blocking=units)
+    times = cw.makeSurvTask(data=frame(table, "surv"), target=["time", "status"], blocking=units)
+    stack, search = (cw.train(*pair, rng=cw.RNG(1)).learner_model for pair in [(stack, real), (search, times)])
+    for part in (stack.final_estimator_, *stack.estimators_, search.best_estimator_):
+        assert not any(set(units[train]) & set(units[test]) for train, test in part.cv.split(units))
+
+
+@pytest.mark.parametrize(
+    ("learner", "text"),
+    [
+        (BaggingClassifier(SEARCH), "BaggingClassifier chooses the rows"),
+        (GridSearchCV(Spy(), {"a": [1]}, cv=ShuffleSplit()), "GridSearchCV has a cv that"),
+        (GridSearchCV(SEARCH, {"cv": [2, 3]}), "searches over cv"),
+    ],
+)
+def test_splits_that_cannot_be_kept_whole_are_refused(learner, text):
+    with pytest.raises(cw.InputError, match=text):
+        spied(learner, "Bootstrap", False)
+
+
+def test_estimators_in_grids_are_seeded_and_frozen_ones_are_left_alone(table):
+    task = cw.makeClassifTask(data=frame(table, "two"), target="two")
+    search = GridSearchCV(Pipeline([("m", Spy())]), {"m": [RandomForestClassifier(2)]}, cv=2)
+    first, second = (cw.resample(search, task, "Holdout", "auc", rng=cw.RNG(1)).pred.prob for _ in range(2))
+    assert first.equals(second)
+    fitted = LogisticRegression().fit(np.eye(7), [*["no", "yes"] * 3, "no"])
+    cw.train(CalibratedClassifierCV(FrozenEstimator(fitted)), task, np.arange(200) % 120)
+    assert fitted.random_state is None
 
 
 @pytest.mark.parametrize("blocked", [False, True])

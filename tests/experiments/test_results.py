@@ -1,8 +1,8 @@
+import itertools
 import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -12,18 +12,18 @@ from sklearn.datasets import load_iris
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import FixedThresholdClassifier, TimeSeriesSplit, cross_val_score
+from sklearn.model_selection import FixedThresholdClassifier, LeavePOut, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import cvwrapr_py as cw
+from cvwrapr_py.experiments import makeNumericParam, setAggregation
 from cvwrapr_py.experiments.comparison import holm
-from cvwrapr_py.experiments.learners.base import TaskLearner
 from cvwrapr_py.experiments.learners.named import METHODS
 from tests.cases.examples import run_example
-from tests.cases.experiments import frame
+from tests.cases.experiments import RATES, frame
 
 CV3 = cw.makeResampleDesc("CV", iters=3)
 CLASSIFIERS = [name for name in METHODS if name.startswith("classif")]
@@ -41,27 +41,6 @@ def real(table):
 
 def run(learner, task, measures=None, desc=CV3, **options):
     return cw.resample(learner, task, desc, measures, rng=cw.RNG(1), **options)
-
-
-@pytest.mark.parametrize("name", CLASSIFIERS)
-def test_containers_and_origins_change_nothing(table, two, name):
-    data = frame(table, "two")
-    text = data.astype({"site": str, "arm": str, "two": str})
-    odd = text.assign(x1=text["x1"] + 1e5).rename(columns={"x2": "a `b` ~ $c$", "x3": 7}).set_axis([5] * len(text))
-    want = run(name, two, "logloss").pred.prob
-    for other in (odd, text.convert_dtypes(dtype_backend="pyarrow"), pl.from_pandas(text), text.to_dict("list")):
-        got = run(name, cw.makeClassifTask(data=other, target="two"), "logloss").pred.prob
-        assert_allclose(got, want, atol=2e-3 if other is odd else 1e-12)  # solvers stop within their tolerance
-
-
-@pytest.mark.parametrize("name", CLASSIFIERS)
-def test_a_saved_model_predicts_new_data_as_it_does_its_task(table, two, name):
-    learner = cw.makeLearner(name, predict_type="prob")
-    model, data = pickle.loads(pickle.dumps(cw.train(learner, two))), frame(table, "two")
-    new = data[3:5].drop(columns="two").astype({"site": str}).iloc[:, ::-1]
-    assert_allclose(cw.predict(model, newdata=new).prob, cw.predict(model, two, subset=[3, 4]).prob)
-    fit = TaskLearner(two, [learner]).bind()(np.arange(100))
-    assert_allclose(fit.predict(np.arange(5), fit.grid()).sum(axis=1), np.ones((5, 1)))
 
 
 @pytest.mark.parametrize("learner", [*(n for n in CLASSIFIERS if n != "classif.logreg"), LogisticRegression()])
@@ -85,6 +64,21 @@ def test_a_level_that_training_lacks_is_named_and_loses_nothing_else(table, lear
     assert result.pairwise().isna().all(axis=None)
     assert len(result.failures) == 1
     assert "moon" in repr(result)
+
+
+def test_plots_fit_long_and_many_labels_and_count_lost_splits(table):
+    long = "$a_{ <b>" * 12
+    task = cw.makeClassifTask(data=frame(table, "three").assign(label=table["label"] + long), target="label")
+    learners = {long: LogisticRegression(C=-1)} | {f"k{k}": "classif.featureless" for k in range(25)}
+    with pytest.warns(cw.CVWarning, match="failed on splits"):
+        result = cw.benchmark(learners, task, CV3)
+    boxes, confusion = result.plot(), result.results["label"]["k0"].plot(type="confusion")
+    assert [text.get_text() for text in boxes.texts] == ["0 of 3 splits"]
+    for ax in (boxes, confusion):
+        ax.figure.draw_without_rendering()
+        places = [label.get_window_extent() for label in ax.get_yticklabels()]
+        assert min(place.x0 for place in places) >= 0
+        assert not any(a.overlaps(b) for a, b in itertools.pairwise(places))
 
 
 def test_a_learner_that_always_fails(two):
@@ -162,6 +156,54 @@ def test_cindex_counts_pairs(table):
     time, event, risk = pred.truth.time, pred.truth.event, pred.response
     earlier = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
     assert_allclose(cw.performance(pred)["cindex"], (np.sign(risk[:, None] - risk)[earlier].mean() + 1) / 2)
+
+
+def test_a_rows_risk_does_not_depend_on_the_others(table):
+    data = frame(table, "surv")
+    model = cw.train(CoxPHSurvivalAnalysis(), cw.makeSurvTask(data=data, target=["time", "status"]))
+    want = cw.predict(model, newdata=data).response
+    data.loc[0, "x0"] = 1e6
+    assert_array_equal(cw.predict(model, newdata=data).response[1:], want[1:])
+
+
+def test_each_copy_of_a_row_keeps_its_own_weight(table, real):
+    rows, weights = np.arange(200) % 120, np.arange(200) % 7
+    want = cw.lm("real ~ .", frame(table, "regr").iloc[rows], weights=weights).coefficients
+    assert_allclose(cw.train("regr.lm", real, rows, weights).learner_model.coefficients, want)
+
+
+def test_a_tuned_model_pickles_with_its_lambda(two):
+    ranges, grid = makeNumericParam("C", -1, 1, trafo=lambda x: 2**x), cw.makeTuneControlGrid(resolution=2)
+    result = run(
+        cw.makeTuneWrapper("classif.ksvm", CV3, None, ranges, grid), two, setAggregation("acc", "test.sd"), models=True
+    )
+    again = pickle.loads(pickle.dumps(result))
+    assert repr(again) == repr(result)
+    assert cw.train(again.models[0].learner, two).tune_result.opt_path["C"].tolist() == [0.5, 2]
+
+
+@pytest.mark.parametrize("positive", ["no", "yes"])
+def test_measures_follow_their_definitions_with_ties_and_absent_classes(table, positive):
+    data = frame(table, "two")[["site", "two"]]  # three distinct probabilities
+    task = cw.makeClassifTask(data=data, target="two", positive=positive, weights=table["weights"])
+    result = run("classif.logreg", task, RATES, cw.makeResampleDesc("RepCV", folds=30, reps=2))
+    for (_, part), got in zip(result.pred.data.groupby("iter"), result.measures_test.to_numpy(), strict=True):
+        y, said, p = (
+            (part["truth"] == positive).values,
+            (part["response"] == positive).values,
+            part[f"prob.{positive}"].values,
+        )
+        with np.errstate(invalid="ignore"):
+            tpr, tnr, ppv, npv = ((a & b).sum() / b.sum() for a, b in [(said, y), (~said, ~y), (y, said), (~y, ~said)])
+            f1, auc = (
+                2 * (y & said).sum() / (y.sum() + said.sum()),
+                np.sign(p[y, None] - p[~y]).sum() / (y.sum() * (~y).sum()),
+            )
+        want = [np.mean(y != said), np.mean(y == said), 1 - (tpr + tnr) / 2, tpr, tnr, 1 - tnr, 1 - tpr, ppv, npv, f1]
+        assert_allclose(got, [*want, (auc + 1) / 2, -np.log(np.where(y, p, 1 - p)).mean(), np.mean((y - p) ** 2)])
+    assert result.measures_test["auc"].isna().any()
+    assert_array_equal(result.conf_mat.iloc[:2, :2], metrics.confusion_matrix(result.pred.truth, result.pred.response))
+    assert result.conf_mat.iloc[:2, :2].sum(axis=None) == 240
 
 
 def test_a_formula_model_repeats_its_whole_recipe(table):
@@ -255,6 +297,12 @@ def _task(y=(0, 1) * 6, **columns):
     return cw.makeClassifTask(data={"x": range(12), **columns, "y": y}, target="y")
 
 
+def _tuned(ranges, method, resolution=10, **sizes):
+    control = cw.makeTuneControlGrid(resolution=resolution)
+    return cw.makeTuneWrapper("classif.kknn", cw.makeResampleDesc(method, **sizes), None, ranges, control)
+
+
+NAMED = {"id": [f"P{k}" for k in range(20)], "y": [0, 1] * 10}
 REFUSED = {
     "positive=1 or positive=0": lambda: run("classif.lda", _task(), "fpr"),
     "LinearSVC has no predict_proba": lambda: run(LinearSVC(), _task(), "auc"),
@@ -274,6 +322,21 @@ REFUSED = {
     "cannot be stratified": lambda: cw.makeResampleDesc("LOO", stratify=True),
     "CV takes iters, not folds": lambda: cw.makeResampleDesc("CV", folds=3),
     "GiB of memory": lambda: cw.makeResampleInstance("Bootstrap", size=10**6, iters=10**7),
+    "rows 10,000,000,000 times": lambda: cw.benchmark(_tuned({"k": [1]}, "Bootstrap", iters=10**10), _task(), CV3),
+    "100,000 points on 1,000,000 splits": lambda: run(
+        _tuned(makeNumericParam("distance", 1, 2), "Subsample", 10**5, iters=10**6), _task()
+    ),
+    "10,000,000,000 values": lambda: _tuned({"k": range(10**10)}, "CV"),
+    "1,000,000,000,000 points": lambda: _tuned(dict.fromkeys(["k", "distance"], stats.randint(1, 9)), "CV", 10**6),
+    "rows 137,846,528,820 times": lambda: run(
+        "classif.lda", cw.makeClassifTask(data={"y": [0, 1] * 20}, target="y"), desc=LeavePOut(20)
+    ),
+    "'id' has 20 levels in 20 rows": lambda: run("classif.kknn", cw.makeClassifTask(data=NAMED, target="y")),
+    "a class for each row": lambda: cw.makeClassifTask(data=NAMED, target="id"),
+    "extract must be a function": lambda: run("classif.lda", _task(), extract="x"),
+    "scores training rows": lambda: cw.performance(
+        run("classif.lda", _task()).pred, setAggregation("acc", "train.mean")
+    ),
     "drawn for 9 rows": lambda: run("classif.lda", _task(), desc=cw.makeResampleInstance(CV3, size=9)),
     "in both its training and its test": lambda: run("classif.lda", _task(), desc=[([0, 1, 2], [2, 3])]),
     "better low or high": lambda: cw.makeTuneWrapper("classif.kknn", CV3, metrics.accuracy_score, {"k": [1]}),

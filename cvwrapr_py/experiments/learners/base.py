@@ -1,11 +1,11 @@
-"""A learner before it meets a task, and how it then enters the package's learner protocol."""
+"""A learner before it meets a task, the rows that it may see, and its fit."""
 
 from __future__ import annotations
 
 import functools
 import zlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -18,7 +18,6 @@ from cvwrapr_py.experiments.task import Target, Task
 from cvwrapr_py.inputs.labels import label_text, match_labels
 from cvwrapr_py.measures import predicted_class
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.splits import Folds
 
 T = TypeVar("T")
 
@@ -118,7 +117,7 @@ class Learner:
         raise NotImplementedError
 
     def threads(self, task: Task) -> int | None:
-        """As in the learner protocol: None for users' code."""
+        """The threads that its splits are worth, or None for users' code."""
         return None
 
     @property
@@ -203,42 +202,6 @@ class Fitted(NamedTuple):
             values = values / np.maximum(learner.thresholds(self.target), 1e-300)
         chosen = predicted_class(values[:, :, None])[:, 0]
         return Prediction(self.target, "prob" if prob or asked else "response", rows, y, chosen, probabilities)
-
-
-@dataclass(frozen=True, eq=False)
-class TaskLearner:
-    """The learner protocol over a task. Its grid numbers the `candidates`, of which a plain learner has one."""
-
-    task: Task
-    candidates: Sequence[Learner]
-
-    @property
-    def threads(self) -> int | None:
-        return self.candidates[0].threads(self.task)
-
-    def bind(self, folds: Folds | None = None, threads: int = 1) -> Callable[[Ints], TaskModel]:
-        return lambda rows: TaskModel(Training(self.task, rows), self.candidates)
-
-
-@dataclass(frozen=True, eq=False)
-class TaskModel:
-    """A candidate is fitted when it is asked for, so that a search never holds all its models."""
-
-    training: Training
-    candidates: Sequence[Learner] = field(repr=False)
-
-    def at(self, position: int) -> Fitted:
-        return Fitted.of(self.candidates[position], self.training)
-
-    @functools.cached_property
-    def fit(self) -> Any:
-        return self.at(0).predictor.fit
-
-    def grid(self) -> Floats:
-        return np.arange(float(len(self.candidates)))
-
-    def predict(self, rows: Ints, grid: Floats) -> Floats:
-        return np.stack([self.at(int(k)).values(self.training.task.features, rows, True) for k in grid], axis=-1)
 
 
 def spread_of(x: Floats) -> tuple[Floats, Floats]:

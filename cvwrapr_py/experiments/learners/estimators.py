@@ -14,15 +14,11 @@ from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.experiments.features import Encoder, Features
 from cvwrapr_py.experiments.learners.base import Learner, Predictor, Training
+from cvwrapr_py.experiments.learners.inner_folds import keep_groups_together
 from cvwrapr_py.experiments.task import Task
 from cvwrapr_py.inputs.labels import label_array, match_labels
-from cvwrapr_py.models.estimator_path import check_parameter, last_step, risks, seeded, weight_argument
-from cvwrapr_py.splits import make_foldid
+from cvwrapr_py.models.estimator_path import check_parameter, last_step, parts, risk_scores, seeded, weight_argument
 from cvwrapr_py.survival.surv import as_structured
-
-
-def _parts(estimator: Any) -> list[Any]:
-    return [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "get_params"))]
 
 
 def _steps(estimator: Any) -> list[Any]:
@@ -32,31 +28,24 @@ def _steps(estimator: Any) -> list[Any]:
     )
 
 
+def _completed(estimator: Any) -> Any:
+    """A clone in which stacks have their default last model, without which they show neither `predict` nor its cv."""
+    from sklearn.base import clone, is_classifier
+
+    for part in parts(estimator := clone(estimator)):
+        if vars(part).get("final_estimator", "none") is None:
+            from sklearn.linear_model import LogisticRegression, RidgeCV
+
+            part.final_estimator = LogisticRegression() if is_classifier(part) else RidgeCV()
+    return estimator
+
+
 def _input(encoder: Encoder | None, takes: str, data: Features, rows: Ints) -> Any:
     if encoder is None:
         frame = data.frame.take(rows).reset_index(drop=True)
         return frame.astype(dict.fromkeys(data.factors, "category")) if takes == "categories" else frame
     x = encoder.matrix(data, rows)
     return x if takes == "array" else pd.DataFrame(x, columns=encoder.names, copy=False)
-
-
-def _keep_groups_together(model: Any, training: Training) -> None:
-    """A search or a LassoCV splits its rows again, and would test on copies of what it trained on."""
-    for part in _steps(model):
-        cv = getattr(part, "cv", "none")
-        if isinstance(cv, str) or (groups := training.groups) is None:
-            continue
-        if not (cv is None or isinstance(cv, int) or type(cv).__name__.endswith("KFold")):
-            raise InputError(
-                f"{type(part).__name__} has a cv that would part a block or the copies of a row. "
-                "Give it a number of folds, or tune with makeTuneWrapper."
-            )
-        count = getattr(cv, "cvargs", {}).get("n_splits") or getattr(cv, "n_splits", cv) or 5
-        strata, rng, splits = training.y if training.task.class_levels else None, training.stream(), []
-        for _ in range(getattr(cv, "n_repeats", 1)):
-            foldid = make_foldid(len(groups), min(count, len(np.unique(groups))), strata=strata, groups=groups, rng=rng)
-            splits += [((foldid != k).nonzero()[0], (foldid == k).nonzero()[0]) for k in np.unique(foldid)]
-        part.cv = splits
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +64,7 @@ class FittedEstimator(Predictor):
     def predict(self, data: Features, rows: Ints) -> Floats:
         x = _input(self.encoder, self.takes, data, rows)
         if self.kind == "surv":
-            return np.log(risks(self.model, x))
+            return np.asarray(risk_scores(self.model, x), float)
         values = np.asarray(self.model.predict(x)).reshape(len(rows))
         if self.kind == "regr":
             return values.astype(float)
@@ -97,16 +86,17 @@ class EstimatorLearner(Learner):
 
     @classmethod
     def of(cls, estimator: Any) -> EstimatorLearner:
-        from sklearn.base import clone, is_classifier
+        from sklearn.base import is_classifier
 
+        estimator = _completed(estimator)
         model = last_step(estimator)[1]
         if not hasattr(estimator, "predict"):
             raise InputTypeError(f"learner is a {type(model).__name__}, which has no predict method.")
-        homes = {kind.__module__.partition(".")[0] for part in _parts(model) for kind in type(part).__mro__}
-        survival = "sksurv" in homes or any(type(part).__name__ == "GlmnetCox" for part in _parts(model))
+        homes = {kind.__module__.partition(".")[0] for part in parts(model) for kind in type(part).__mro__}
+        survival = "sksurv" in homes or any(type(part).__name__ == "GlmnetCox" for part in parts(model))
         kind = "surv" if survival else "classif" if is_classifier(estimator) else "regr"
         id = ".".join(type(step).__name__ for step in _steps(estimator) if hasattr(step, "get_params"))
-        return cls(id=id, type=kind, estimator=clone(estimator), longer_id=" ".join(repr(estimator).split()))
+        return cls(id=id, type=kind, estimator=estimator, longer_id=" ".join(repr(estimator).split()))
 
     @functools.cached_property
     def _configured(self) -> Any:
@@ -121,13 +111,13 @@ class EstimatorLearner(Learner):
 
     @functools.cached_property
     def _takes(self) -> str:
-        parts, first = _parts(self._configured), _steps(self._configured)[0]
-        if any(type(part).__name__.endswith(("ColumnTransformer", "Encoder")) for part in parts):
+        inside, first = parts(self._configured), _steps(self._configured)[0]
+        if any(type(part).__name__.endswith(("ColumnTransformer", "Encoder")) for part in inside):
             return "frame"
         if getattr(first, "categorical_features", None) is not None:
             return "categories"
         # scikit-learn's own estimators check an array much faster than a frame, and have no use for names.
-        own = all(type(part).__module__.startswith("sklearn.") and not hasattr(part, "func") for part in parts)
+        own = all(type(part).__module__.startswith("sklearn.") and not hasattr(part, "func") for part in inside)
         return "array" if own else "named matrix"
 
     def _checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -144,14 +134,12 @@ class EstimatorLearner(Learner):
         data, takes = training.task.features, self._takes
         encoder = None if takes in ("frame", "categories") else data.encoder("contrasts", training.rows)
         model, y = seeded(self._configured, training.seed()), training.y
-        _keep_groups_together(model, training)
-        y = (
-            as_structured(y)
-            if self.type == "surv"
-            else label_array(training.labels)[y]
-            if training.labels
-            else y.copy()
-        )
+        if self.type == "surv":
+            y = as_structured(y)
+        else:
+            y = label_array(training.labels)[y] if training.labels else y.copy()
+        if training.groups is not None:
+            keep_groups_together(model, y, training.groups, training.y if training.labels else None, training.stream())
         argument = None if training.weights is None else weight_argument(model)
         weights = {argument: np.array(training.weights)} if argument else {}
         model.fit(_input(encoder, takes, data, training.rows), y, **weights)

@@ -23,6 +23,7 @@ from cvwrapr_py.splits import Split, make_foldid
 KERNELS = {"rbfdot": "rbf", "vanilladot": "linear", "polydot": "poly", "tanhdot": "sigmoid"}
 _PAIRS = 20_000
 _BLOCK = 2**17
+_UNUSED = np.random.RandomState(0)  # SVC draws only for its own probabilities, but seeding one takes as long as a fit
 
 
 def estimate_sigma(x: Floats) -> float:
@@ -36,12 +37,28 @@ def estimate_sigma(x: Floats) -> float:
     return float(np.mean(1 / np.quantile(apart, [0.1, 0.9]))) if len(apart) else 1.0
 
 
-def _fit(settings: Mapping[str, Any], x: Floats, y: Ints) -> Any:
-    from sklearn import config_context
+@functools.cache
+def _unchecked_svc() -> type:
+    """On a few hundred rows, SVC spends five times as long on checking y as on fitting."""
     from sklearn.svm import SVC
 
+    class Unchecked(SVC):
+        def _validate_targets(self, y: Ints) -> Floats:
+            self.classes_ = np.arange(y.max() + 1)
+            self.class_weight_ = np.array([(self.class_weight or {}).get(k, 1) for k in self.classes_], float)
+            return y.astype(float)
+
+    return Unchecked
+
+
+def _fit(settings: Mapping[str, Any], x: Floats, y: Ints) -> Any:
+    """`y` has every code from 0 to its largest."""
+    from sklearn import config_context
+
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        return SVC(**settings, random_state=0).fit(x, y)
+        svc = _unchecked_svc()(**settings, random_state=_UNUSED).fit(x, y)
+    svc.__class__, svc.random_state = type(svc).__base__, 0  # users get a plain SVC
+    return svc
 
 
 def _decisions(svc: Any, x: Floats) -> Floats:
