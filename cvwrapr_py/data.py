@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.errors import InputError
+from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.families import Family
+from cvwrapr_py.inputs.diagnosis import listed, lookalikes
 from cvwrapr_py.inputs.labels import as_factor, match_labels
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import as_floats, as_matrix, as_vector, as_weights, check_finite, refuse
-from cvwrapr_py.inputs.tables import check_rows, check_same_order, column_names, has_columns, row_count
-from cvwrapr_py.survival.surv import Surv, as_surv
+from cvwrapr_py.inputs.tables import as_table, check_rows, check_same_order, column_names, has_columns, row_count
+from cvwrapr_py.survival.surv import as_surv, is_survival
 
 
 class _Response(NamedTuple):
@@ -57,6 +58,7 @@ class Dataset:
 
         A Categorical's unused levels count as classes, except with `drop_unused` or for a fit to `x`.
         """
+        x, y = as_table(x, "x"), as_response(y)
         check_same_order(x=x, y=y, weights=weights, offset=offset)
         matrix, names = (None, None) if x is None else as_matrix(x)
         n = row_count(y, "y")
@@ -87,6 +89,11 @@ class Dataset:
         return Dataset(self.family, self.y[rows], self.labels, weights, given, offset)
 
 
+def as_response(y: Any) -> Any:
+    """A dict of columns as a frame. scikit-survival's record array stays as it is."""
+    return y if isinstance(y, np.ndarray) else as_table(y, "y")
+
+
 def _in_order(values: Floats, names: Any, wanted: Any) -> tuple[Floats, Any]:
     """Columns whose names are the wanted labels in another order are put in that order."""
     if names and wanted and len(names) == len(wanted) and None not in (positions := match_labels(wanted, names)):
@@ -95,7 +102,9 @@ def _in_order(values: Floats, names: Any, wanted: Any) -> tuple[Floats, Any]:
 
 
 def _read_columns(y: Any, wanted: Any) -> tuple[Floats, Any]:
-    return _in_order(as_matrix(as_floats(y, "y"), "y")[0], column_names(y), wanted)
+    values, names = as_floats(y, "y"), column_names(y)
+    check_finite(values, "y", names)
+    return _in_order(as_matrix(values, "y")[0], names, wanted)
 
 
 def as_offset(value: Any, name: str, n: int, width: int | None, labels: Any, binomial: bool = False) -> Floats:
@@ -115,7 +124,7 @@ def as_offset(value: Any, name: str, n: int, width: int | None, labels: Any, bin
 def _read_response(family: str | Family, y: Any, classes: Any, keep_unused: bool) -> _Response:
     if family == "cox":
         return _Response(as_surv(y))
-    if isinstance(y, Surv):
+    if is_survival(y) and (family != "mgaussian" or column_names(y) is None):
         raise InputError(f"y is a Surv, so family must be 'cox', not {getattr(family, 'family', family)!r}.")
     if family == "mgaussian":
         return _Response(*_read_columns(y, classes))
@@ -123,6 +132,8 @@ def _read_response(family: str | Family, y: Any, classes: Any, keep_unused: bool
         return _read_classes(y, family == "binomial", classes, keep_unused)
     if isinstance(family, Family) and family.is_binomial:
         return _read_successes(y, classes)
+    if family == "gaussian" and len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1:
+        raise InputError(f"y must be a vector, but has shape {y.shape}. For several responses, use 'mgaussian'.")
     values = as_vector(y, "y")
     if family == "poisson":
         refuse(values < 0, "y", "negative values, which a poisson model cannot have")
@@ -154,12 +165,20 @@ def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Res
     codes, levels = factor
     if len(levels) < 2:
         raise InputError(f"y has only one class, {levels[0]!r}.")
+    alike = lookalikes(levels)
     if binary and len(levels) > 2:
+        advice = " Use family='multinomial' for more classes, or two columns (failures, successes) for proportions."
         raise InputError(
-            f"y has {len(levels)} distinct values, but a binomial y has two. Use family='multinomial' for "
-            "more classes, or two columns (failures, successes) for proportions."
+            f"y has {len(levels)} distinct values, but a binomial y has two. "
+            f"They are {listed(levels, 5)}.{alike or advice}"
         )
-    check_fits(len(codes) * len(levels), f"y with {len(levels):,} classes")
+    if classes is None and not keep_unused and len(levels) > max(len(codes) / 2, 20):
+        raise InputError(
+            f"y has {len(levels):,} classes in {len(codes):,} rows, too many to fit. Is it a measurement or an id?"
+        )
+    if alike and classes is None:
+        warn(FitWarning(f"Each distinct label of y is a class of its own.{alike}"))
+    check_fits(1.2 * len(codes) * len(levels), f"y with {len(levels):,} classes")
     return _Response((codes[:, None] == np.arange(len(levels))).astype(float), levels)
 
 

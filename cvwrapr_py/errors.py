@@ -15,19 +15,45 @@ from cvwrapr_py.threads import process_wide
 
 
 class InputError(ValueError):
-    """An argument has a value that cannot be used."""
+    """An argument has a value that cannot be used.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.Surv([5, None], [1, 0])
+    Traceback (most recent call last):
+    cvwrapr_py.errors.InputError: time has missing values (NaN): 1 in all, the first at row 1.
+    """
 
 
 class InputTypeError(TypeError):
-    """An argument is unknown, or of a type that cannot be used."""
+    """An argument is unknown, or of a type that cannot be used.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.rnorm(3, means=1)
+    Traceback (most recent call last):
+    cvwrapr_py.errors.InputTypeError: rnorm has no argument 'means'. Did you mean 'mean'?
+    """
 
 
 class CVWarning(UserWarning):
-    """Cross-validation went ahead in another way than was asked for."""
+    """Cross-validation went ahead in another way than was asked for.
+
+    >>> import warnings, cvwrapr_py as cw
+    >>> with warnings.catch_warnings(action="error", category=cw.CVWarning):
+    ...     cw.computeError([1, 2, 3], [1, 2, 4], [1], [1, 2, 3], "mse", "gaussian")
+    Traceback (most recent call last):
+    cvwrapr_py.errors.CVWarning: Folds have under 3 rows, so grouped=False is used.
+    """
 
 
 class FitWarning(UserWarning):
-    """A model or its design differs from what was asked for, or rests on very little data."""
+    """A model or its design differs from what was asked for, or rests on very little data.
+
+    >>> import warnings, cvwrapr_py as cw
+    >>> with warnings.catch_warnings(action="error", category=cw.FitWarning):
+    ...     cw.glmnet([1, 2, 3], [1, 2, 4], cox_ties="efron")
+    Traceback (most recent call last):
+    cvwrapr_py.errors.FitWarning: cox_ties='efron' has no meaning for the gaussian family, and is not used.
+    """
 
 
 _INTERNAL = (os.path.dirname(__file__) + os.sep, contextmanager.__code__.co_filename)

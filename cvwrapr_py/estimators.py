@@ -11,7 +11,9 @@ import numpy as np
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import to_response
-from cvwrapr_py.inputs.tables import is_sparse
+from cvwrapr_py.inputs.arguments import number, whole_number
+from cvwrapr_py.inputs.numeric import as_matrix
+from cvwrapr_py.inputs.tables import as_table, check_same_order, column_names, is_pandas, is_sparse, row_index
 from cvwrapr_py.optional import require
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits import make_foldid
@@ -77,19 +79,27 @@ class _Glmnet(BaseEstimator):
         return tags
 
     def _validate(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
-        return validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **options)
+        X = as_table(X, "X")
+        try:
+            return validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **options)
+        except (TypeError, ValueError):
+            if column_names(X):  # scikit-learn does not name the column at fault
+                as_matrix(X, "X")
+            raise
 
     def _fit(self, X: Any, y: Any, weights: Any, groups: Any, offset: Any, family: str, strata: Any = None) -> Self:
-        # scikit-learn pairs rows by position, whatever their index.
         weights, groups, offset = (None if v is None else np.asarray(v) for v in (weights, groups, offset))
         if hasattr(self, "feature_names_in_") and not is_sparse(X):
             import pandas as pd
 
-            X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
-        folds = {"foldid": self.cv, "groups": groups}
-        if isinstance(self.cv, Integral):
+            X = pd.DataFrame(X, row_index(y), self.feature_names_in_, copy=False)
+        folds = {"foldid": self.cv.to_numpy() if is_pandas(self.cv) else self.cv, "groups": groups}
+        if not isinstance(self.s, str):
+            number(self.s, "s", 0)
+        if self.cv is None or isinstance(self.cv, Integral):
             rng = None if self.random_state is None else RNG(_seed(self.random_state))
-            count = min(int(self.cv), X.shape[0] if groups is None else len(np.unique(groups)))
+            count = 10 if self.cv is None else whole_number(self.cv, "cv", 3)
+            count = min(count, X.shape[0] if groups is None else len(np.unique(groups)))
             folds = {"foldid": make_foldid(X.shape[0], count, strata=strata, groups=groups, rng=rng)}
         options = {name: value for name, value in self.get_params(deep=False).items() if name not in _OWN}
         options |= {"family": self.family or family, "intercept": self.fit_intercept, "lambda_": self.lambdas}
@@ -103,6 +113,7 @@ class _Glmnet(BaseEstimator):
 
     def _link(self, X: Any, offset: Any) -> Any:
         check_is_fitted(self)
+        check_same_order(X=X, offset=offset)
         return self.cv_.predict(self._validate(X, reset=False), self.s, newoffset=offset)
 
 
@@ -116,6 +127,7 @@ class GlmnetRegressor(MultiOutputMixin, RegressorMixin, _Glmnet):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups, offset=offset, cv=self.cv)
         X, y = self._validate(X, y, multi_output=True, y_numeric=True, ensure_min_samples=3)
         family = "mgaussian" if y.ndim == 2 and self.family is None else "gaussian"
         return self._fit(X, y, sample_weight, groups, offset, family)
@@ -138,9 +150,11 @@ class GlmnetClassifier(ClassifierMixin, _Glmnet):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
         import pandas as pd
 
-        X, y = self._validate(X, y, ensure_min_samples=3)
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups, offset=offset, cv=self.cv)
+        # scikit-learn would turn nullable booleans and integers into floats.
+        X, y = self._validate(X, y.to_numpy() if is_pandas(y) else y, ensure_min_samples=3)
         check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes = np.unique(y.astype(y.dtype.newbyteorder("=")), return_inverse=True)
         labels = pd.Categorical.from_codes(codes, self.classes_)
         family = "binomial" if len(self.classes_) <= 2 else "multinomial"
         self._fit(X, labels, sample_weight, groups, offset, family, codes)
@@ -175,6 +189,7 @@ class GlmnetCox(_Glmnet):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups, offset=offset, cv=self.cv)
         X = self._validate(X, ensure_min_samples=3)
         return self._fit(X, as_surv(y), sample_weight, groups, offset, "cox")
 
@@ -182,4 +197,5 @@ class GlmnetCox(_Glmnet):
         return self._link(X, offset)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        check_same_order(X=X, y=y)
         return getCindex(self.predict(X), y, sample_weight)

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from cvwrapr_py.cv.engine import Evaluation, assemble, collect
+from cvwrapr_py.cv.engine import Evaluation, assemble, check_room, collect
 from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.cv.scoring import make_scorer
-from cvwrapr_py.data import Dataset
+from cvwrapr_py.data import Dataset, as_response
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family, as_family
 from cvwrapr_py.inputs.arguments import argument_dict, checks_names
 from cvwrapr_py.inputs.numeric import as_grid
-from cvwrapr_py.inputs.tables import check_same_order, row_count
+from cvwrapr_py.inputs.tables import as_table, check_same_order, row_count
 from cvwrapr_py.learners.functions import FunctionModel, make_call
 from cvwrapr_py.measures import find_measure
 from cvwrapr_py.runner import Runner
@@ -51,9 +51,13 @@ def buildPredMat(
     params = argument_dict(predict_params, "predict_params", reserved=["s"])
     if params.get("newx") is None:
         raise InputError("predict_params must hold newx, the predictors of all rows.")
-    check_same_order(newx=params["newx"], y=y, foldid=foldid)
+    params["newx"], y = as_table(params["newx"], "newx"), as_response(y)
+    check_same_order(newx=params["newx"], y=y, foldid=foldid, weights=weights)
     data = Dataset.of(as_family(family), y, weights)
     folds, grid = given_folds(foldid, y, 2, params["newx"]), as_grid(lambda_, "lambda_")
+    check_room(data, folds, len(grid), keep=True)
+    if cvfitlist is None:
+        raise InputError("cvfitlist is None. kfoldcv keeps the folds' fits with save_cvfits=True.")
     if (count := row_count(cvfitlist, "cvfitlist")) != len(folds.splits):
         raise InputError(f"cvfitlist has {count} fits, but foldid has {len(folds.splits)} folds.")
     call = make_call("predict", predict_fun, params, predict_row_params, len(data))

@@ -11,7 +11,7 @@ from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.cv.provenance import provenance
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import Scorer, make_scorer
-from cvwrapr_py.data import Dataset
+from cvwrapr_py.data import Dataset, as_response
 from cvwrapr_py.elnet.rows import gather, strided
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family, as_family, to_scored_response
@@ -54,7 +54,10 @@ def computeError(
     >>> cw.computeError(predmat, y, [2, 1], [1, 2, 3] * 3, "mae", "gaussian").cvm.round(3)
     array([2.222, 1.   ])
     """
-    check_same_order(y=y, predmat=predmat, foldid=foldid)
+    if predmat is None:
+        raise InputError("predmat is None. kfoldcv keeps its predictions in fit_preval with keep=True.")
+    y = as_response(y)
+    check_same_order(y=y, predmat=predmat, foldid=foldid, weights=weights)
     data = Dataset.of(as_family(family), y, weights)
     folds, grid = given_folds(foldid, y, 2), as_grid(lambda_, "lambda_")
     if isinstance(predmat, PredMat) and predmat.scale == "link":

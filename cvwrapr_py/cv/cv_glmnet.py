@@ -13,11 +13,13 @@ from cvwrapr_py.cv.glmnet_result import CVGlmnet, relaxed_choice
 from cvwrapr_py.cv.provenance import provenance, state_before_folds
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import make_scorer
+from cvwrapr_py.data import as_response
 from cvwrapr_py.errors import CVWarning, InputError, warn
 from cvwrapr_py.families import to_scored_response
 from cvwrapr_py.inputs.arguments import check_names, choice, flag
+from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import as_vector, refuse
-from cvwrapr_py.inputs.tables import check_same_order
+from cvwrapr_py.inputs.tables import as_table, check_same_order
 from cvwrapr_py.learners.builtin import GlmnetLearner
 from cvwrapr_py.learners.functions import user_grid
 from cvwrapr_py.models.arguments import describe_call
@@ -60,9 +62,10 @@ def cv_glmnet(
     >>> cw.predict(cv, type="nonzero")
     array([0, 1])
     """
+    x, y = as_table(x, "x"), as_response(y)
     given = {name: value for name, value in locals().items() if name != "glmnet_arguments"} | glmnet_arguments
     check_names(glmnet_arguments, _DEFAULTS, "cv_glmnet")
-    check_same_order(x=x, foldid=foldid, groups=groups)
+    check_same_order(x=x, y=y, weights=weights, offset=offset, foldid=foldid, groups=groups)
     if lambda_ is not None:
         user_grid(lambda_)
     by_position = choice(alignment, "alignment", ("lambda", "fraction")) == "fraction"
@@ -70,8 +73,13 @@ def cv_glmnet(
         warn(CVWarning("alignment='fraction' needs each fold's own grid, so with lambda_ given it is 'lambda'."))
     fitter = cv_fitter(given)
     data, keep, gammas = fitter.data, flag(keep, "keep"), _gammas(gamma, fitter.relax)
-    if type_measure == "default":
+    if isinstance(type_measure, str) and type_measure == "default":
         type_measure = "mse" if data.family in ("gaussian", "mgaussian") else "deviance"
+    if fitter.relax:
+        points, columns = len(gammas) * fitter.options.nlambda, min(data.x.shape)
+        check_fits(
+            2.0 * points * (columns + 4) * (data.width or 1), f"A path for each of {len(gammas):,} values of gamma"
+        )
     state = state_before_folds(foldid, groups, rng)
     folds = make_folds(foldid, nfolds, x, y, groups, rng)
     scorer = make_scorer(data, type_measure, grouped, cox_scale, folds)

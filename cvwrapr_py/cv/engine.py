@@ -16,6 +16,7 @@ from cvwrapr_py.data import Dataset
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.learners.builtin import GlmnetLearner, GlmnetModel
 from cvwrapr_py.learners.protocol import Learner, Model
+from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.runner import Runner
 from cvwrapr_py.scores import Score
 from cvwrapr_py.splits import Folds, Split
@@ -68,11 +69,21 @@ class Evaluation:
         return scorer.score_pieces((some, self.to_scored(values)) for some, values in model.by_rows(rows, grid))
 
 
+def check_room(data: Dataset, folds: Folds, points: int, keep: bool) -> None:
+    """For the folds' scores at so many points, and for their predictions if those are kept."""
+    check_fits(4.0 * len(folds.splits) * points, f"Scoring {len(folds.splits):,} folds at {points:,} points")
+    if keep:
+        request = f"Keeping the predictions (keep=True) of {len(data):,} rows at {points:,} points"
+        check_fits(2.0 * len(data) * points * (data.width or 1), request)
+
+
 def cross_validate(
     learner: Learner, folds: Folds, evaluation: Evaluation, parallel: Any, progress: Any
 ) -> tuple[Any, Floats, list[FoldResult]]:
     """The fit to all rows, its grid, and each fold's result on that grid."""
     runner, data = Runner(parallel, learner.threads), evaluation.scorer.data
+    planned = getattr(learner, "planned", 0)
+    check_room(data, folds, planned, evaluation.keep)
     with runner.running(len(folds.splits) + 1, progress) as bar:
         fit = learner.bind(folds, runner.threads)
 
@@ -80,8 +91,11 @@ def cross_validate(
             model = fit(np.arange(len(data)))
             grid = model.grid()
             bar.advance()
-            if evaluation.keep:
-                check_fits(2.0 * len(data) * len(grid) * (data.width or 1), "keep=True")
+            if len(grid) > planned:
+                check_room(data, folds, len(grid), evaluation.keep)
+            if evaluation.save_fits and isinstance(path := getattr(model.fit, "glmnet_fit", model.fit), GlmnetFit):
+                size = (path.path.coefs.size + 4 * path.path.a0.size) * (2 if path.relaxed else 1)
+                check_fits(len(folds.splits) * size, f"save_cvfits=True, with {len(folds.splits):,} folds,")
             return model.fit, grid
 
         # Folds need the grid only to predict, so the cores need not wait for it.
@@ -109,7 +123,7 @@ def collect(
     results: Sequence[FoldResult], folds: Folds, scorer: Scorer, scale: str = "response", columns: slice = slice(None)
 ) -> PredMat:
     data: Dataset = scorer.data
-    values = assemble([result.predictions for result in results], folds)[..., columns]
+    values = assemble([np.asarray(result.predictions)[..., columns] for result in results], folds)
     cvraw = grouped = None
     if scorer.measure.kind == "training":
         cvraw = np.array([result.score.total[columns] for result in results])

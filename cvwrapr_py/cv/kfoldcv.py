@@ -12,13 +12,13 @@ from cvwrapr_py.cv.engine import Evaluation, collect, cross_validate
 from cvwrapr_py.cv.provenance import provenance, state_before_folds
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import make_scorer
-from cvwrapr_py.data import Dataset, as_offset
+from cvwrapr_py.data import Dataset, as_offset, as_response
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import NAMED_FAMILIES, Family, as_family
 from cvwrapr_py.generics import predict
 from cvwrapr_py.inputs.arguments import argument_dict, checks_names, flag
 from cvwrapr_py.inputs.numeric import check_complete
-from cvwrapr_py.inputs.tables import check_rows, check_same_order, has_columns, row_count
+from cvwrapr_py.inputs.tables import as_table, check_rows, check_same_order, has_columns, is_dict, row_count
 from cvwrapr_py.learners.builtin import GlmnetLearner
 from cvwrapr_py.learners.functions import (
     Call,
@@ -95,7 +95,9 @@ def kfoldcv(
         train["lambda_"] = user_grid(grid)
     else:
         train.pop("lambda_", None)
-    check_same_order(x=x, y=y, foldid=foldid, groups=groups)
+    if _fitter_for(train_fun) or is_dict(x):  # other functions get the user's own container
+        x = as_table(x, "x")
+    y = as_response(y) if is_dict(y) else y
     n = row_count(x, "x")
     check_rows(y, "y", n)
     if family is not None:
@@ -106,6 +108,7 @@ def kfoldcv(
         train_fun = train_fun.for_run([*(train_params or ()), *(predict_params or ())], rng, parallel)
     training = make_call("train", train_fun, {"x": x, "y": y} | train, train_row_params, n)
     predicting = make_call("predict", predict_fun, {"newx": x} | prediction, predict_row_params, n)
+    check_same_order(**training.by_row | {"foldid": foldid, "groups": groups} | _renamed(predicting.by_row))
     learner, data = _learner(training, predicting, family)
 
     keep, save_cvfits = flag(keep, "keep"), flag(save_cvfits, "save_cvfits")
@@ -125,6 +128,10 @@ def kfoldcv(
         cvfitlist=tuple(result.fit for result in results) if save_cvfits else None,
         provenance=provenance(scorer, folds, scores, state),
     )
+
+
+def _renamed(by_row: dict[str, Any]) -> dict[str, Any]:
+    return {f"predict_params[{name!r}]": value for name, value in by_row.items()}
 
 
 def _fitter_for(train_fun: Any) -> Callable[[Mapping[str, Any]], Fitter] | None:

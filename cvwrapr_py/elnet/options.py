@@ -27,6 +27,10 @@ class Control(NamedTuple):
     epsnr: float = 1e-6
     mxitnr: int = 25
 
+    def most_columns(self, p: int) -> int:
+        """How many of p columns may enter a path."""
+        return min(self.pmax if self.pmax is not None else p if self.dfmax is None else 2 * self.dfmax + 20, p)
+
 
 @dataclass(frozen=True, eq=False)
 class Options:

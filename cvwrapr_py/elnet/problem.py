@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from cvwrapr_py.elnet.likelihoods import Binomial, LeastSquares, Poisson
 from cvwrapr_py.elnet.moments import Moments
 from cvwrapr_py.elnet.multinomial import Multinomial
 from cvwrapr_py.elnet.options import Options
+from cvwrapr_py.elnet.sparse import Sparse
 from cvwrapr_py.elnet.standardise import Standardised
 from cvwrapr_py.elnet.state import RESPONSE
 from cvwrapr_py.errors import InputError
@@ -50,6 +52,7 @@ def moments_for(data: Dataset, options: Options) -> Moments | None:
     # Their cost grows with p^2, and with many columns only a whole path repays it.
     whole_path = options.nlambda >= 20 and options.control.dfmax is None and options.control.pmax is None
     pays = p < 500 or (whole_path and p <= n and p <= max(2500, n // 10))
+    pays &= (data.width or 1) <= max(500, min(n, 2500))  # they include the products of responses with one another
     return Moments(data.x, _adjusted_y(data), data.weights) if pays else None
 
 
@@ -84,11 +87,13 @@ def _scale_responses(family: Any, mean: Floats, variance: Floats, options: Optio
     squares = variance if options.intercept else variance + mean**2
     if not (variance.all() if options.standardize_response else np.count_nonzero(squares)):
         raise InputError("y is constant, so there is nothing to fit.")
+    if not math.isfinite(total := float(squares.sum())):
+        raise InputError("y has values too large to square. Rescale it.")
     responses = np.zeros(len(mean), RESPONSE)
     responses["mean"] = mean if options.intercept else 0
     scale = np.sqrt(squares if family == "gaussian" else variance if options.standardize_response else 1.0)
     responses["scale"], responses["weight_total"] = scale, 1
-    return responses, LeastSquares(float((squares / scale**2).sum()), float(squares.sum()))
+    return responses, LeastSquares(float((squares / scale**2).sum()), total)
 
 
 def _least_squares(part: Dataset, x: Standardised, w: Floats, total_weight: float, options: Options) -> Problem:
@@ -98,7 +103,7 @@ def _least_squares(part: Dataset, x: Standardised, w: Floats, total_weight: floa
     responses, null = _scale_responses(part.family, y[0] + rest, w @ centred**2, options)
     pull = np.ascontiguousarray(((centred if options.intercept else y) / responses["scale"]).T * w)
     weights = np.tile(w, (len(pull), 1))
-    if len(x.columns) < 500:
+    if len(x.columns) < 500 and isinstance(x.design, Sparse):
         x, products = standardise.sparse_gram(x, w, pull)
         pull, weights = np.ascontiguousarray(products), np.ones(products.shape)
     return Problem(part.family, x, responses, lambda: null, total_weight, False, pull, weights)

@@ -71,7 +71,6 @@ def _first_run(options: Options, family: str | Family, width: int, p: int, refin
     floor, share, devmax, lag = _stopping_rule(family, control)
     if control.fdev == 0 or any(limit is not None and not limit.all() for limit in (options.lower, options.upper)):
         floor = -np.inf  # a coefficient held at 0 may gain nothing for many lambdas
-    dfmax = p + 1 if control.dfmax is None else control.dfmax
     squares = family in LEAST_SQUARES
     settings = Settings(
         alpha=options.alpha,
@@ -87,8 +86,8 @@ def _first_run(options: Options, family: str | Family, width: int, p: int, refin
         mxit=control.mxit,
         lag=lag,
         mnlam=control.mnlam,
-        dfmax=dfmax,
-        pmax=min(2 * dfmax + 20 if control.pmax is None else control.pmax, p),
+        dfmax=p + 1 if control.dfmax is None else control.dfmax,
+        pmax=control.most_columns(p),
         maxit=control.maxit,
         passes_per_sweep=width if options.grouped and not squares else 1,
         generated=options.lambdas is None,

@@ -6,6 +6,8 @@ import difflib
 import functools
 import inspect
 import math
+import reprlib
+import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any, ParamSpec, TypeVar
@@ -16,6 +18,21 @@ from cvwrapr_py.errors import InputError, InputTypeError
 
 P = ParamSpec("P")
 T = TypeVar("T")
+# What other functions, in R or in scikit-learn, call our arguments.
+_SYNONYMS = {
+    "newx": ("newdata", "data"),
+    "s": ("lambda_",),
+    "lambda_": ("lambdas", "alphas"),
+    "alpha": ("l1_ratio",),
+    "weights": ("sample_weight",),
+    "intercept": ("fit_intercept",),
+    "event": ("status",),
+    "nfolds": ("cv", "k", "K", "n_splits"),
+    "type_measure": ("scoring",),
+    "rng": ("seed", "random_state"),
+    "parallel": ("n_jobs",),
+    "progress": ("trace_it", "verbose"),
+}
 
 
 def python_name(name: str) -> str:
@@ -33,16 +50,22 @@ def nearest(name: Any, known: Iterable[Any]) -> str:
 def check_names(given: Iterable[str], known: Collection[str], owner: str) -> None:
     for name in given:
         if name not in known:
-            raise InputTypeError(f"{owner} has no argument {name!r}.{nearest(name, known)}")
+            spelled = python_name(name)
+            meant = (ours for ours, theirs in _SYNONYMS.items() if spelled in theirs and ours in known)
+            hint = nearest(spelled if spelled in known else next(meant, spelled), known)
+            if "train_params" in known:
+                hint += " Arguments for train_fun go in train_params."
+            raise InputTypeError(f"{owner} has no argument {name!r}.{hint}")
 
 
 def checks_names(function: Callable[P, T]) -> Callable[P, T]:
     """Make an unknown keyword argument suggest the nearest name."""
-    known = frozenset(inspect.signature(function).parameters)
+    known = frozenset(inspect.signature(function).parameters) - {"self"}
+    owner = function.__qualname__.removesuffix(".__init__").rpartition(".")[2]
 
     @functools.wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> T:
-        check_names(kwargs, known, function.__name__)
+        check_names(kwargs, known, owner)
         return function(*args, **kwargs)
 
     return checked
@@ -74,12 +97,16 @@ def choice(value: Any, name: str, options: Collection[str]) -> str:
 def flag(value: Any, name: str) -> bool:
     if isinstance(value, int | np.bool_ | np.integer) and value in (0, 1):
         return bool(value)
-    raise InputTypeError(f"{name} must be True or False, not {value!r}.")
+    raise InputTypeError(f"{name} must be True or False, not {reprlib.repr(value)}.")
 
 
 def number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    if isinstance(value, np.ndarray) and value.size == 1:  # as a number comes from R
+        value = value.item()
     if not isinstance(value, float | int | Real):
-        raise InputTypeError(f"{name} must be a number, not {value!r}.")
+        raise InputTypeError(f"{name} must be a number, not {reprlib.repr(value)}.")
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise InputError(f"{name} is too large: it has {value.bit_length():,} bits.")
     result = float(value)
     if not math.isfinite(result):
         raise InputError(f"{name} must be a finite number, not {value}.")
@@ -92,4 +119,4 @@ def number(value: Any, name: str, low: float = -math.inf, high: float = math.inf
 def whole_number(value: Any, name: str, low: float = 0, high: float = math.inf) -> int:
     if not number(value, name, low, high).is_integer():
         raise InputError(f"{name} must be a whole number, not {value}.")
-    return int(value)
+    return int(value.item() if isinstance(value, np.ndarray) else value)

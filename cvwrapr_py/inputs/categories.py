@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.inputs.diagnosis import misread_numbers
 from cvwrapr_py.inputs.labels import as_factor, label_text
 from cvwrapr_py.inputs.numeric import as_vector
-from cvwrapr_py.inputs.tables import column_names, foreign, is_pandas, select_columns
+from cvwrapr_py.inputs.tables import as_table, column_names, foreign, is_pandas, select_columns
 
 
 def _columns(frame: Any) -> list[Any]:
@@ -37,7 +38,7 @@ class Coding(NamedTuple):
         """A sparse matrix, so that a column may have thousands of levels."""
         from scipy import sparse
 
-        if column_names(frame) is None:
+        if column_names(frame := as_table(frame, name)) is None:
             raise InputError(f"{name} must be a frame with the columns {list(self.columns)}, as in the fit.")
         blocks = []
         for column, levels, values in zip(
@@ -52,10 +53,21 @@ class Coding(NamedTuple):
         return sparse.hstack(blocks, format="csr")
 
 
+def _levels(column: Any, name: str) -> tuple[Any, ...]:
+    """Measurements that were read as text would get a column for each value. Whole numbers may be codes."""
+    levels = as_factor(column, name).levels
+    fractions = sum(isinstance(level, str) and ("." in level or "," in level) for level in levels)
+    declared = str(column.dtype if is_pandas(column) else foreign(column).dtype).lower().startswith(("categ", "enum"))
+    if not declared and fractions > 10 and (misread := misread_numbers(levels)):
+        advice = "If they are categories, make the column a Categorical."
+        raise InputError(f"{name} has the text {levels[misread[0]]!r}.{misread[1]} {advice}")
+    return levels
+
+
 def learn_coding(x: Any) -> Coding | None:
     """None if x has only numbers."""
-    names = column_names(x)
+    names = column_names(x := as_table(x, "x"))
     if names is None or not any(kinds := [_is_categorical(column) for column in _columns(x)]):
         return None
     columns = zip(names, _columns(x), kinds, strict=True)
-    return Coding(names, tuple(as_factor(v, f"x's column {k!r}").levels if kind else None for k, v, kind in columns))
+    return Coding(names, tuple(_levels(v, f"x's column {k!r}") if kind else None for k, v, kind in columns))

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from cvwrapr_py.arrays import Ints
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.inputs.diagnosis import listed, lookalikes
 from cvwrapr_py.inputs.numeric import is_missing, refuse
-from cvwrapr_py.inputs.tables import foreign, is_pandas, list_as_array, row_count
+from cvwrapr_py.inputs.tables import foreign, is_pandas, is_sparse, list_as_array, row_count
 
 # Unicode collation puts spaces and punctuation, in this order, before digits and letters.
 _MARKS = {mark: rank for rank, mark in enumerate("\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
@@ -38,8 +39,9 @@ class Factor(NamedTuple):
         codes, levels = self.drop_unused()
         positions = match_labels(levels, known)
         if None in positions:
-            listed = ", ".join(map(repr, known[:10])) + ", ..." * (len(known) > 10)
-            raise InputError(f"{name} has {levels[positions.index(None)]!r}, which the fit lacks. It has {listed}.")
+            unseen = levels[positions.index(None)]
+            hint = lookalikes([*known, unseen])
+            raise InputError(f"{name} has {unseen!r}, which the fit lacks. It has {listed(known)}.{hint}")
         return Factor(np.array(positions)[codes], known)
 
 
@@ -85,7 +87,11 @@ def match_labels(wanted: Sequence[Any], available: Sequence[Any]) -> list[int | 
 def _values_and_order(value: Any, name: str) -> tuple[NDArray[Any], list[Any] | None]:
     """The labels in one dimension, and the order of levels if the container declares one."""
     wrapped = foreign(value)
-    if is_pandas(value) and value.ndim == 2 and value.shape[1] == 1:
+    if is_sparse(value) and value.shape[1:] in ((), (1,)):
+        value = value.toarray()
+    elif isinstance(value, np.ma.MaskedArray):
+        refuse(np.ma.getmaskarray(value), name, "missing values (NaN)")
+    elif is_pandas(value) and value.ndim == 2 and value.shape[1] == 1:
         value = value.iloc[:, 0]
     elif wrapped is not None and wrapped.shape[1:] == (1,):
         wrapped = wrapped.get_column(wrapped.columns[0])
@@ -107,7 +113,10 @@ def as_factor(value: Any, name: str) -> Factor:
         distinct = np.unique(array)
         return Factor(np.searchsorted(distinct, array), tuple(distinct.tolist()))
     labels = array.tolist()
-    seen = set(labels)
+    try:
+        seen = set(labels)
+    except TypeError:
+        raise InputError(f"{name} must have one label in each row, or rows of one length.") from None
     if any(map(is_missing, seen)):
         refuse(np.array([is_missing(label) for label in labels]), name, "missing values (NaN)")
     if levels is None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
@@ -11,27 +13,34 @@ import numpy as np
 
 from cvwrapr_py.arrays import Bools, Floats
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.inputs.tables import check_rows, column_names, foreign, is_pandas, is_sparse, list_as_array, row_count
-
-_ENCODE = " Convert numbers read as text, and encode categories with model_matrix."
+from cvwrapr_py.inputs.diagnosis import ENCODE, not_numeric, place, spread_of_missing
+from cvwrapr_py.inputs.memory import check_fits
+from cvwrapr_py.inputs.tables import (
+    as_table,
+    check_rows,
+    column_names,
+    foreign,
+    is_pandas,
+    is_sparse,
+    list_as_array,
+    row_count,
+)
 
 
 def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType") or (np.isscalar(value) and value != value)
 
 
-def _place(index: Sequence[int], names: Sequence[str] | None) -> str:
-    if len(index) < 2:
-        return f"row {index[0] if len(index) else 0}"
-    column = repr(names[index[1]]) if names else ", ".join(map(str, index[1:]))
-    return f"row {index[0]}, column {column}"
-
-
 def refuse(bad: Bools, name: str, what: str, names: Sequence[str] | None = None, advice: str = "") -> None:
     """Raise if any entry is bad, with their count and the 0-based place of the first."""
     if count := np.count_nonzero(bad):
-        first = _place([int(i) for i in np.unravel_index(np.argmax(bad), bad.shape)], names)
+        first = place([int(i) for i in np.unravel_index(np.argmax(bad), bad.shape)], names)
         raise InputError(f"{name} has {what}: {count} in all, the first at {first}.{advice}")
+
+
+def _refuse_missing(missing: Bools, name: str, names: Sequence[str] | None) -> None:
+    if missing.any():
+        refuse(missing, name, "missing values (NaN)", names, spread_of_missing(missing, names))
 
 
 def _from_objects(array: Any, name: str, names: Sequence[str] | None) -> Floats:
@@ -42,9 +51,7 @@ def _from_objects(array: Any, name: str, names: Sequence[str] | None) -> Floats:
         elif is_missing(value):
             out[index] = np.nan
         else:
-            found = f"the text {str(value)!r}" if isinstance(value, str) else f"a {type(value).__name__}"
-            advice = _ENCODE if name in ("x", "newx") else ""
-            raise InputError(f"{name} must be numeric, but has {found} at {_place(index, names)}.{advice}")
+            raise not_numeric(array, index, name, names)
     return out
 
 
@@ -54,20 +61,33 @@ def _from_pandas(value: Any, name: str) -> Any:
         plain = all(isinstance(dtype, np.dtype) for dtype in dtypes)
         return value.to_numpy(dtype=float) if plain else value.to_numpy(dtype=float, na_value=np.nan)
     for column, dtype in value.dtypes.items() if value.ndim == 2 else ():
-        if dtype.name == "category":
-            raise InputError(f"{name} must be numeric, but column {column!r} is categorical.{_ENCODE}")
+        _check_column(dtype.name.startswith(("category", "dictionary")), dtype.kind in "mM", name, column)
     return value.to_numpy(dtype=object)
+
+
+def _from_foreign(table: Any, name: str) -> Any:
+    """polars would turn dates into numbers, and Arrow would turn categories into them."""
+    for column, dtype in table.schema.items() if len(table.shape) == 2 else ():
+        _check_column(str(dtype).startswith(("Categorical", "Enum")), dtype.is_temporal(), name, column)
+    return table.to_numpy()
+
+
+def _check_column(categorical: bool, temporal: bool, name: str, column: Any) -> None:
+    if categorical or temporal:
+        what = f"is categorical.{ENCODE}" if categorical else "has dates or durations. Convert it, to days for example."
+        raise InputError(f"{name} must be numeric, but column {column!r} {what}")
 
 
 def as_floats(value: Any, name: str) -> Floats:
     """Any numeric container as a float64 array, with NaN where missing. It may be the caller's own."""
-    if type(value) is np.ndarray and value.dtype == np.float64:
+    if type(value) is np.ndarray and value.dtype == np.float64 and value.flags.forc:
         return value
     if is_pandas(value):
         array = _from_pandas(value, name)
     elif (wrapped := foreign(value)) is not None:
-        array = wrapped.to_numpy()
+        array = _from_foreign(wrapped, name)
     elif is_sparse(value):
+        check_fits(math.prod(value.shape), f"{name} as a dense array of shape {value.shape}")
         array = value.toarray()
     elif isinstance(value, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(value), np.nan, as_floats(value.data, name))
@@ -77,6 +97,8 @@ def as_floats(value: Any, name: str) -> Floats:
         return _from_objects(array, name, column_names(value))
     if array.dtype.kind not in "fiub":
         raise InputTypeError(f"{name} must hold real numbers, not {array.dtype}.")
+    if array.dtype != np.float64 or not array.flags.forc:
+        check_fits(array.size, f"A copy of {name}, of shape {array.shape},")
     return np.asarray(array, dtype=np.float64)
 
 
@@ -85,7 +107,7 @@ def check_finite(array: Floats, name: str, names: Sequence[str] | None = None) -
     with np.errstate(all="ignore"):
         if np.isfinite(np.einsum("i->", array.ravel(order="K"))):
             return
-    refuse(np.isnan(array), name, "missing values (NaN)", names)
+    _refuse_missing(np.isnan(array), name, names)
     refuse(np.isinf(array), name, "infinite values", names)
 
 
@@ -116,14 +138,16 @@ def as_weights(value: Any, n: int, source: str = "x") -> Floats:
         return np.ones(n)
     weights = as_vector(value, "weights", n, source)
     refuse(weights < 0, "weights", "negative values")
-    if not weights.any():
+    if not (largest := weights.max(initial=0)):
         raise InputError("weights are all zero.")
+    if largest > 1e300 / n:
+        raise InputError(f"weights are too large to add up: the largest is {largest:g}. Rescale them.")
     return weights
 
 
 def as_matrix(value: Any, name: str = "x") -> tuple[Any, tuple[str, ...] | None]:
     """Finite predictors, contiguous in either order or as a CSR array, and their column names."""
-    row_count(value, name)
+    row_count(value := as_table(value, name), name)
     names = column_names(value)
     if is_pandas(value) and value.ndim == 2 and value.size and hasattr(value, "sparse"):
         stored_zeros = all(dtype.fill_value == 0 for dtype in set(value.dtypes))
@@ -151,13 +175,18 @@ def _as_sparse(value: Any, name: str, names: Sequence[str] | None) -> Any:
 
     if value.dtype.kind not in "fiub":
         raise InputTypeError(f"{name} must hold real numbers, not {value.dtype}.")
+    check_fits(value.shape[0] + 2 * value.nnz, f"A copy of {name}, of shape {value.shape},")
+    if value.format in ("csr", "csc"):  # SciPy trusts their indices when it converts them
+        try:
+            copy.copy(value).check_format(full_check=True)
+        except ValueError as error:
+            raise InputError(f"{name} is not a valid sparse matrix: {error}. Are its indices 0-based?") from None
     matrix = csr_array(value.reshape(-1, 1) if value.ndim == 1 else value, dtype=np.float64, copy=True)
-    matrix.check_format(full_check=True)
     matrix.sum_duplicates()
     for bad, what in ((np.isnan, "missing values (NaN)"), (np.isinf, "infinite values")):
         if len(found := np.flatnonzero(bad(matrix.data))):
             row = int(np.searchsorted(matrix.indptr, found[0], side="right")) - 1
-            first = _place((row, matrix.indices[found[0]]), names)
+            first = place((row, matrix.indices[found[0]]), names)
             raise InputError(f"{name} has {what}: {len(found)} in all, the first at {first}.")
     matrix.eliminate_zeros()
     return matrix
@@ -174,4 +203,4 @@ def check_complete(value: Any, name: str) -> None:
         wrapped = foreign(value)
         array = list_as_array(value) if wrapped is None else wrapped.to_numpy()
         missing = np.vectorize(is_missing, otypes=[bool])(array) if array.dtype == object else array != array
-    refuse(missing, name, "missing values (NaN)", column_names(value))
+    _refuse_missing(missing, name, column_names(value))

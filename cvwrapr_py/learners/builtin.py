@@ -10,6 +10,7 @@ import numpy as np
 
 from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.families import to_scored_response
+from cvwrapr_py.inputs.memory import memory_bytes
 from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.models.fitter import Fitter
 from cvwrapr_py.splits import Folds
@@ -37,7 +38,15 @@ class GlmnetLearner:
         if data.x.size * (data.width or 1) < (20_000 if shared else 2_000):
             return 1
         # Each running fold holds a standardised copy of its rows.
-        return core_count() if shared else min(core_count(), max(2, _COPIES_BYTES // (8 * data.x.size)))
+        if shared or data.x.size < _PIECE * 16:
+            return core_count()
+        copy = 8 * data.x.size
+        return int(min(core_count(), max(2, _COPIES_BYTES // copy), max(1, memory_bytes() // (1.2 * copy))))
+
+    @property
+    def planned(self) -> int:
+        """The most points that a fold is asked to predict."""
+        return self.fitter.options.nlambda * len(self.gammas)
 
     def has_room(self, threads: int, folds: Folds) -> bool:
         """Whether one more fit can run beside the folds: a thread is spare, or it needs no dense copy of x."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -36,8 +36,11 @@ class Call(NamedTuple):
 
 def make_call(side: str, function: Any, params: dict[str, Any], row_params: Any, n: int) -> Call:
     """`side` is "train" or "predict", for the messages."""
-    if not callable(function):
-        raise InputTypeError(f"{side}_fun must be a function, not {type(function).__name__}.")
+    if not callable(function) or (isinstance(function, type) and hasattr(function, "get_params")):
+        advice = " For a scikit-learn estimator, use estimator_path." if hasattr(function, "get_params") else ""
+        raise InputTypeError(f"{side}_fun must be a function, not {type(function).__name__}.{advice}")
+    if not (row_params is None or isinstance(row_params, Iterable)):
+        raise InputTypeError(f"{side}_row_params must be a list of names, not {type(row_params).__name__}.")
     named = [row_params] if isinstance(row_params, str) else [] if row_params is None else list(row_params)
     named = [python_name(str(name)) for name in named]
     for name in named:
@@ -92,6 +95,8 @@ class FunctionModel(NamedTuple):
                 arguments["newoffset"] = take_rows(self.offset, rows)
             eta = self.fit.predict(s=grid, **arguments | {"type": "link"})
             result, labels = to_scored_response(path.family, eta), path.labels
+        elif self.call.function is predict and not hasattr(self.fit, "predict"):
+            raise InputTypeError(f"predict_fun is needed, since a {type(self.fit).__name__} has no predict method.")
         else:
             result, labels = self.call.function(self.fit, s=grid.copy(), **arguments), None
             if self.call.function is predict:
@@ -122,6 +127,11 @@ class FunctionLearner:
     predict: Call
     data: Dataset
     threads: None = None
+
+    @property
+    def planned(self) -> int:
+        """The length of the grid, or 0 if only the first fit will tell."""
+        return len(self.train.fixed.get("lambda_", ()))
 
     def bind(self, folds: Folds, threads: int) -> Callable[[Ints], FunctionModel]:
         return self._fit

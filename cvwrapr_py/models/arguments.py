@@ -14,9 +14,10 @@ from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.families import family_kind
 from cvwrapr_py.inputs.arguments import argument_dict, check_names, choice, flag, nearest, number, whole_number
+from cvwrapr_py.inputs.diagnosis import listed
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import as_floats, as_vector, refuse
-from cvwrapr_py.inputs.tables import is_pandas
+from cvwrapr_py.inputs.tables import is_pandas, list_as_array
 
 _DEFAULT = Control()
 _COUNTS = {"maxit": 1, "dfmax": 0, "pmax": 0, "mnlam": 1, "mxit": 1, "mxitnr": 1}
@@ -52,10 +53,16 @@ def _control(arguments: Mapping[str, Any]) -> Control:
 
 
 def _per_column(value: Any, name: str, data: Dataset, recycle: bool) -> Floats:
-    """One number for each column. A Series labelled with x's column names is matched by name."""
+    """One number for each column. A dict or a Series labelled with x's column names is matched by name."""
     p, names = data.x.shape[1], data.x_names
-    if is_pandas(value) and names and len(value) == p and set(value.index) == set(names) and value.index.is_unique:
-        value = value[list(names)]
+    labelled = is_pandas(value) and value.ndim == 1 and names and not set(names).isdisjoint(value.index)
+    if isinstance(value, Mapping) or (labelled and tuple(value.index) != names):
+        known, given = names or [f"V{j + 1}" for j in range(p)], dict(value.items())
+        if missing := [column for column in known if column not in given]:
+            raise InputError(f"{name} is labelled by column, but has no value for {listed(missing)}.")
+        if len(given) < len(value):
+            raise InputError(f"{name} cannot be matched to x by name, since its labels repeat.")
+        value = [given[column] for column in known]
     values = as_floats(value, name).ravel()
     if len(values) != p and not (recycle and len(values) == 1):
         raise InputError(f"{name} has {len(values)} values, but x has {p} columns.")
@@ -76,14 +83,16 @@ def column_mask(value: Any, data: Dataset) -> Bools:
     p, names = data.x.shape[1], data.x_names
     if isinstance(value, tuple) and len(value) == 1:  # as np.where returns
         value = value[0]
-    items = np.ravel([] if value is None else list(value) if isinstance(value, set) else value)
+    items = list_as_array([] if value is None else list(value) if isinstance(value, set) else value).ravel()
     if len(items) and all(isinstance(item, bool | np.bool_) for item in items):
         return _per_column(value, "exclude", data, recycle=False) != 0
     if any(isinstance(item, str) for item in items):
         known = names or [f"V{j + 1}" for j in range(p)]
+        if not all(isinstance(item, str) for item in items):
+            raise InputError("exclude must be all names or all positions.")
         for unknown in set(items.tolist()) - set(known):
             raise InputError(f"exclude names the column {unknown!r}, which x lacks.{nearest(unknown, known)}")
-        return np.isin(known, items)
+        return np.isin(known, items.tolist())
     positions = as_vector(items, "exclude")
     outside = (positions < 0) | (positions >= p) | (positions % 1 != 0)
     refuse(outside, "exclude", f"values that are not 0-based column positions (0 to {p - 1})")
@@ -98,6 +107,7 @@ def column_options(arguments: Mapping[str, Any], data: Dataset) -> dict[str, Any
     if arguments.get("penalty_factor") is not None:
         factors = fields["penalty"] = _per_column(arguments["penalty_factor"], "penalty_factor", data, recycle=False)
         refuse(factors < 0, "penalty_factor", "negative values")
+        refuse((factors > 1e290) & (factors < np.inf), "penalty_factor", "values too large to add up")
         if not factors.any():
             raise InputError("penalty_factor is all zero. For an unpenalised fit, use lambda_=0.")
     for field, sign in (("lower", -1), ("upper", 1)):
@@ -112,6 +122,14 @@ def as_lambdas(value: Any, name: str) -> Floats:
     if not len(lambdas):
         raise InputError(f"{name} is empty.")
     return lambdas
+
+
+def check_path_fits(data: Dataset, nlambda: int, control: Control) -> None:
+    """The coefficients, and the solver's numbers for each column and each row."""
+    (n, p), width = data.x.shape, data.width or 1
+    numbers = (nlambda * (control.most_columns(p) + 16) + 10.0 * p + 8 * n) * width + 10 * p
+    each = f", for each of {width:,} classes or responses," if data.width else ""
+    check_fits(numbers, f"A path of nlambda={nlambda:,} points on {n:,} rows and {p:,} columns{each}")
 
 
 def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
@@ -132,7 +150,8 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
             chosen[name] = default
     lambdas = None if arguments["lambda_"] is None else -np.sort(-as_lambdas(arguments["lambda_"], "lambda_"))
     nlambda = whole_number(arguments["nlambda"], "nlambda", 1) if lambdas is None else len(lambdas)
-    check_fits(2.0 * nlambda * (p + 8) * (data.width or 1), f"A path of nlambda={nlambda:,} points")
+    control = _control(arguments)
+    check_path_fits(data, nlambda, control)
     ratio = arguments["lambda_min_ratio"]
     if ratio is not None and (ratio := number(ratio, "lambda_min_ratio", 0, 1)) == 1:
         raise InputError("lambda_min_ratio must be below 1.")
@@ -151,7 +170,7 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
         standardize_response=bool(chosen["standardize_response"]),
         grouped=grouped or kind == "mgaussian",
         efron=chosen["cox_ties"] == "efron",
-        control=_control(arguments),
+        control=control,
         **dict.fromkeys(("excluded", "penalty", "lower", "upper")) | column_options(arguments, data),
     )
 

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cvwrapr_py.arrays import Floats
-from cvwrapr_py.data import Dataset
-from cvwrapr_py.errors import InputError
+from cvwrapr_py.data import Dataset, as_response
+from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import Family, as_family, family_kind, to_scored_response
+from cvwrapr_py.inputs.arguments import check_names
+from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import refuse
-from cvwrapr_py.inputs.tables import check_rows, check_same_order
+from cvwrapr_py.inputs.tables import as_table, check_rows, check_same_order
 from cvwrapr_py.measures import MEASURES, predicted_class
-from cvwrapr_py.models.fit import GlmnetFit
+from cvwrapr_py.models.fit import REFIT_ARGUMENTS, GlmnetFit
 from cvwrapr_py.predictions import as_predictions
 from cvwrapr_py.printing import Printout, format_numbers
 from cvwrapr_py.scores import row_score
 from cvwrapr_py.survival.deviance import mean_one_factor
+
+_FOR_PREDICT = ("s", "gamma", "newoffset", "exact", *REFIT_ARGUMENTS)
 
 
 class _Test(NamedTuple):
@@ -35,8 +40,9 @@ class _Test(NamedTuple):
 
 def _test_set(obj: Any, newx: Any, newy: Any, weights: Any, family: Any, default: str, more: dict[str, Any]) -> _Test:
     if newy is None:
-        raise InputError("newy is needed: the true responses.")
-    check_same_order(newy=newy, newx=newx)
+        raise InputError("newy is needed: the true responses, as newy=. The second argument is newx.")
+    newx, newy = as_table(newx, "newx"), as_response(newy)
+    check_same_order(newy=newy, newx=newx, object=obj, weights=weights, newoffset=more.get("newoffset"))
     fit, classes = getattr(obj, "glmnet_fit", obj), None
     if isinstance(fit, GlmnetFit):
         if family is not None and as_family(family) != fit.family:
@@ -48,7 +54,10 @@ def _test_set(obj: Any, newx: Any, newy: Any, weights: Any, family: Any, default
         raise InputError(f"{next(iter(more), 'newx')} is used only with a fit, and the first argument is not one.")
     else:
         family, name = as_family(family or default), "object"
-    data = Dataset.of(family, newy, weights, classes=classes)
+    try:
+        data = Dataset.of(family, newy, weights, classes=classes)
+    except (InputError, InputTypeError) as error:
+        raise type(error)(re.sub(r"^y |(?<=but )y ", "newy ", str(error))) from None
     single, on_link_scale = np.ndim(obj) == (2 if data.width else 1), getattr(obj, "scale", "link") == "link"
     values = as_predictions(obj, name, data, len(data), classes, on_link_scale)
     refuse(np.isnan(values), name, "missing values (NaN)")
@@ -78,6 +87,7 @@ def assess_glmnet(
     >>> cw.assess_glmnet([1, 2, 5], newy=[1, 2, 2])
     {'mse': 3.0, 'mae': 1.0}
     """
+    check_names(predict_arguments, (*_FOR_PREDICT, "newx", "newy", "weights", "family"), "assess_glmnet")
     test = _test_set(object, newx, newy, weights, family, "gaussian", predict_arguments)
     data, out = test.data, Assessment()
     for key, measure in MEASURES[family_kind(data.family)].items():
@@ -139,8 +149,10 @@ def confusion_glmnet(
     >>> cw.confusion_glmnet([-1, 2, 1, -3], newy=["no", "yes", "no", "no"]).percent_correct
     0.75
     """
+    check_names(predict_arguments, (*_FOR_PREDICT, "newx", "newy", "weights", "family"), "confusion_glmnet")
     test = _test_set(object, newx, newy, None, family, "binomial", predict_arguments)
     counts, labels = _class_counts(test, "confusion_glmnet")
+    check_fits(len(labels) ** 2 * test.response.shape[-1], f"A table of {len(labels):,} classes at each lambda")
     counts = counts.round().astype(np.int64) if np.allclose(counts, counts.round()) else counts
     axes = {"index": pd.Index(labels, name="Predicted"), "columns": pd.Index(labels, name="True")}
     classes = np.arange(len(labels))[:, None]
@@ -154,6 +166,7 @@ def roc_glmnet(object: Any, newx: Any = None, newy: Any = None, **predict_argume
     >>> cw.roc_glmnet([3, 2, 1], newy=[1, 0, 1]).to_dict("list")
     {'FPR': [0.0, 1.0, 1.0], 'TPR': [0.5, 0.5, 1.0]}
     """
+    check_names(predict_arguments, (*_FOR_PREDICT, "newx", "newy", "weights"), "roc_glmnet")
     test = _test_set(object, newx, newy, None, None, "binomial", predict_arguments)
     counts, _ = _class_counts(test, "roc_glmnet")
     if not counts.any(axis=0).all():

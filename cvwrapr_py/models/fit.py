@@ -17,15 +17,18 @@ from cvwrapr_py.families import Family, to_response
 from cvwrapr_py.inputs.arguments import check_names, choice, flag, number
 from cvwrapr_py.inputs.categories import Coding
 from cvwrapr_py.inputs.labels import label_array
+from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import as_matrix
-from cvwrapr_py.inputs.tables import check_same_order, select_columns
+from cvwrapr_py.inputs.tables import as_table, check_same_order, select_columns
 from cvwrapr_py.measures import predicted_class
-from cvwrapr_py.models.arguments import as_lambdas, column_options
+from cvwrapr_py.models import views
+from cvwrapr_py.models.arguments import as_lambdas, check_path_fits, column_options
 from cvwrapr_py.models.interpolate import at_lambdas, blended, stacked
-from cvwrapr_py.printing import Printable, Printout, format_column
+from cvwrapr_py.models.paths import PathFinder
+from cvwrapr_py.printing import Printable, Printout
 
 _TYPES = ("link", "response", "class", "coefficients", "nonzero")
-_REFIT = ("x", "y", "weights", "offset", "penalty_factor", "lower_limits", "upper_limits", "exclude")
+REFIT_ARGUMENTS = ("x", "y", "weights", "offset", "penalty_factor", "lower_limits", "upper_limits", "exclude")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +36,11 @@ class GlmnetFit(Printable):
     """The result of `glmnet`, with R's fields. Lambdas are on the last axis of every array.
 
     `beta` is (columns, lambdas), or (columns, classes or responses, lambdas), and `a0` is None for Cox.
+
+    >>> import cvwrapr_py as cw
+    >>> fit = cw.glmnet([[1], [2], [3], [4]], [3, 5, 7, 9], lambda_=[10, 0])
+    >>> fit.a0.round(6), fit.beta.round(6)
+    (array([6., 1.]), array([[0., 2.]]))
     """
 
     path: Path
@@ -75,7 +83,7 @@ class GlmnetFit(Printable):
 
     @property
     def beta(self) -> Floats:
-        return read_only(self._squeeze(self._spread(self.path.coefs)))
+        return read_only(self._squeeze(views.spread(self, self.path.coefs)))
 
     @property
     def width(self) -> int | None:
@@ -100,10 +108,8 @@ class GlmnetFit(Printable):
     def _squeeze(self, values: Floats) -> Floats:
         return values if self.width else values[:, 0]
 
-    def _spread(self, coefs: Floats) -> Floats:
-        full = np.zeros((self.nvars, *coefs.shape[1:]))
-        full[self.path.columns] = coefs
-        return full
+    def with_paths(self, path: Path, relaxed: Path | None) -> GlmnetFit:
+        return replace(self, path=path, relaxed=None if relaxed is None else self.with_paths(relaxed, None))
 
     def coefficients(self, s: Floats | None, gamma: float = 1) -> Floats:
         """(1 + entered columns, responses, s): the intercepts, then the columns in `path.columns`."""
@@ -121,6 +127,8 @@ class GlmnetFit(Printable):
 
     def link(self, x: Any, rows: Ints, coefficients: Floats, offset: Floats | None) -> Floats:
         """The linear predictor for rows of a checked x. `offset` has all of x's rows."""
+        count = coefficients[0].size
+        check_fits(2 * len(rows) * count, f"A matrix of {count:,} predictions for each of {len(rows):,} rows")
         eta = multiply(x, rows, self.path.columns, coefficients.reshape(len(coefficients), -1))
         eta = self._squeeze(eta.reshape(*coefficients.shape[1:], len(rows)).transpose(2, 0, 1))
         if offset is not None:
@@ -143,7 +151,7 @@ class GlmnetFit(Printable):
         `type` is "link", "response", "class", "coefficients" or "nonzero" (0-based positions).
         `exact=True` refits with `s` in the grid, and needs `x=`, `y=` and any `weights=` and `offset=` again.
         """
-        check_names(refit, (*_REFIT, "newx", "s", "type", "exact", "newoffset", "gamma"), "predict")
+        check_names(refit, (*REFIT_ARGUMENTS, "newx", "s", "type", "exact", "newoffset", "gamma"), "predict")
         choice(type, "type", _TYPES)
         if isinstance(s, str):
             raise InputError(f"s must be numbers, not {s!r}. Only a cross-validated fit has named lambdas.")
@@ -153,9 +161,9 @@ class GlmnetFit(Printable):
         fit = self._refitted(lambdas, refit) if flag(exact, "exact") and lambdas is not None else self
         values, scalar = fit.coefficients(lambdas, number(gamma, "gamma", 0, 1)), s is not None and np.ndim(s) == 0
         if type == "coefficients":
-            return fit._coefficient_table(values, lambdas, scalar)
+            return views.coefficient_table(fit, values, lambdas, scalar)
         if type == "nonzero":
-            return fit._nonzero(values[1:], scalar)
+            return views.nonzero_columns(fit, values[1:], scalar)
         x, offset = self._new_data(newx, newoffset)
         out = fit.link(x, np.arange(x.shape[0]), values, offset)
         if type == "class":
@@ -169,18 +177,21 @@ class GlmnetFit(Printable):
 
         With several classes or responses, each gets a column, or a group of columns.
         """
+        check_names(refit, (*REFIT_ARGUMENTS, "s", "exact", "gamma"), "coef")
         return self.predict(None, s, "coefficients", exact, gamma=gamma, **refit)
 
     def _new_data(self, newx: Any, newoffset: Any) -> tuple[Any, Floats | None]:
         if newx is None:
             raise InputError("newx is needed for predictions.")
+        newx = as_table(newx, "newx")
         check_same_order(newx=newx, newoffset=newoffset)
         newx = self.coding.apply(newx, "newx") if self.coding else select_columns(newx, self.x_names, "newx")
         x = as_matrix(newx, "newx")[0]
         if np.ndim(newx) == 1 and x.shape[0] == self.nvars:
             x = x.T if isinstance(x, np.ndarray) else x.T.tocsr()
         if x.shape[1] != self.nvars:
-            raise InputError(f"newx has {x.shape[1]} columns, but the fit has {self.nvars}.")
+            found = f"is a vector of {x.shape[0]} values" if np.ndim(newx) == 1 else f"has {x.shape[1]} columns"
+            raise InputError(f"newx {found}, but the fit has {self.nvars}{' columns' * (np.ndim(newx) == 1)}.")
         if self.offset != (newoffset is not None):
             raise InputError(
                 "The fit has "
@@ -196,28 +207,6 @@ class GlmnetFit(Printable):
             return labels[(eta > 0).astype(int)]
         return labels[predicted_class(to_response(self.family, eta))]
 
-    def _coefficient_table(self, values: Floats, s: Floats | None, scalar: bool) -> Any:
-        import pandas as pd
-
-        first = int(self.family == "cox")
-        table = np.concatenate([values[:1], self._spread(values[1:])])[first:]
-        index = ["(Intercept)", *self.names][first:]
-        steps = [f"s{m}" for m in range(table.shape[2])] if s is None else [f"s={value:.7g}" for value in s]
-        if scalar and not self.width:
-            return pd.Series(table[:, 0, 0], index, name=steps[0])
-        if self.width:
-            steps = list(self.response_names) if scalar else pd.MultiIndex.from_product([self.response_names, steps])
-        return pd.DataFrame(table.reshape(len(table), -1), index, steps)
-
-    def _nonzero(self, coefs: Floats, scalar: bool) -> Any:
-        def positions(nonzero: Any) -> Any:
-            found = [np.sort(self.path.columns[mask]) for mask in nonzero.T]
-            return found[0] if scalar else found
-
-        if self.width and not self.options.grouped:
-            return {label: positions(coefs[:, k] != 0) for k, label in enumerate(self.response_names)}
-        return positions(coefs.any(axis=1))
-
     def training_data(self, purpose: str, given: dict[str, Any]) -> Dataset:
         """The data of the fit, which a result does not keep, from the caller's arguments."""
         needed = {"x": True, "y": True, "weights": self.weighted, "offset": self.offset}
@@ -230,16 +219,20 @@ class GlmnetFit(Printable):
         return data
 
     def _refitted(self, s: Floats, given: dict[str, Any]) -> GlmnetFit:
-        from cvwrapr_py.models.fitter import Fitter  # which builds this class
-
         if np.isin(s, self.lambda_).all():
             return self
         if self.solver != "glmnet":
             raise InputError(f"exact=True cannot refit a path from {self.solver}. Fit again with s in lambda_.")
         data = self.training_data("exact=True", given)
+        if len(data) != self.nobs:
+            raise InputError(f"exact=True needs the data of the fit, which had {self.nobs} rows. x has {len(data)}.")
+        check_path_fits(data, len(s) + len(self.lambda_), self.options.control)
         changed = column_options(given, data)
         options = replace(self.options, lambdas=np.union1d(s, self.lambda_)[::-1].copy(), **changed)
-        return Fitter(data, options, self.call, self.relaxed is not None).whole()
+        finder = PathFinder(data, options, self.relaxed is not None)
+        return replace(self, options=options, offset=data.offset is not None).with_paths(
+            *finder.paths(finder.all_rows(), options)
+        )
 
     def to_frame(self) -> Any:
         """A row for each lambda."""
@@ -248,14 +241,7 @@ class GlmnetFit(Printable):
         return pd.DataFrame({"lambda_": self.lambda_, "df": self.df, "dev_ratio": self.dev_ratio})
 
     def _printout(self, digits: int) -> Printout:
-        columns = {"Df": [str(df) for df in self.df], "%Dev": format_column(np.round(100 * self.dev_ratio, 2), 5)}
-        if self.relaxed is not None:
-            cells = format_column(np.round(100 * self.relaxed.dev_ratio, 2), 5)
-            by_lambda = dict(zip(self.relaxed.lambda_, cells, strict=True))
-            columns["%Dev R"] = [by_lambda.get(value, "") for value in self.lambda_]
-        columns["Lambda"] = format_column([float(f"{value:.{digits}g}") for value in self.lambda_], 5)
-        heading = ["", f"Call:  {self.call} ", *(["Relaxed"] if self.relaxed else []), ""]
-        return Printout(heading, [str(m + 1) for m in range(len(self.lambda_))], list(columns.items()))
+        return views.printout(self, digits)
 
     def plot(
         self,
@@ -273,21 +259,4 @@ class GlmnetFit(Printable):
         Several classes or responses get an Axes each, or one of their norms with `type_coef="2norm"`.
         Also takes `xlab`, `ylab` and `main`.
         """
-        from cvwrapr_py.plotting.axes import lambda_axis
-        from cvwrapr_py.plotting.paths import plot_paths
-
-        order = np.argsort(self.path.columns)
-        coefs = self.coefficients(None, number(gamma, "gamma", 0, 1))[1:][order]
-        if choice(type_coef, "type_coef", ("coef", "2norm")) == "2norm":
-            panels = {"Coefficient 2Norms": np.sqrt((coefs**2).sum(axis=1))}
-        elif self.width:
-            panels = {f"Coefficients: Response {name}": coefs[:, k] for k, name in enumerate(self.response_names)}
-        else:
-            panels = {"Coefficients": coefs[:, 0]}
-        axis = {
-            "lambda": lambda: lambda_axis(self.lambda_, sign_lambda, True),
-            "norm": lambda: (np.abs(coefs).sum(axis=(0, 1)), "L1 Norm"),
-            "dev": lambda: (self.dev_ratio, "Fraction Deviance Explained"),
-        }
-        names = [self.names[j] for j in self.path.columns[order]] if flag(label, "label") else None
-        return plot_paths(*axis[choice(xvar, "xvar", axis)](), panels, names, ax, titles)
+        return views.plot(self, xvar, label, sign_lambda, type_coef, gamma, ax, titles)

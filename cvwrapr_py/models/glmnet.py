@@ -9,11 +9,12 @@ from dataclasses import replace
 from typing import Any
 
 from cvwrapr_py.arrays import Ints
-from cvwrapr_py.data import Dataset
+from cvwrapr_py.data import Dataset, as_response
 from cvwrapr_py.families import Family, as_family
 from cvwrapr_py.inputs.arguments import check_names, checks_names, flag
 from cvwrapr_py.inputs.categories import Coding
-from cvwrapr_py.inputs.tables import check_same_order, row_count, take_rows
+from cvwrapr_py.inputs.diagnosis import check_row_numbers
+from cvwrapr_py.inputs.tables import as_table, check_same_order, row_count, take_rows
 from cvwrapr_py.models.arguments import describe_call, read_options
 from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.models.fitter import Fitter
@@ -81,7 +82,7 @@ def make_fitter(
     """From glmnet's arguments by name. `call` is another function's name, arguments and defaults, to print."""
     check_names(given, DEFAULTS, "glmnet")
     arguments = {**DEFAULTS, **given}
-    x, y, exclude = arguments["x"], arguments["y"], arguments["exclude"]
+    x, y, exclude = as_table(arguments["x"], "x"), as_response(arguments["y"]), arguments["exclude"]
     row_count(x, "x")
     by_row = {"weights": arguments["weights"], "offset": arguments["offset"]}
     if coding is not None:
@@ -90,11 +91,13 @@ def make_fitter(
     data = Dataset.of(as_family(arguments["family"]), y, **by_row, x=x)
     if coding is not None:
         data = replace(data, x_names=coding.names)
+    if exclude is None:
+        check_row_numbers(data.x, data.x_names)
     return kind(
         data,
         read_options(arguments, data),
-        describe_call(*call or ("glmnet", given, DEFAULTS)),
         flag(arguments["relax"], "relax"),
+        describe_call(*call or ("glmnet", given, DEFAULTS)),
         _filter_on_rows(exclude, x, y=y, weights=data.given_weights) if callable(exclude) else None,
         coding,
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.elnet.solve import Path
+from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.jit import exact_kernel
 
 _EPS = float(np.finfo(float).eps)
@@ -17,9 +18,10 @@ def _interpolate(lambdas: Floats, s: Floats, values: Floats, out: Floats) -> Non
     top, span = lambdas[0], lambdas[0] - lambdas[-1]
     for m in range(len(s)):
         place = min(max((top - s[m]) / span, 0.0), 1.0) if span > 0 else 0.0
-        right = 0
-        while span > 0 and (top - lambdas[right]) / span < place:
-            right += 1
+        right, last = 0, len(lambdas) - 1 if span > 0 else 0
+        while right < last:
+            middle = (right + last) // 2
+            right, last = (middle + 1, last) if (top - lambdas[middle]) / span < place else (right, middle)
         left, share = max(right - 1, 0), 0.0
         gap = (lambdas[left] - lambdas[right]) / span
         if gap >= _EPS:
@@ -35,6 +37,7 @@ def stacked(path: Path) -> Floats:
 
 
 def at_lambdas(lambdas: Floats, values: Floats, s: Floats) -> Floats:
+    check_fits(2 * len(s) * (values.size // len(lambdas)), f"A set of coefficients at {len(s):,} values of s")
     out = np.empty((*values.shape[:-1], len(s)))
     _interpolate(lambdas.copy(), s.copy(), values.reshape(-1, len(lambdas)), out.reshape(-1, len(s)))
     return out

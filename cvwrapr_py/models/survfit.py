@@ -11,11 +11,14 @@ from cvwrapr_py.arrays import Floats, Frozen
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.inputs.arguments import checks_names, whole_number
 from cvwrapr_py.inputs.labels import as_factor
-from cvwrapr_py.inputs.tables import check_rows
+from cvwrapr_py.inputs.memory import check_fits
+from cvwrapr_py.inputs.tables import check_rows, check_same_order
 from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.printing import Printable, Printout, format_numbers
 from cvwrapr_py.survival.risk_sets import risk_sets, slot_buffer, sum_over_rows
 from cvwrapr_py.survival.surv import Surv
+
+_CURVE_SIZE = 120  # the room of a curve's Python objects, in numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,8 @@ class Survfit(Frozen, Printable):
         parts = [getattr(curve, name) for curve in self.curves]
         if self.stratified or len(parts) == 1:
             return np.concatenate(parts)
+        if by_curve:
+            check_fits(len(parts) * len(parts[0]), f"A matrix of {len(parts):,} survival curves")
         return np.column_stack(parts) if by_curve else parts[0].copy()
 
     time = property(lambda self: self._field("time"))
@@ -155,6 +160,9 @@ def survfit(
         at = formula.resolve("lambda.1se" if s is None else s, gamma)
     if newx is None and (newoffset is not None or newstrata is not None):
         raise InputError("newoffset and newstrata are used only with newx.")
+    if offset is not None and not fit.offset:
+        raise InputError("offset is given, but the fit has none.")
+    check_same_order(newx=newx, newstrata=newstrata)
     data = fit.training_data("survfit", {"x": x, "y": y, "weights": weights, "offset": offset})
     efron, surv = whole_number(ctype, "ctype", 1, 2) == 2, data.y
     eta = fit.predict(data.x, newoffset=data.offset, **at).reshape(len(data), -1)
@@ -168,6 +176,9 @@ def survfit(
     strata = [] if new is None else _new_strata(newstrata, surv, len(new))
     if absent := set(strata) - set(members):
         raise InputError(f"newstrata has {surv.strata_levels[absent.pop()]!r}, where y has no row of positive weight.")
+    lengths = {k: len(np.unique(surv.time[rows])) + _CURVE_SIZE for k, rows in members.items()}
+    numbers = eta.shape[1] * (5 * sum(lengths.values()) + sum(lengths[k] for k in strata))
+    check_fits(numbers, f"A set of {len(strata or members):,} survival curves at each of {eta.shape[1]:,} values of s")
 
     def at_lambda(m: int) -> Survfit:
         risk = np.exp(eta[:, m] - centre[m])

@@ -17,7 +17,7 @@ from cvwrapr_py.errors import InputError
 from cvwrapr_py.inputs.arguments import checks_names, choice, flag, number, whole_number
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import as_vector, refuse
-from cvwrapr_py.inputs.tables import row_count, take_rows
+from cvwrapr_py.inputs.tables import check_same_order, row_count, take_rows
 from cvwrapr_py.rng import sampling, variates
 
 # The first entry of .Random.seed, for Mersenne-Twister and normals by inversion.
@@ -42,10 +42,10 @@ def own_streams_only() -> Iterator[None]:
         _task.reset(token)
 
 
-def _count(value: Any, name: str) -> int:
+def _count(value: Any, name: str, copies: int = 1) -> int:
     """R drops a count's fraction, which scripts rely on: `sample(n, n / 2)`."""
     count = int(number(value, name, 0))
-    check_fits(count, f"{name}={count:,}")
+    check_fits(copies * count, f"{name}={count:,}")
     return count
 
 
@@ -68,6 +68,7 @@ class RNG:
     array([ 9,  4,  7,  1,  2,  5,  3, 10,  6,  8])
     """
 
+    @checks_names
     def __init__(self, seed: int | None = None, sample_kind: str = "Rejection") -> None:
         self._bits, self._made_in = np.random.MT19937(0), _task.get()
         self.set_seed(seed, sample_kind)
@@ -155,11 +156,14 @@ class RNG:
     @checks_names
     def sample(self, x: Any, size: int | None = None, replace: bool = False, prob: Any = None) -> Any:
         """Elements of x, or of 1..x for a number. `sample(range(n))` is the same draw, 0-based."""
+        check_same_order(x=x, prob=prob)
+        if isinstance(x, range) and max(abs(x.start), abs(x.stop)) > 2**61:
+            raise InputError("x is a range of numbers beyond 2**61.")
         if isinstance(x, int | Real):
             x = range(1, whole_number(x, "x", 0, 4.5e15) + 1)
         n = len(x) if isinstance(x, range) else row_count(x, "x")
-        size = _count(n if size is None else size, "size")
         replace = flag(replace, "replace")
+        size = _count(n if size is None else size, "size", 2 if replace else 4)  # with the pool or a hash table
         if size > n and not (replace and n):
             raise InputError(f"size is {size}, but x has {n} elements and replace is {replace}.")
         positions = self._equal(n, size, replace) if prob is None else self._weighted(n, size, replace, prob)
@@ -181,6 +185,8 @@ class RNG:
         refuse(p < 0, "prob", "negative values")
         if (positive := np.count_nonzero(p)) < (1 if replace else max(size, 1)):
             raise InputError(f"prob has {positive} positive values, too few for {size} draws.")
+        if p.max() > 1e300 / n:
+            raise InputError("prob has values too large to add up. Rescale them.")
         p /= np.cumsum(p)[-1]
         out, order = np.empty(size, np.int64), np.arange(n)
         if replace and np.count_nonzero(n * p > 0.1) > 200:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.errors import CVWarning, InputError, warn
 from cvwrapr_py.inputs.arguments import checks_names
 from cvwrapr_py.inputs.numeric import as_vector, as_weights
+from cvwrapr_py.inputs.tables import check_same_order
 from cvwrapr_py.jit import inlined, kernel
 from cvwrapr_py.survival.risk_sets import risk_sets
 from cvwrapr_py.survival.surv import Surv, as_surv
@@ -72,6 +74,8 @@ def _share_concordant(risk: Floats, **fields: Any) -> Floats:
     rows = np.zeros(risk.shape[1], _ROW)
     for name, values in fields.items():
         rows[name] = values
+    for name in ("case", "control"):  # products of weights must stay in range, and a power of two costs no digit
+        rows[name] = np.ldexp(rows[name], -math.frexp(rows[name].max())[1])
     slots = int(max(rows["slot"].max(), rows["high"].max())) + 1
 
     def covering(weights: Floats) -> Floats:
@@ -120,6 +124,7 @@ def getCindex(pred: Any, y: Any, weights: Any = None) -> float:
     >>> cw.getCindex([3, 1, 2, 2], cw.Surv([1, 2, 3, 4], [1, 1, 1, 0]))
     0.5833333333333334
     """
+    check_same_order(y=y, pred=pred, weights=weights)
     y = as_surv(y)
     risk = as_vector(pred, "pred", len(y), "y")
     value = float(concordance(y, risk[None], as_weights(weights, len(y), "y"))[0])

@@ -10,7 +10,7 @@ from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.inputs.arguments import checks_names, flag
 from cvwrapr_py.inputs.numeric import as_floats, as_weights, check_finite, refuse
-from cvwrapr_py.inputs.tables import check_rows
+from cvwrapr_py.inputs.tables import check_rows, check_same_order
 from cvwrapr_py.jit import kernel
 from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets, slot_buffer, sum_over_rows
 from cvwrapr_py.survival.surv import Surv, as_surv
@@ -68,6 +68,7 @@ def coxnet_deviance(pred: Any = None, y: Any = None, weights: Any = None, std_we
     >>> round(cw.coxnet_deviance([3, 2, 1], cw.Surv([1, 2, 3], [1, 1, 0])), 6)
     2.197225
     """
+    check_same_order(y=y, pred=pred, weights=weights)
     y = as_surv(y)
     risk = np.ones(len(y)) if pred is None else as_floats(pred, "pred")
     if risk.ndim not in (1, 2):

@@ -9,9 +9,11 @@ import numpy as np
 
 from cvwrapr_py.arrays import Bools, Floats, Frozen, Ints
 from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.inputs.arguments import checks_names
+from cvwrapr_py.inputs.diagnosis import listed
 from cvwrapr_py.inputs.labels import as_factor
 from cvwrapr_py.inputs.numeric import as_vector, refuse
-from cvwrapr_py.inputs.tables import check_rows, check_same_order, column_names
+from cvwrapr_py.inputs.tables import as_table, check_rows, check_same_order, column_names, row_index
 from cvwrapr_py.printing import format_numbers
 
 
@@ -32,6 +34,7 @@ class Surv(Frozen):
     strata: Ints | None
     strata_levels: tuple[Any, ...]
 
+    @checks_names
     def __init__(
         self, time: Any = None, time2: Any = None, event: Any = None, *, start: Any = None, stop: Any = None
     ) -> None:
@@ -46,9 +49,15 @@ class Surv(Frozen):
         if begin is not None:
             refuse(begin >= end, "start", "times that are not before their stop")
         status = np.ones(len(end)) if event is None else as_vector(event, "event", len(end), "time")
-        status -= status.max(initial=0) == 2
-        refuse((status != 0) & (status != 1), "event", "values that are not all 0/1, all 1/2 or all boolean")
-        self.__setstate__({"start": begin, "time": end, "event": status == 1, "strata": None, "strata_levels": ()})
+        coded = status - (status.max(initial=0) == 2)
+        if ((coded != 0) & (coded != 1)).any():
+            raise InputError(
+                "event has values that are not all 0/1, all 1/2 or all boolean: they are "
+                f"{listed(np.unique(status).tolist(), 5)}. Say which is the event, as in status == 2."
+            )
+        self.__setstate__({"start": begin, "time": end, "event": coded == 1, "strata": None, "strata_levels": ()})
+        indexes = (index for index in map(row_index, (*times, event)) if index is not None)
+        vars(self)["row_index"] = next(indexes, None)
 
     def _with(self, **fields: Any) -> Surv:
         out = object.__new__(Surv)
@@ -65,8 +74,10 @@ class Surv(Frozen):
     def __getitem__(self, rows: Any) -> Surv:
         if isinstance(rows, tuple) and rows[-1] is ...:  # as scikit-learn takes rows
             rows = rows[0]
-        fields = vars(self).items()
-        return self._with(**{k: np.atleast_1d(v[rows]) for k, v in fields if isinstance(v, np.ndarray)})
+        if isinstance(rows, tuple) and len(rows) > 1:
+            raise InputError("A Surv is indexed by rows only. Its columns are time, event and start.")
+        fields = {k: np.atleast_1d(v[rows]) for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return self._with(**fields, row_index=None)
 
     def __iter__(self) -> Any:
         return iter(np.asarray(self))
@@ -124,16 +135,21 @@ def as_structured(y: Surv) -> Any:
 
 def as_surv(y: Any) -> Surv:
     """A Surv, a frame with R's column names, or scikit-survival's structured array."""
-    if isinstance(y, Surv):
-        return y
-    if columns := _survival_columns(y):
-        return Surv(*(y[name] for name in columns))
-    raise InputTypeError(
-        "y must be a Surv for a Cox model, such as Surv(time, event), or a frame with the columns "
-        f"'time' and 'status'. It is a {type(y).__name__}."
-    )
+    if not isinstance(y, Surv):
+        y = y if isinstance(y, np.ndarray) else as_table(y, "y")
+        if not (columns := _survival_columns(y)):
+            found = f"has the columns {listed(names)}" if (names := column_names(y)) else f"is a {type(y).__name__}"
+            raise InputTypeError(
+                "y must be a Surv for a Cox model, such as Surv(time, event), or a frame with the columns "
+                f"'time' and 'status'. It {found}."
+            )
+        y = Surv(*(y[name] for name in columns))
+    if not len(y):
+        raise InputError("y is empty.")
+    return y
 
 
+@checks_names
 def stratifySurv(y: Any, strata: Any = None) -> Surv:
     """Attach strata to a survival response. Rows are compared only within their stratum.
 
@@ -142,8 +158,7 @@ def stratifySurv(y: Any, strata: Any = None) -> Surv:
     Surv[5, 8+, 13] in 2 strata
     """
     y = as_surv(y)
-    if not len(y):
-        raise InputError("y is empty.")
+    check_same_order(y=y, strata=strata)
     codes, levels = as_factor(np.ones(len(y), int) if strata is None else strata, "strata").drop_unused()
     check_rows(codes, "strata", len(y), "y")
     return y._with(strata=codes, strata_levels=levels)
