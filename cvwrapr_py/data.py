@@ -176,7 +176,7 @@ def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Res
         raise InputError(
             f"y has {len(levels):,} classes in {len(codes):,} rows, too many to fit. Is it a measurement or an id?"
         )
-    if alike and classes is None:
+    if alike and classes is None and len(levels) > 2:
         warn(FitWarning(f"Each distinct label of y is a class of its own.{alike}"))
     check_fits(1.2 * len(codes) * len(levels), f"y with {len(levels):,} classes")
     return _Response((codes[:, None] == np.arange(len(levels))).astype(float), levels)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -52,7 +53,7 @@ def misread_numbers(column: Sequence[Any]) -> tuple[int, str] | None:
         return None
     if len(odd) > len(words):
         return next(row for row, value in odd if _FORMATTED.fullmatch(value)), (
-            " It looks like numbers with a decimal comma, a thousands mark or a unit, which were read as text. "
+            " It looks like numbers with a decimal comma, a thousands mark, an odd sign or a unit, which were read as text. "
             "Tell the reader their format, as with decimal=',' or thousands=',' in pandas.read_csv."
         )
     if words:
@@ -74,6 +75,8 @@ def not_numeric(array: Any, index: tuple[int, ...], name: str, names: Sequence[s
         if index and (misread := misread_numbers(array[(slice(None), *index[1:])].tolist())):
             index, advice = (misread[0], *index[1:]), misread[1]
             advice += " If they are categories, encode them with model_matrix." * predictors
+        elif names and len(names) == 1 and (mark := re.search("[;\t|]", names[0])):
+            advice = f" Its one column looks like several: read the file with sep={mark[0]!r}."
         elif name == "y":
             advice = " For classes, pass family='binomial' or 'multinomial'."
         elif predictors:
@@ -89,9 +92,11 @@ def lookalikes(labels: Iterable[Any]) -> str:
     """On a label that is blank, or is another but for spaces or case. Short codes, as Aa and aa, may differ."""
     seen: dict[str, str] = {}
     for label in (label for label in labels if isinstance(label, str)):
-        if not (bare := " ".join(label.split())):
+        if not (bare := " ".join(unicodedata.normalize("NFKC", label).split())):
             return f" The label {label!r} is blank, and may stand for a missing value."
         if (first := seen.setdefault(bare.casefold() if len(bare) > 2 else bare, label)) != label:
+            if unicodedata.normalize("NFKC", first) == unicodedata.normalize("NFKC", label):
+                return f" The labels {first!a} and {label!a} are the same text in two Unicode forms."
             return f" The labels {first!r} and {label!r} differ only in case or spaces."
     return ""
 

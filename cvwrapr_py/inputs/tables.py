@@ -101,7 +101,7 @@ def check_rows(value: Any, name: str, n: int, source: str = "x") -> None:
 
 def row_index(value: Any) -> Any:
     """The index of a pandas object, or of those that a Surv was made from."""
-    return value.index if is_pandas(value) else getattr(value, "__dict__", {}).get("row_index")
+    return value.index if is_pandas(value) else getattr(value, "row_index", None)
 
 
 def check_same_order(**values: Any) -> None:

@@ -28,6 +28,8 @@ class Surv(Frozen):
     Surv[5, 8+, 13]
     """
 
+    __slots__ = ("row_index",)  # that of the Series it came from, which is no part of its value
+
     start: Floats | None
     time: Floats
     event: Bools
@@ -57,7 +59,10 @@ class Surv(Frozen):
             )
         self.__setstate__({"start": begin, "time": end, "event": coded == 1, "strata": None, "strata_levels": ()})
         indexes = (index for index in map(row_index, (*times, event)) if index is not None)
-        vars(self)["row_index"] = next(indexes, None)
+        object.__setattr__(self, "row_index", next(indexes, None))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
 
     def _with(self, **fields: Any) -> Surv:
         out = object.__new__(Surv)
@@ -77,7 +82,7 @@ class Surv(Frozen):
         if isinstance(rows, tuple) and len(rows) > 1:
             raise InputError("A Surv is indexed by rows only. Its columns are time, event and start.")
         fields = {k: np.atleast_1d(v[rows]) for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return self._with(**fields, row_index=None)
+        return self._with(**fields)
 
     def __iter__(self) -> Any:
         return iter(np.asarray(self))
@@ -161,4 +166,6 @@ def stratifySurv(y: Any, strata: Any = None) -> Surv:
     check_same_order(y=y, strata=strata)
     codes, levels = as_factor(np.ones(len(y), int) if strata is None else strata, "strata").drop_unused()
     check_rows(codes, "strata", len(y), "y")
-    return y._with(strata=codes, strata_levels=levels)
+    stratified = y._with(strata=codes, strata_levels=levels)
+    object.__setattr__(stratified, "row_index", row_index(y))
+    return stratified

@@ -41,6 +41,7 @@ TABLES = {
     ),
     "Columns that are blank throughout: 'Unnamed: 3'.$": read(X.to_csv(index=False).replace("\n", ",\n")),
     "By column: 'age' has 1, 'size' has 20": X.assign(age=Y.mask(ROW_7), size=Y.mask(FOLDS == 0)),
+    "looks like several: read the file with sep=';'": read(X.to_csv(index=False, sep=";")),
     "column 'day' has dates": X.assign(day=pd.Timestamp("2020")),
     "column 'date' has dates": pl.from_pandas(X).with_columns(date=pl.date(2020, 1, 1)),
     "column 'site' is categorical": pa.table(X.assign(site=pd.Categorical(FOLDS))),
@@ -73,6 +74,7 @@ CALLS = {
     "y has missing values.* row 7.$": lambda: cw.glmnet(X, np.ma.masked_array(Y > 0, ROW_7), "binomial"),
     "'yes' and 'Yes' differ only in case": lambda: cw.glmnet(X, np.where(ROW_7, "Yes", LABELS), "binomial"),
     "'no' and 'no ' differ only in case or spaces": lambda: cw.glmnet(X, np.where(ROW_7, "no ", LABELS), "binomial"),
+    "two Unicode forms": lambda: cw.glmnet(X, np.array(["s\u00ed", "si\u0301", "no"])[FOLDS], "binomial"),
     "60 classes in 60 rows": lambda: cw.glmnet(X, Y, "multinomial"),
     "In fold 0: y has 0 rows of class True.* 20 in all.*strata=y": lambda: cw.cv_glmnet(
         X, FOLDS == 0, family="binomial", foldid=FOLDS
@@ -114,6 +116,7 @@ def test_calls(message):
 
 REORDERED = {
     "foldid": lambda v: cw.cv_glmnet(X.to_numpy(), Y, foldid=v),
+    "stratified Surv": lambda v: cw.glmnet(X, cw.stratifySurv(cw.Surv(v)), "cox"),
     "Surv": lambda v: cw.glmnet(X, cw.Surv(v), "cox"),
     "row parameter": lambda v: cw.kfoldcv(
         X.to_numpy(), Y.to_numpy(), cw.glmnet, train_params={"weights": v}, foldid=FOLDS
