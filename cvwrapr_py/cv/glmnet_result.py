@@ -40,7 +40,15 @@ def relaxed_choice(curves: dict[float, CVResult], measure: Measure) -> RelaxedCh
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CVGlmnet(CVResult):
-    """A CVResult that also predicts. `fit_preval` is on the link scale, in a dict by gamma if relaxed."""
+    """A CVResult that also predicts. `fit_preval` is on the link scale, in a dict by gamma if relaxed.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.set_seed(1)
+    >>> x = cw.rnorm(1000).reshape(100, 10, order="F")
+    >>> cv = cw.cv_glmnet(x, x[:, 0] + x[:, 1] + cw.rnorm(100))
+    >>> int(cv.nzero[cv.index_1se]), cv.predict(x[:3]).shape
+    (2, (3,))
+    """
 
     call: str = field(kw_only=True)
     relaxed: RelaxedChoice | None = field(default=None, kw_only=True)

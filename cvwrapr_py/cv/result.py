@@ -48,6 +48,12 @@ class CVResult(Frozen, Printable):
     """The result of `kfoldcv` and `computeError`. `index_min` and `index_1se` are 0-based.
 
     `classes` is the order of classes that was used. What was not asked for is None.
+
+    >>> import cvwrapr_py as cw
+    >>> y = [1, 2, 3, 4, 5, 6, 7, 8, 9]
+    >>> cv = cw.computeError([[5, value + 1] for value in y], y, [2, 1], [1, 2, 3] * 3, "mae", "gaussian")
+    >>> cv.index_min, cv.lambda_min
+    (1, 1)
     """
 
     lambda_: Floats

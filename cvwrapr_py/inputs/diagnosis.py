@@ -53,7 +53,7 @@ def misread_numbers(column: Sequence[Any]) -> tuple[int, str] | None:
         return None
     if len(odd) > len(words):
         return next(row for row, value in odd if _FORMATTED.fullmatch(value)), (
-            " It looks like numbers with a decimal comma, a thousands mark, an odd sign or a unit, which were read as text. "
+            " It looks like numbers with a decimal comma, a thousands mark, an odd sign or a unit. "
             "Tell the reader their format, as with decimal=',' or thousands=',' in pandas.read_csv."
         )
     if words:
