@@ -12,7 +12,7 @@ import numpy as np
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.inputs.arguments import choice, number
+from cvwrapr_py.inputs.arguments import checks_names, choice, number
 from cvwrapr_py.links import LINKS, Link, Map, logistic
 
 NAMED_FAMILIES = ("gaussian", "binomial", "poisson", "cox", "multinomial", "mgaussian")
@@ -127,45 +127,93 @@ def _link(link: str | Link) -> Link:
     return link if isinstance(link, Link) else LINKS[choice(link, "link", LINKS)]
 
 
+@checks_names
 def gaussian(link: str | Link = "identity") -> Family:
-    """R's `gaussian`."""
+    """R's `gaussian`: constant variance.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.glm("y ~ 1", cw.gaussian("log"), {"y": [1, 2, 3]}).coefficients.round(4).tolist()
+    [0.6931]
+    """
     return Family("gaussian", _link(link), np.ones_like, squared_error)
 
 
+@checks_names
 def binomial(link: str | Link = "logit") -> Family:
-    """R's `binomial`. y is a proportion, two labels, or columns of successes and failures."""
+    """R's `binomial`. y is a proportion, two labels, or columns of successes and failures.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.glm("y ~ 1", cw.binomial("probit"), {"y": [0, 1, 1, 1]}).coefficients.round(4).tolist()
+    [0.6745]
+    """
     return Family("binomial", _link(link), _binomial_variance, _binomial_deviance, _UNIT)
 
 
+@checks_names
 def quasibinomial(link: str | Link = "logit") -> Family:
-    """R's `quasibinomial`."""
+    """R's `quasibinomial`: `binomial` with an estimated dispersion, and so no AIC.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.glm("y ~ 1", cw.quasibinomial(), {"y": [0.5, 0.75, 1]}).coefficients.round(4).tolist()
+    [1.0986]
+    """
     return Family("quasibinomial", _link(link), _binomial_variance, _binomial_deviance, _UNIT)
 
 
+@checks_names
 def poisson(link: str | Link = "log") -> Family:
-    """R's `poisson`."""
+    """R's `poisson`: counts, with variance mu.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.glm("y ~ 1", cw.poisson("sqrt"), {"y": [1, 4, 7]}).coefficients.round(4).tolist()
+    [2.0]
+    """
     return Family("poisson", _link(link), np.positive, poisson_deviance, _POSITIVE)
 
 
+@checks_names
 def quasipoisson(link: str | Link = "log") -> Family:
-    """R's `quasipoisson`."""
+    """R's `quasipoisson`: `poisson` with an estimated dispersion, and so no AIC.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.glm("y ~ 1", cw.quasipoisson(), {"y": [1, 4, 7]}).coefficients.round(4).tolist()
+    [1.3863]
+    """
     return Family("quasipoisson", _link(link), np.positive, poisson_deviance, _POSITIVE)
 
 
+@checks_names
 def Gamma(link: str | Link = "inverse") -> Family:
-    """R's `Gamma`."""
+    """R's `Gamma`: positive responses, with variance mu^2.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.glm("y ~ 1", cw.Gamma(), {"y": [1, 4, 7]}).coefficients.round(4).tolist()
+    [0.25]
+    """
     return Family("Gamma", _link(link), np.square, _gamma_deviance, _POSITIVE, closed=False)
 
 
+@checks_names
 def inverse_gaussian(link: str | Link = "1/mu^2") -> Family:
-    """R's `inverse.gaussian`."""
+    """R's `inverse.gaussian`: positive responses, with variance mu^3.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.glm("y ~ 1", cw.inverse_gaussian(), {"y": [1, 2, 3]}).coefficients.round(4).tolist()
+    [0.25]
+    """
     return Family(
         "inverse.gaussian", _link(link), partial(_power, 3), _inverse_gaussian_deviance, _POSITIVE, closed=False
     )
 
 
+@checks_names
 def negative_binomial(theta: float, link: str | Link = "log") -> Family:
-    """MASS's `negative.binomial`, with variance mu + mu^2 / theta."""
+    """MASS's `negative.binomial`, with variance mu + mu^2 / theta. `theta` is given, not estimated.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.glm("y ~ 1", cw.negative_binomial(2), {"y": [0, 3, 9]}).coefficients.round(4).tolist()
+    [1.3863]
+    """
     if (theta := number(theta, "theta")) <= 0:
         raise InputError(f"theta must be positive, not {theta}.")
     variance, deviance = partial(_negative_binomial_variance, theta), partial(_negative_binomial_deviance, theta)
@@ -181,8 +229,14 @@ def _tweedie_deviance(power: float, y: Floats, mu: Floats) -> Floats:
     return 2 * (y**two / (one * two) - y * mu**one / one + mu**two / two)
 
 
+@checks_names
 def tweedie(var_power: float, link: str | Link = "log") -> Family:
-    """statmod's `tweedie`, with variance mu^var_power. A power of 1 is `poisson`, and 2 is `Gamma`."""
+    """statmod's `tweedie`, with variance mu^var_power. A power of 1 is `poisson`, and 2 is `Gamma`.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.glm("y ~ 1", cw.tweedie(1.5), {"y": [0, 2.5, 9.5]}).coefficients.round(4).tolist()
+    [1.3863]
+    """
     if (power := number(var_power, "var_power", 1)) in (1, 2):
         return poisson(link) if power == 1 else Gamma(link)
     variance, deviance = partial(_power, power), partial(_tweedie_deviance, power)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cvwrapr_py.arrays import Floats
+from cvwrapr_py.errors import InputTypeError
 
 EPS = float(np.finfo(float).eps)
 Map = Callable[[Floats], Floats]
@@ -15,12 +16,12 @@ Map = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class Link:
-    """A link, its inverse, and the inverse's derivative. `positive` links need eta > 0.
+    """A link, its inverse, and the inverse's derivative. Each maps an array. `positive` links need eta > 0.
 
     >>> import cvwrapr_py as cw
     >>> cube_root = cw.Link("cube root", lambda mu: mu ** (1 / 3), lambda eta: eta**3, lambda eta: 3 * eta**2)
-    >>> cw.poisson(link=cube_root).link.name
-    'cube root'
+    >>> cw.glm("y ~ 1", cw.poisson(link=cube_root), {"y": [6, 8, 10]}).coefficients.round(4).tolist()
+    [2.0]
     """
 
     name: str
@@ -28,6 +29,11 @@ class Link:
     linkinv: Map
     mu_eta: Map
     positive: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("linkfun", "linkinv", "mu_eta"):
+            if not callable(value := getattr(self, name)):
+                raise InputTypeError(f"{name} must be a function of an array, not a {type(value).__name__}.")
 
     def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
         if LINKS.get(self.name) is self:
@@ -91,12 +97,7 @@ LINKS = {
         Link("inverse", np.reciprocal, np.reciprocal, lambda eta: -1 / eta**2),
         Link("sqrt", np.sqrt, np.square, lambda eta: 2 * eta, positive=True),
         Link("1/mu^2", lambda mu: mu**-2, lambda eta: eta**-0.5, lambda eta: -0.5 * eta**-1.5, positive=True),
-        Link(
-            "logit",
-            lambda mu: np.log(mu / (1 - mu)),
-            _logit_inverse,
-            _logit_slope,
-        ),
+        Link("logit", lambda mu: np.log(mu / (1 - mu)), _logit_inverse, _logit_slope),
         Link(
             "probit",
             _normal_quantile,

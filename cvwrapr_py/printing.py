@@ -7,23 +7,28 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
-
-def _digits_needed(value: float, digits: int) -> tuple[int, int]:
-    """The significant digits left after dropping trailing zeros, and the power of ten."""
-    mantissa, power = f"{abs(value):.{digits - 1}e}".split("e")
-    return max(len(mantissa.replace(".", "").rstrip("0")), 1), int(power)
+_SPECIAL = {"inf": "Inf", "-inf": "-Inf", "nan": "NaN"}
 
 
 def format_numbers(values: Iterable[float], digits: int = 7) -> list[str]:
     """One format for all values, in which each shows `digits` digits. Fixed, unless that is wider."""
     numbers = [float(value) + 0.0 for value in values]
-    finite = [value for value in numbers if math.isfinite(value)] or [0.0]
-    needs = [_digits_needed(value, digits) for value in finite]
-    fixed = f".{max(0, *(count - power - 1 for count, power in needs))}f"
-    scientific = f".{max(count for count, _ in needs) - 1}e"
-    style = min((fixed, scientific), key=lambda spec: max(len(format(value, spec)) for value in finite))
-    special = {"inf": "Inf", "-inf": "-Inf", "nan": "NaN"}
-    return [special.get(str(value)) or format(value, style) for value in numbers]
+    finite = list(filter(math.isfinite, numbers))
+    spec, decimals, most, long_power = f".{digits - 1}e", 0, 0, False
+    for value in finite:
+        mantissa, _, power = format(abs(value), spec).partition("e")
+        # The digits after the point that are left once trailing zeros have gone.
+        count = len(mantissa[2:].rstrip("0"))
+        if count > most:
+            most = count
+        if count - int(power) > decimals:
+            decimals = count - int(power)
+        long_power |= len(power) > 3
+    fixed, scientific = (f".{decimals}f", f".{most}e")
+    ends = finite if long_power else (min(finite), max(finite)) if finite else (0.0,)
+    wider = max([len(format(end, fixed)) for end in ends]) > max([len(format(end, scientific)) for end in ends])
+    cells = [format(value, scientific if wider else fixed) for value in numbers]
+    return cells if len(finite) == len(numbers) else [_SPECIAL.get(cell, cell) for cell in cells]
 
 
 def format_column(values: Iterable[float], digits: int) -> list[str]:
@@ -44,10 +49,11 @@ class Printout(NamedTuple):
 
     def text(self) -> str:
         stub = [self.corner, *self.rows]
-        lines = [label.ljust(max(map(len, stub))) for label in stub]
+        width = max(map(len, stub))
+        lines = [label.ljust(width) for label in stub]
         for name, cells in self.columns:
             width = max(map(len, [name, *cells]))
-            lines = [f"{line} {cell:>{width}}" for line, cell in zip(lines, [name, *cells], strict=True)]
+            lines = [f"{line} {cell.rjust(width)}" for line, cell in zip(lines, [name, *cells], strict=True)]
         return "\n".join([*self.heading, *lines])
 
     def html(self) -> str:

@@ -57,7 +57,7 @@ class CVGlm(Frozen, Printable):
         return f"$K\n[1] {self.K}\n\n$delta\n[1] {' '.join(format_numbers(self.delta, digits))}"
 
 
-def _fitted_rows(model: FormulaModel, data: Any) -> Recipe:
+def fitted_rows(model: FormulaModel, data: Any) -> Recipe:
     """The model's recipe on just the rows that it used, once `data` is seen to hold them."""
     recipe, used = model.recipe, model.problem.frame.rows
     table, columns = Table(data), recipe.columns
@@ -202,7 +202,7 @@ def cv_glm(
     model, source = as_model(glmfit, "glmfit"), stream(rng)
     if cost is not None and not callable(cost):
         raise InputTypeError(f"cost must be a function of y and the predictions, not a {type(cost).__name__}.")
-    learner = FormulaLearner(_fitted_rows(model, data), reselect=flag(reselect, "reselect"))
+    learner = FormulaLearner(fitted_rows(model, data), reselect=flag(reselect, "reselect"))
     y = read_only(model.problem.response.y)
     n, count = len(y), _fold_count(K, len(y))
     if learner.recipe.selection:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from cvwrapr_py.formula.values import (
     constant,
     matrix,
     numbers,
+    quantiles,
     scalar,
     switch,
     vector,
@@ -41,26 +41,28 @@ def _polynomials(x: Floats, degree: int, steps: list[Floats]) -> Floats:
 
     `steps` holds those shares and the norms, in the order of use. If empty, it is filled from this x.
     """
-    known = iter(steps.copy())
-
-    def learnt(compute: Callable[..., Any], *arrays: Floats) -> Floats:
-        if (step := next(known, None)) is None:
-            steps.append(step := compute(*arrays))
-        return step
-
-    basis = np.empty((degree + 1, len(x)))
-    for k in range(degree + 1):
-        column = x * basis[k - 1] if k else np.ones(len(x))
-        # One pass leaves skewed data visibly short of orthogonal.
-        for _ in range(2 if k else 0):
-            column -= learnt(np.matmul, basis[:k], column) @ basis[:k]
-        basis[k] = column / learnt(np.linalg.norm, column)
+    learning, basis = not steps, np.empty((degree + 1, len(x)))
+    if learning:
+        steps.append(np.sqrt(len(x)))
+    basis[0], known = 1 / steps[0], iter(steps[1:])
+    for k in range(1, degree + 1):
+        column, before = x * basis[k - 1], basis[:k]
+        for _ in range(2):  # one pass leaves skewed data visibly short of orthogonal
+            shares = before.dot(column) if learning else next(known)
+            column -= shares.dot(before)
+            steps += [shares] * learning
+        norm = np.sqrt(column.dot(column)) if learning else next(known)
+        np.divide(column, norm, basis[k])
+        steps += [norm] * learning
     return basis
 
 
 @dataclass(frozen=True)
 class _Poly:
-    """`learnt` has a mean and the steps for each variable, and is None for raw powers."""
+    """`learnt` has a mean and the steps for each variable, and is None for raw powers.
+
+    The first call, which is on the training rows, fills the steps.
+    """
 
     degree: int
     count: int
@@ -98,15 +100,14 @@ def _poly(x: Value, *others: Value, degree: Value = ONE, raw: Value = FALSE) -> 
     _check_size(math.comb(len(arrays) + order, order) - 1, len(arrays[0]))
     if switch(raw, "raw"):
         return _Poly(order, len(arrays), None)
-    learnt = []
+    learnt: list[tuple[float, list[Floats]]] = []
     for array in arrays:
         if not np.isfinite(array).all():
             raise InputError("missing and infinite values are not allowed. Drop those rows, or use raw = TRUE.")
-        if order >= (distinct := len(np.unique(array))):
+        # The first rows mostly settle it, which saves sorting them all.
+        if order >= len(set(array[: 4 * order].tolist())) and order >= (distinct := len(np.unique(array))):
             raise InputError(f"degree must be less than the number of distinct values, which is {distinct}.")
-        steps: list[Floats] = []
-        _polynomials(array - array.mean(), order, steps)
-        learnt.append((array.mean(), steps))
+        learnt.append((array.sum() / len(array), []))
     return _Poly(order, len(arrays), tuple(learnt))
 
 
@@ -156,20 +157,21 @@ class _Spline:
         inside = np.clip(array, self.knots[0], self.knots[-1])
         columns = self.derivative(inside, 0)
         beyond = np.flatnonzero(array != inside)
-        columns[:, beyond] += self.derivative(inside[beyond], 1) * (array - inside)[beyond]
+        if len(beyond):
+            columns[:, beyond] += self.derivative(inside[beyond], 1) * (array - inside)[beyond]
         return matrix(columns)
 
     def derivative(self, x: Floats, order: int) -> Floats:
         from scipy.interpolate import BSpline
 
-        return BSpline(self.knots, self.combinations, self.degree)(x, nu=order).T
+        return BSpline.construct_fast(self.knots, np.ascontiguousarray(self.combinations), self.degree)(x, nu=order).T
 
 
 def _quantile_knots(x: Floats, count: int, low: float, high: float) -> Floats:
     inside = x[(x >= low) & (x <= high)]
     if not len(inside):
         raise InputError("no value lies between the boundary knots.")
-    knots = np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1])
+    knots = quantiles(inside, np.arange(1, count + 1, dtype=np.float64) / (count + 1))
     for end, nearest in ((low, np.min), (high, np.max)):
         if (tied := knots == end).any():
             if tied.all():
@@ -208,7 +210,7 @@ def _b_splines(
             warn(FitWarning(f"df = {wanted} is too small for this spline, so {least} was used."))
         _check_size(wanted, wanted + len(array))
         inner = _quantile_knots(array, max(wanted - least, 0), low, high)
-    every = np.r_[np.full(degree + 1, low), inner, np.full(degree + 1, high)]
+    every = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
     return _Spline(every, degree, np.eye(len(inner) + degree + 1)[:, 1 - has_intercept :], natural=False)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.values import Labels, Value, as_labels, numbers, with_known_levels
+from cvwrapr_py.formula.values import Labels, Numbers, Value, as_labels, numbers, with_known_levels
 
 _MAX_ORDERED_LEVELS = 95  # R's limit
 _LOGICAL = {"0": "FALSE", "1": "TRUE"}
@@ -39,6 +39,14 @@ def is_categorical(value: Value) -> bool:
     return isinstance(value, Labels) or value.kind == "logical"
 
 
+def shape_of(value: Value) -> tuple[str, tuple[str, ...]]:
+    """All that a coding depends on: the kind, and the levels or the names of a matrix's columns."""
+    if isinstance(value, Numbers):
+        return value.kind, value.names or ()
+    # R makes text a factor only now, after incomplete rows have gone.
+    return value.kind, (value.drop_unused() if value.kind == "text" else value).levels
+
+
 @dataclass(frozen=True)
 class Coding:
     """A factor with no `contrasts` gets an indicator for each of its last `len(suffixes)` levels."""
@@ -49,19 +57,19 @@ class Coding:
 
     @classmethod
     def learn(cls, value: Value, label: str, all_levels: bool) -> Coding:
-        if isinstance(value, Labels):
-            # R makes text a factor only now, after incomplete rows have gone.
-            levels = (value.drop_unused() if value.kind == "text" else value).levels
-        elif value.kind == "logical":
-            levels = ("FALSE", "TRUE")
-        else:
-            return cls(value.names if value.names and len(value.names) > 1 else ("",))
+        return cls.of(*shape_of(value), label, all_levels)
+
+    @classmethod
+    def of(cls, kind: str, names: tuple[str, ...], label: str, all_levels: bool) -> Coding:
+        if kind in ("double", "integer"):
+            return cls(names if len(names) > 1 else ("",))
+        levels = ("FALSE", "TRUE") if kind == "logical" else names
         if len(levels) < 2:
             found = f"only the level {levels[0]!r}" if levels else "no levels"
             error = OneLevel(f"{label} has {found} in the complete rows, and a factor needs at least 2.")
             error.label, error.levels = label, levels
             raise error
-        if all_levels or value.kind != "ordered":
+        if all_levels or kind != "ordered":
             return cls(levels if all_levels else levels[1:], levels)
         if len(levels) > _MAX_ORDERED_LEVELS:
             raise InputError(

@@ -6,18 +6,19 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import FitWarning, warn
-from cvwrapr_py.formula.contrasts import Coding, is_categorical
+from cvwrapr_py.formula.contrasts import Coding, is_categorical, shape_of
 from cvwrapr_py.formula.frame import ModelFrame
+from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.terms import Term, Terms
-from cvwrapr_py.formula.values import ONE
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.threads import core_count, thread_map
 
@@ -58,15 +59,12 @@ def factors_in(frame: ModelFrame) -> set[int]:
 
 @dataclass(frozen=True)
 class Design:
-    """The codings' columns are the parts, numbered in turn. Each of `columns` is a product of parts.
+    """The codings' columns are the parts, numbered in turn. `parts` has those of each variable of the `coded` terms."""
 
-    `spans` has the columns of each coded term.
-    """
-
+    terms: Terms
+    coded: tuple[tuple[int, ...], ...]
     codings: tuple[tuple[int, Coding], ...]
-    columns: list[tuple[int, ...]]
-    names: list[str]
-    spans: dict[tuple[int, ...], range]
+    parts: dict[int, range]
 
     @classmethod
     def learn(cls, terms: Terms, frame: ModelFrame) -> Design:
@@ -74,41 +72,50 @@ class Design:
 
     @classmethod
     def of(cls, terms: Terms, coded: list[tuple[int, ...]], frame: ModelFrame) -> Design:
-        if all(value.array.ndim == 1 and not is_categorical(value) for value in frame.values.values()):
-            design = _plain_design(terms, tuple(coded))
-            _check_size(frame.n, len(design.columns))
-            return design
-        return cls._from_values(terms, coded, frame)
+        design = _design(terms, tuple(coded), tuple(frame.values), tuple(map(shape_of, frame.values.values())))
+        check_fits(frame.n * design.width, f"A model matrix of {frame.n:,} rows and {design.width:,} columns")
+        return design
 
-    @classmethod
-    def _from_values(cls, terms: Terms, coded: Sequence[tuple[int, ...]], frame: ModelFrame) -> Design:
-        codings, parts = [], {}
-        part_names: list[str] = []
-        for key in dict.fromkeys(itertools.chain.from_iterable(coded)):
-            position = max(key, ~key)
-            label = terms.names[position]
-            coding = Coding.learn(frame.values[position], label, all_levels=key < 0)
-            codings.append((position, coding))
-            parts[key] = range(len(part_names), len(part_names) + len(coding.suffixes))
-            part_names += [label + suffix for suffix in coding.suffixes]
+    @functools.cached_property
+    def spans(self) -> dict[tuple[int, ...], range]:
+        """The columns of each coded term."""
+        widths = (math.prod(len(self.parts[key]) for key in term) for term in self.coded)
+        ends = itertools.pairwise(itertools.accumulate(widths, initial=int(self.terms.intercept)))
+        return dict(zip(self.coded, itertools.starmap(range, ends), strict=True))
 
-        wide = {key for key, numbers in parts.items() if len(numbers) > 1}
-        widths = (1 if wide.isdisjoint(t) else math.prod(len(parts[key]) for key in t) for t in coded)
-        _check_size(frame.n, terms.intercept + sum(widths))
+    @functools.cached_property
+    def width(self) -> int:
+        return self.spans[self.coded[-1]].stop if self.coded else int(self.terms.intercept)
 
-        columns: list[tuple[int, ...]] = [()] * terms.intercept
-        first_part = {key: numbers[0] for key, numbers in parts.items()}.__getitem__
-        spans = {}
-        for term in coded:
-            start = len(columns)
-            if wide.isdisjoint(term):
-                columns.append(tuple(map(first_part, term)))
-            else:
-                # The first variable's parts vary fastest.
-                columns += [c[::-1] for c in itertools.product(*map(parts.__getitem__, reversed(term)))]
-            spans[term] = range(start, len(columns))
-        names = [":".join(map(part_names.__getitem__, column)) or "(Intercept)" for column in columns]
-        return cls(tuple(codings), columns, names, spans)
+    @functools.cached_property
+    def columns(self) -> list[tuple[int, ...]]:
+        """Each is a product of parts, of which the first variable's vary fastest."""
+        products = (itertools.product(*map(self.parts.__getitem__, reversed(term))) for term in self.coded)
+        return [()] * self.terms.intercept + [column[::-1] for column in itertools.chain.from_iterable(products)]
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        parts = [self.terms.names[position] + end for position, coding in self.codings for end in coding.suffixes]
+        return [":".join(map(parts.__getitem__, column)) or "(Intercept)" for column in self.columns]
+
+    @functools.cached_property
+    def reads(self) -> list[str]:
+        """The names that the columns and the offsets are computed from."""
+        return self._names_in(position for position, _ in self.codings)
+
+    @functools.cached_property
+    def reads_by_type(self) -> list[str]:
+        """Those whose type matters, which is all but plain numbers."""
+        nodes = self.terms.variables
+        return self._names_in(i for i, coding in self.codings if coding.levels or not isinstance(nodes[i], Name))
+
+    def _names_in(self, positions: Iterable[int]) -> list[str]:
+        nodes = (self.terms.variables[position] for position in (*positions, *self.terms.offsets))
+        return list(dict.fromkeys(itertools.chain.from_iterable(map(names_in, nodes))))
+
+    @functools.cached_property
+    def _has_factors(self) -> bool:
+        return any(coding.levels for _, coding in self.codings)
 
     @functools.cached_property
     def _index(self) -> pd.Index:
@@ -122,7 +129,6 @@ class Design:
     def apply(self, frame: ModelFrame) -> Floats:
         parts = [part for position, coding in self.codings for part in coding.apply(frame.values[position])]
         out = np.empty((len(self.columns), frame.n))
-        has_factors = any(coding.levels for _, coding in self.codings)
 
         def fill(numbers: range) -> None:
             for j in numbers:
@@ -133,19 +139,24 @@ class Design:
                     row = np.multiply(parts[column[0]], parts[column[1]], out[j])
                     for part in column[2:]:
                         row *= parts[part]
-                if has_factors:
+                if self._has_factors:
                     row += 0.0  # or a negative number times an indicator would print as -0.0
 
-        threads = core_count() if frame.n > _MANY_ROWS else 1
-        list(thread_map(fill, [range(first, len(out), threads) for first in range(threads)], threads))
+        if frame.n > _MANY_ROWS:
+            threads = core_count()
+            list(thread_map(fill, [range(first, len(out), threads) for first in range(threads)], threads))
+        else:
+            fill(range(len(out)))
         return out.T
 
 
-def _check_size(rows: int, columns: int) -> None:
-    check_fits(rows * columns, f"A model matrix of {rows:,} rows and {columns:,} columns")
-
-
-@functools.lru_cache(maxsize=64)
-def _plain_design(terms: Terms, coded: tuple[tuple[int, ...], ...]) -> Design:
-    """With only vectors of numbers, the design is the same for any rows."""
-    return Design._from_values(terms, coded, ModelFrame(dict.fromkeys(terms.used, ONE), None, 1))
+@functools.lru_cache(maxsize=32)  # a loop over folds meets the same variables again and again
+def _design(terms: Terms, coded: tuple[tuple[int, ...], ...], positions: tuple[int, ...], shapes: Any) -> Design:
+    shape_at, codings, parts, count = dict(zip(positions, shapes, strict=True)), [], {}, 0
+    for key in dict.fromkeys(itertools.chain.from_iterable(coded)):
+        position = max(key, ~key)
+        kind, names = shape_at[position]
+        coding = Coding.of(kind, names, terms.names[position], all_levels=key < 0)
+        codings.append((position, coding))
+        parts[key] = range(count, count := count + len(coding.suffixes))
+    return Design(terms, coded, tuple(codings), parts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Iterator
@@ -77,6 +78,10 @@ class Call:
     tags: tuple[str, ...]
 
     def __str__(self) -> str:
+        return self._text
+
+    @functools.cached_property
+    def _text(self) -> str:
         pairs = zip(self.tags, self.args, strict=True)
         return f"{self.function}({', '.join(f'{Name(t)} = {a}' if t else str(a) for t, a in pairs)})"
 
@@ -85,8 +90,9 @@ Node = Name | Constant | Operation | Call
 
 
 def names_in(node: Node) -> Iterator[str]:
-    if isinstance(node, Name):
-        yield node.text
-    elif not isinstance(node, Constant):
-        for arg in node.args:
-            yield from names_in(arg)
+    waiting = [node]  # a sum may have more terms than Python has stack frames
+    while waiting:
+        if isinstance(node := waiting.pop(), Name):
+            yield node.text
+        elif not isinstance(node, Constant):
+            waiting += reversed(node.args)

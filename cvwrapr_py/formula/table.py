@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +12,11 @@ import pandas as pd
 
 from cvwrapr_py.arrays import Bools, Ints
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.formula.values import Labels, Numbers, Value, by_row, common_text, level_text, matrix, take, text
+from cvwrapr_py.formula.columns import DTYPE_KINDS, copied, normalised, read, read_like
+from cvwrapr_py.formula.values import Labels, Numbers, Value, by_row, common_text, take
 from cvwrapr_py.inputs.arguments import nearest
-from cvwrapr_py.inputs.numeric import as_floats
 from cvwrapr_py.inputs.tables import check_rows, check_same_order, foreign, is_pandas, row_count, take_rows
 
-# By the names that pandas gives to what an object column holds.
-_NUMBER_KINDS: dict[str, Any] = {"boolean": "logical", "integer": "integer"}
-_NUMBER_KINDS |= dict.fromkeys(("floating", "mixed-integer-float", "integer-na", "decimal", "empty"), "double")
-_DTYPE_KINDS: dict[str, Any] = {"b": "logical", "i": "integer", "u": "integer", "f": "double"}
 _SMALL = 500_000
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
@@ -37,10 +33,13 @@ class Table:
             self._columns, labels, self._index = self._data, data.columns.tolist(), self._data.index
         elif isinstance(data, Mapping):
             self._index = _dict_index(data)
-            self._data = self._columns = {name: _copied(c) for name, c in data.items()} if copy else data
+            self._data = self._columns = {name: copied(c) for name, c in data.items()} if copy else data
             labels = list(data)
         elif hasattr(frame := foreign(data), "columns"):
-            self._data, self._borrowed = (frame := frame.clone() if copy else frame).to_native(), copy
+            self._borrowed = copy and math.prod(frame.shape) > _SMALL
+            if copy:
+                frame = frame.clone() if self._borrowed else foreign(copied(data))
+            self._data = frame.to_native()
             self._columns, labels, self._index = frame.to_dict(), frame.columns, pd.RangeIndex(len(frame))
         else:
             raise InputTypeError(
@@ -65,20 +64,26 @@ class Table:
 
     def _position(self, name: str) -> int:
         if name not in self._positions:
-            raise InputError(f"{self.argument} has no column {name!r}.{nearest(name, self.names)}")
+            hint = " It is in the index: use reset_index()." if name in self.index.names else nearest(name, self.names)
+            raise InputError(f"{self.argument} has no column {name!r}.{hint}")
         if len(self._given) > len(self.names) and (count := self._given.count(name)) > 1:
             raise InputError(f"{self.argument} has {count} columns named {name!r}.")
         return self._positions[name]
 
     def _column(self, name: str) -> Any:
-        return _normalised(self._columns[self._labels[self._position(name)]], name)
+        return normalised(self._columns[self._labels[self._position(name)]], name)
 
     def _read(self, name: str) -> Value:
+        position = self._position(name)
         if self._plain is None:
             self._plain = _plain_columns(self._data) if isinstance(self._data, pd.DataFrame) else {}
-        value = self._plain.get(self._position(name)) or _read(self._column(name), name)
-        # The caller may hold the array behind a column.
-        return replace(value, array=value.array.copy()) if self._borrowed and isinstance(value, Numbers) else value
+        if value := self._plain.get(position):
+            return value
+        column = self._columns[self._labels[position]]
+        found = read(normalised(column, name), name)
+        # The caller may hold the array behind a column, and pandas never copies Arrow's.
+        shared = self._borrowed or (isinstance(column, pd.Series) and isinstance(column.dtype, pd.ArrowDtype))
+        return replace(found, array=found.array.copy()) if shared and isinstance(found, Numbers) else found
 
     def value(self, name: str) -> Value:
         """It may share memory with the caller's data."""
@@ -101,6 +106,17 @@ class Table:
 
     def take(self, rows: Ints) -> Table:
         return _Rows(self, rows)
+
+    def require(self, names: Iterable[str]) -> None:
+        """Lists the columns that are lacking, if there are several. One alone gets a hint when it is read."""
+        if len(lacking := [name for name in names if name not in self._positions]) > 1:
+            more = f" and {len(lacking) - 10} more" * (len(lacking) > 10)
+            raise InputError(f"{self.argument} lacks the columns {lacking[:10]}{more}, which the fit has.")
+
+    def conform(self, fitted: Table, names: Iterable[str]) -> None:
+        """From now on, these columns have the types that they have in `fitted`."""
+        for name in names:
+            self._values[name] = read_like(self.value(name), fitted.value(name), name)
 
 
 class _Rows(Table):
@@ -136,11 +152,7 @@ def _plain_columns(frame: pd.DataFrame) -> dict[int, Numbers]:
     if len(kinds) < min(p, 12):
         return {}
     block = np.ascontiguousarray((frame if len(kinds) == p else frame.take(list(kinds), axis=1)).to_numpy(float).T)
-    return {j: Numbers(column, _DTYPE_KINDS[kind]) for (j, kind), column in zip(kinds.items(), block, strict=True)}
-
-
-def _copied(column: Any) -> Any:
-    return column.copy() if hasattr(column, "copy") else copy.copy(column)
+    return {j: Numbers(column, DTYPE_KINDS[kind]) for (j, kind), column in zip(kinds.items(), block, strict=True)}
 
 
 def _take_column(column: Any, rows: Ints) -> Any:
@@ -157,60 +169,3 @@ def _dict_index(data: Mapping[Any, Any]) -> pd.Index:
         check_rows(column, name, n, first)
     check_same_order(**named)
     return next((column.index for column in named.values() if is_pandas(column)), pd.RangeIndex(n))
-
-
-def _normalised(column: Any, name: str) -> Any:
-    """The column in a pandas or NumPy container. A dict can hold a matrix as one column."""
-    if isinstance(column, pd.Series):
-        return column.array.__arrow_array__().to_pandas() if isinstance(column.dtype, pd.ArrowDtype) else column
-    if type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in _DTYPE_KINDS:
-        return column
-    if (wrapped := foreign(column)) is not None and len(wrapped.shape) == 1:
-        return _from_foreign(wrapped)
-    if len(getattr(column, "shape", ())) > 1:
-        array = as_floats(column, f"data[{name!r}]")
-        if array.ndim > 2:
-            raise InputError(f"data[{name!r}] must be a vector or a matrix, but has shape {array.shape}.")
-        return array
-    return column.to_pandas() if type(column).__module__.startswith("pyarrow") else pd.Series(column)
-
-
-def _from_foreign(series: Any) -> Any:
-    if series.implementation.is_pyarrow():
-        return series.to_native().to_pandas()
-    if series.dtype.is_nested():
-        return pd.Series(series.to_list(), dtype=object)
-    if hasattr(series.dtype, "categories"):
-        return pd.Categorical(series.to_numpy(), series.dtype.categories)
-    return series.to_numpy()
-
-
-def _read(column: Any, name: str) -> Value:
-    if column.ndim == 2:
-        return matrix(column.T)
-    dtype = column.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        factor = Labels(
-            (column.array if isinstance(column, pd.Series) else column).codes.astype(np.int64), "factor", ()
-        )
-        factor = factor.renamed([level_text(level) for level in dtype.categories.tolist()])
-        return replace(factor, kind="ordered") if dtype.ordered else factor
-    if dtype.kind in _DTYPE_KINDS:
-        plain = isinstance(dtype, np.dtype) and isinstance(column, pd.Series)
-        return Numbers(as_floats(column.values if plain else column, name), _DTYPE_KINDS[dtype.kind])
-    try:
-        codes, distinct = pd.factorize(column.array if isinstance(column, pd.Series) else column)
-    except TypeError:
-        found = "unhashable"
-    else:
-        distinct = np.asarray(distinct if dtype.kind in "OU" else pd.Index(distinct), dtype=object)
-        found = pd.api.types.infer_dtype(distinct)
-    if found == "string":
-        return text(codes, distinct.tolist())
-    if found in _NUMBER_KINDS:
-        return Numbers(np.append(distinct.astype(float), np.nan)[codes], _NUMBER_KINDS[found])
-    what = "mixed" if found.startswith("mixed") else found
-    raise InputTypeError(
-        f"data has {what} values in column {name!r}, where a formula needs numbers, booleans, text or "
-        "categories. Convert the column, or leave it out with a minus."
-    )

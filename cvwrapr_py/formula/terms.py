@@ -20,6 +20,8 @@ from cvwrapr_py.inputs.memory import check_fits
 _ALGEBRA = {op.symbol: op.to_terms for op in DefaultOperatorResolver().operators if op.arity == 2}
 # A term's bookkeeping takes about the memory of this many numbers.
 _TERM_SIZE = 50
+# More would take minutes to expand, however few the rows.
+_MOST_TERMS = 1_000_000
 TOO_DEEP = "formula is nested too deeply."
 
 
@@ -62,13 +64,6 @@ class Terms:
     def shared_with(self, other: Terms) -> list[Term]:
         theirs = {frozenset(other.names[i] for i in term) for term in other.terms}
         return [term for term in self.terms if frozenset(self.names[i] for i in term) in theirs]
-
-    def without_dot(self, formula: str) -> str:
-        """A formula with the same terms, labels and rows as `formula`, which these terms came from."""
-        if not self.has_dot:
-            return formula
-        unused = [i for i in range(self.has_response, len(self.names)) if i not in self.used and i not in self.offsets]
-        return self.text() + "".join(f" - {self._enclosed[i]}" for i in unused)
 
     @functools.cached_property
     def _enclosed(self) -> list[str]:
@@ -128,7 +123,9 @@ class _Expansion:
                 return self.sum(node, adding)
             case Operation("^", (base, power)):
                 return self.power(self.expand(base, adding), power)
-            case Operation(":" | "*" | "/" | "%in%" as symbol, (left, right)):
+            case Operation("*", _):
+                return self.crossed(node, adding)
+            case Operation(":" | "/" | "%in%" as symbol, (left, right)):
                 return _combine(symbol, self.expand(left, adding), self.expand(right, adding))
         return OrderedSet([self.variable(node)])
 
@@ -144,6 +141,29 @@ class _Expansion:
             terms = _ALGEBRA[symbol](terms, OrderedSet(itertools.chain(*parts)))
         return terms
 
+    def crossed(self, node: Node, adding: bool) -> Collection[Term]:
+        """A chain of stars doubles at each link, so its size is checked before the first."""
+        nodes = []
+        while isinstance(node, Operation) and node.symbol == "*":
+            node, last = node.args
+            nodes.append(last)
+        parts = [self.expand(part, adding) for part in (node, *reversed(nodes))]
+        seen: set[int] = set()
+        least = 1
+        for part in parts:
+            if seen.isdisjoint(variables := set(itertools.chain(*part))):
+                least *= len(part) + 1
+            seen |= variables
+        self.check_size(least - 1)
+        return functools.reduce(functools.partial(_combine, "*"), parts)
+
+    def check_size(self, terms: int) -> None:
+        least = min(terms, 10**18)  # keeps an astronomical count within a float
+        request = f"A model matrix of {self.rows:,} rows and at least {least:,} columns"
+        check_fits(least * (self.rows + _TERM_SIZE), request)
+        if least > _MOST_TERMS:
+            raise InputError(f"formula has at least {least:,} terms, and the limit is {_MOST_TERMS:,}.")
+
     def power(self, base: Collection[Term], power: Node) -> Collection[Term]:
         """By repeated products, since formulaic's own power visits len(base) ** power of them."""
         if not (isinstance(power, Constant) and isinstance(power.value, float | int) and 2 <= power.value < math.inf):
@@ -153,10 +173,7 @@ class _Expansion:
             )
         order = int(power.value)
         mains = sum(len(term) == 1 for term in base)
-        # The cap keeps an astronomical count within a float.
-        least = min(sum(math.comb(mains, k) for k in range(1, min(order, mains) + 1)), 10**18)
-        request = f"A model matrix of {self.rows:,} rows and at least {least:,} columns"
-        check_fits(least * (self.rows + _TERM_SIZE), request)
+        self.check_size(sum(math.comb(mains, k) for k in range(1, min(order, mains) + 1)))
         terms = OrderedSet(a * b for a, b in itertools.combinations_with_replacement(base, 2))
         for _ in range(order - 2):
             previous, terms = terms, _combine(":", base, terms)
@@ -201,7 +218,7 @@ def expand_terms(response: Node | None, right: Node, columns: Sequence[str], row
 
 def parse_terms(formula: str, columns: tuple[str, ...] = (), rows: int = 0) -> Terms:
     """`columns` is what `.` stands for. `rows` lets a hopeless formula be refused before it is expanded."""
-    return _parse_terms(formula, columns if "." in formula else (), rows if "^" in formula else 0)
+    return _parse_terms(formula, columns if "." in formula else (), rows if "^" in formula or "*" in formula else 0)
 
 
 @functools.lru_cache(maxsize=64)  # a loop over folds fits the same formulas again and again

@@ -60,6 +60,8 @@ class Labels:
 
     def drop_unused(self) -> Labels:
         used = np.bincount(self.array + 1, minlength=len(self.levels) + 1)[1:]
+        if np.count_nonzero(used) == len(used):
+            return self
         return self.with_levels(level for level, count in zip(self.levels, used, strict=True) if count)
 
 
@@ -87,16 +89,18 @@ def matrix(columns: Floats) -> Numbers:
 
 
 def text(codes: Ints, labels: Sequence[str]) -> Labels:
-    distinct = frozenset(labels)
-    return Labels(codes, "text", tuple(labels)).with_levels(
-        (_few_sorted if len(labels) < 100 else sort_levels)(distinct)
-    )
+    levels, places = (_collated if len(labels) < 100 else _collated.__wrapped__)(tuple(labels))
+    return Labels(places[codes], "text", levels)
 
 
 @functools.lru_cache(maxsize=256)
-def _few_sorted(labels: frozenset[str]) -> tuple[str, ...]:
-    """Collation is slow beside a small fit, and a loop over folds meets the same labels each time."""
-    return tuple(sort_levels(labels))
+def _collated(labels: tuple[str, ...]) -> tuple[tuple[str, ...], Ints]:
+    """The sorted levels, and each label's place among them, with a last -1 for what is missing.
+
+    Collation is slow beside a small fit, and a loop over folds meets the same labels each time.
+    """
+    levels = tuple(sort_levels(set(labels)))
+    return levels, Labels(np.append(np.arange(len(labels)), -1), "text", labels).codes_in(levels)
 
 
 def constant(value: bool | int | float | str | None) -> Value:
@@ -121,6 +125,11 @@ def vector(value: Value) -> Floats:
     if array.ndim == 2 and len(array) > 1:
         raise InputError(f"it needs a vector, but got a matrix of {len(array)} columns.")
     return array.reshape(-1)
+
+
+def quantiles(x: Floats, shares: Floats) -> Floats:
+    """R's default kind. `np.quantile` takes longer than a small fit."""
+    return np.interp(shares * (len(x) - 1), np.arange(len(x)), np.sort(x))
 
 
 def scalar(value: Value, name: str) -> float:

@@ -41,7 +41,7 @@ class FormulaLearner:
             for name in recipe.arrays:
                 check_arrays_follow(recipe, table, name)
             # A dot keeps the meaning that it had, whatever other columns there are now.
-            recipe = replace(recipe, formula=recipe.terms.without_dot(recipe.formula), table=table)
+            recipe = replace(recipe, formula=recipe.written, table=table)
         self.recipe = recipe if reselect else replace(recipe, selection=None)
         self.weights = None if weights is None else as_weights(weights, recipe.table.n, "data")
         self.classes = response_classes(recipe)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.cv.cv_glm import _fitted_rows
+from cvwrapr_py.cv.cv_glm import fitted_rows
 from cvwrapr_py.errors import InputTypeError
 from cvwrapr_py.formula.parser import parse, parse_expression
 from cvwrapr_py.formula.table import Table
@@ -97,7 +97,7 @@ def _called_back(t: Translation, cost: Callable[..., Any]) -> Any:
 
 def cv_glm_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
     model = given["glmfit"]
-    recipe = _fitted_rows(model, given["data"])
+    recipe = fitted_rows(model, given["data"])
     if recipe.function == "lm":
         t.notes.append("R was given the lm as a gaussian glm, since cv.glm gives NaN for an lm.")
     if model.problem.frame.rows is not None:

@@ -52,7 +52,7 @@ def _tested(test: str | None, df: Floats, gains: Floats, left: tuple[Floats, Flo
 
 def _score(model: FormulaModel, smaller: Fit, xt: Floats) -> float:
     """Rao's statistic: how much of the smaller model's working residuals the larger one's columns explain."""
-    working = (model.problem.response.y - smaller.mu) / model.family.link.mu_eta(smaller.eta)
+    working = model.problem.response.working_residuals(smaller.eta, smaller.mu)
     effects = solve(xt, working, smaller.weights, tolerance(model.recipe)).effects[int(model.problem.terms.intercept) :]
     return float(effects @ effects)
 

@@ -65,11 +65,12 @@ def fit_batch(basis: Basis, response: Response, priors: Floats, control: Control
         mu = link.linkinv(eta)
         deviance = priors @ response.unit_deviances(mu)
         for iteration in range(min(control.maxit, _MOST_ITERATIONS)):
-            weights, scores = response.family.variance(mu), response.y - mu
-            if not response.is_canonical:
-                slope = link.mu_eta(eta)
-                ratio = slope / weights
-                weights, scores = slope * ratio, scores * ratio
+            scores = response.y - mu
+            if response.is_canonical:  # the slope of the mean is its variance
+                weights = response.family.variance(mu)
+            else:
+                weights, slope = response.information(eta, mu)
+                scores *= weights / slope
             if not iteration:  # the start is no combination of the columns
                 scores += weights * response.less_offset(eta)
                 eta = response.plus_offset(np.zeros(len(eta)))

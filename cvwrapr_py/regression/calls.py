@@ -30,6 +30,8 @@ def as_model(model: Any, name: str = "model") -> FormulaModel:
 def _family(family: Any) -> Family:
     if isinstance(family, str):
         return getattr(families, choice(family.replace("_", "."), "family", _FAMILIES).replace(".", "_"))()
+    if family is families.negative_binomial or family is families.tweedie:
+        raise InputTypeError(f"family {family.__name__} needs its parameter, as in {family.__name__}(1.5).")
     if not (isinstance(family, Family) or callable(family)):
         raise InputTypeError(
             f"family must be a name such as 'binomial' or a family object, not a {type(family).__name__}. "
@@ -127,7 +129,7 @@ def update(
     table = recipe.table if data is None else Table(data, copy=True)
     changes: dict[str, Any] = {"table": table, "selection": None}
     if formula is not None:
-        changes |= {"formula": updated(recipe.terms, formula_text(formula)), "start": None}
+        changes |= {"formula": updated(recipe.terms, formula_text(formula), table.n), "start": None}
     if (family is not None or control is not None) and recipe.function == "lm":
         raise InputError("family and control are for a glm, and this model is an lm.")
     if family is not None:

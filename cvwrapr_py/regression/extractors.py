@@ -11,6 +11,7 @@ import pandas as pd
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.inputs.arguments import checks_names, number
+from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.printing import format_numbers
 from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.criteria import extract_aic, parameter_count
@@ -145,6 +146,7 @@ def vcov(model: FormulaModel) -> pd.DataFrame:
     [-0.175, 0.07]
     """
     solution, names = as_model(model).fit.solution, model.problem.design.names
+    check_fits(2 * len(names) ** 2, f"The covariance matrix of {len(names):,} coefficients")
     matrix, inverse = np.full((len(names), len(names)), np.nan), solution.inverse()
     matrix[np.ix_(solution.kept, solution.kept)] = model.dispersion * (inverse @ inverse.T)
     return pd.DataFrame(matrix, names, names)

@@ -42,8 +42,7 @@ def has_converged(deviance: Any, previous: Any, control: Control) -> Any:
 
 def working_weights(response: Response, eta: Floats, mu: Floats) -> tuple[Floats, Floats]:
     """And the slope of the mean."""
-    slope = response.family.link.mu_eta(eta)
-    weights = slope * slope / response.family.variance(mu)
+    weights, slope = response.information(eta, mu)
     return weights if response.weights is None else weights * response.weights, slope
 
 
@@ -56,22 +55,27 @@ def first_weights(response: Response) -> Floats | None:
         return working_weights(response, eta, response.family.link.linkinv(eta))[0]
 
 
-def fit(xt: Floats, response: Response, recipe: Recipe, start: Floats | None = None) -> Fit:
+def fit(xt: Floats, response: Response, recipe: Recipe, start: Floats | None = None, eta: Floats | None = None) -> Fit:
+    """Iterations begin at the coefficients `start`, or else at the linear predictor `eta`, or else at R's default."""
     if not response.count:
         raise InputError("weights are all zero in the rows that the fit uses.")
     with own_threads(xt.size), np.errstate(all="ignore"):
         if not response.is_linear:
-            return _reweighted(xt, response, recipe, start)
+            return _reweighted(xt, response, recipe, start, eta)
         solution = solve(xt, response.less_offset(response.y), response.weights, tolerance(recipe))
         mu = response.plus_offset(solution.coefficients @ xt)
-        deviance = response.deviance(mu)
+        exact = recipe.function == "lm" and len(solution.kept) >= response.count
+        deviance = 0.0 if exact else response.deviance(mu)
         # R would solve a second time, only to find that nothing changes.
         return Fit(solution, mu, mu, deviance, response.weights, 2 - has_converged(deviance, 0, recipe.control))
 
 
-def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats | None) -> Fit:
+def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats | None, eta: Floats | None) -> Fit:
     control, inverse = recipe.control, response.family.link.linkinv
-    eta = response.start() if previous is None else response.plus_offset(previous @ xt)
+    if previous is not None:
+        eta = response.plus_offset(previous @ xt)
+    elif eta is None:
+        eta = response.start()
     mu = inverse(eta)
     if not (np.isfinite(eta).all() and response.valid(eta, mu)):
         raise InputError(_NO_START)
@@ -110,4 +114,4 @@ def pearson_dispersion(response: Response, fit: Fit) -> float:
         return np.nan
     if response.is_linear or fit.weights is None:
         return fit.deviance / df
-    return float(fit.weights @ np.square((response.y - fit.mu) / response.family.link.mu_eta(fit.eta))) / df
+    return float(fit.weights @ np.square(response.working_residuals(fit.eta, fit.mu))) / df

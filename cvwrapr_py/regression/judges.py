@@ -33,7 +33,10 @@ class _PoolJudge:
         return [self.pool.positions([span for i, span in pairs if i != term]) for term in terms.tolist()]
 
     def _offered(self, terms: Ints) -> tuple[list[range], list[range]]:
-        """As in R, the model's terms and the new ones are coded as they would be all together."""
+        """As in R, the model's terms and the new ones are coded as they would be all together.
+
+        That can take columns from an interaction that lacks a main effect. Gains count from what is left.
+        """
         spans = self.pool.spans(np.concatenate([self.current, terms]))
         return spans[: len(self.current)], spans[len(self.current) :]
 
@@ -68,14 +71,15 @@ class LinearJudge(_PoolJudge):
         left = rotated[len(kept) :, -1]
         return len(kept), float(left @ left)
 
-    def _moves(self, ranks: Ints, deviances: Floats) -> Moves:
+    def _moves(self, ranks: Ints, deviances: Floats, base: float | None = None) -> Moves:
+        """Changes count from the deviance `base`, or else from the current model's."""
         state, n = self.state, len(self.pool.response.y)
-        return Moves(
-            ranks, deviances, state.aic + n * np.log(deviances / state.deviance) + self.k * (ranks - state.rank)
-        )
+        changes = n * np.log(deviances / (state.deviance if base is None else base))
+        return Moves(ranks, deviances, state.aic + changes + self.k * (ranks - state.rank))
 
     def drops(self, terms: Ints) -> Moves:
         """Dropping a block of coefficients b adds b' V^-1 b to the residual sum of squares."""
+        self.can_drop = len(terms) > 0
         if not len(terms):
             return _NONE
         kept, shares, _ = self.factored
@@ -104,7 +108,7 @@ class LinearJudge(_PoolJudge):
         before = self.pool.columns
         own, offered = self._offered(terms)
         same = own == self.spans and before is self.pool.columns
-        kept, _, rest = self.factored if same else self._factor(self.pool.positions(own))
+        rest = (self.factored if same else self._factor(self.pool.positions(own)))[2]
         firsts, limits = np.array([span.start for span in offered]), self.pool.limits
         columns, residual = rest[firsts], rest[-1]
         squares = np.vecdot(columns, columns)
@@ -114,7 +118,9 @@ class LinearJudge(_PoolJudge):
         for i, span in enumerate(offered):
             if len(span) > 1:
                 gained[i], deviances[i] = self._within(rest, np.array(span))
-        return self._moves(len(kept) + gained, deviances)
+        # For an lm with a term to drop, R compares with the current model, however the columns were coded.
+        is_current = same or (self.can_drop and self.pool.recipe.function == "lm")
+        return self._moves(self.state.rank + gained, deviances, None if is_current else float(residual @ residual))
 
 
 class GeneralisedJudge(_PoolJudge):
@@ -128,8 +134,9 @@ class GeneralisedJudge(_PoolJudge):
         self.state = State(found.rank, found.deviance, aic)
         return self.state
 
-    def _moves(self, models: list[Ints]) -> Moves:
-        pool, state, response = self.pool, self.state, self.pool.response
+    def _fits(self, models: list[Ints]) -> tuple[Ints, Floats]:
+        """Their ranks and deviances."""
+        pool, response = self.pool, self.pool.response
         n, deviances = len(response.y), np.full(len(models), np.nan)
         kept = [pool.kept(columns) for columns in models]
         ranks = np.array([len(columns) for columns in kept])
@@ -145,11 +152,20 @@ class GeneralisedJudge(_PoolJudge):
         for i in np.flatnonzero(np.isnan(deviances)):
             found = fit(pool.xt[models[i]], response, pool.recipe)
             ranks[i], deviances[i] = found.rank, found.deviance
+        return ranks, deviances
+
+    def _moves(self, models: list[Ints], base: Ints | None = None) -> Moves:
+        """Changes count from the columns `base`, or else from the current model."""
+        state, response = self.state, self.pool.response
+        rank, deviance = state.rank, state.deviance
+        if base is not None:
+            (rank,), (deviance,) = self._fits([base])
+        ranks, deviances = self._fits(models)
         if response.family.family == "gaussian":
-            changes = n * np.log(deviances / state.deviance)
+            changes = len(response.y) * np.log(deviances / deviance)
         else:
-            changes = (deviances - state.deviance) / self.dispersion
-        return Moves(ranks, deviances, state.aic + changes + self.k * (ranks - state.rank))
+            changes = (deviances - deviance) / self.dispersion
+        return Moves(state.rank + ranks - rank, deviances, state.aic + changes + self.k * (ranks - rank))
 
     def drops(self, terms: Ints) -> Moves:
         return self._moves(self._without(terms)) if len(terms) else _NONE
@@ -158,4 +174,5 @@ class GeneralisedJudge(_PoolJudge):
         if not len(terms):
             return _NONE
         own, offered = self._offered(terms)
-        return self._moves([self.pool.positions([*own, span]) for span in offered])
+        base = None if own == self.spans else self.pool.positions(own)
+        return self._moves([self.pool.positions([*own, span]) for span in offered], base)

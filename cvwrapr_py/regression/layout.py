@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from html import escape
 
-import numpy as np
 import pandas as pd
 
 from cvwrapr_py.arrays import Floats
@@ -42,9 +42,10 @@ def _width(text: str) -> int:
 
 
 def _right(text: str, width: int) -> str:
-    return " " * (width - _width(text)) + text
+    return text.rjust(width + len(text) - _width(text))
 
 
+@functools.lru_cache(maxsize=64)
 def wrapped(code: str) -> str:
     """R breaks code at the first chance after 60 characters."""
     lines = [""]
@@ -68,8 +69,12 @@ def with_gaps(cells: list[str], values: Iterable[float], gap: str) -> list[str]:
     return [gap if math.isnan(value) else cell for cell, value in zip(cells, values, strict=True)]
 
 
+def _widest(texts: Sequence[str]) -> int:
+    return max(map(len if "".join(texts).isascii() else _width, texts), default=0)
+
+
 def named_vector(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> str:
-    width = max(map(_width, [*names, *cells]))
+    width = _widest([*names, *cells])
     count = max(_WIDTH // (width + gap), 1)
     rows = (texts[i : i + count] for i in range(0, len(names), count) for texts in (names, cells))
     return "\n".join("".join(_right(text, width) + " " * gap for text in row) for row in rows)
@@ -77,11 +82,11 @@ def named_vector(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> st
 
 def table(rows: Sequence[str], columns: Sequence[Column]) -> str:
     """Columns that do not fit go on below."""
-    stub = max(map(_width, rows), default=0)
+    stub = _widest(rows)
     blocks: list[list[Column]] = []
     used = _WIDTH
     for name, cells in columns:
-        width = 1 + max(map(_width, [name, *cells]))
+        width = 1 + _widest([name, *cells])
         if used + width >= _WIDTH:
             blocks.append([])
             used = stub
@@ -94,60 +99,59 @@ def table(rows: Sequence[str], columns: Sequence[Column]) -> str:
     return "\n".join(lines)
 
 
-def p_values(values: Floats, digits: int) -> list[str]:
+def p_values(values: Sequence[float], digits: int) -> list[str]:
     """Small and large values each get a format of their own, and those within rounding of 0 a bound."""
-    cells = np.full(len(values), "NA", dtype=object)
-    tiny, plain = values < EPS, values >= (1e-4 if digits > 1 else 1e-3)
-    small = ~tiny & ~plain & ~np.isnan(values)
-    for group in (plain, small):
-        cells[group] = format_numbers(values[group], digits)
+    limit = 1e-4 if digits > 1 else 1e-3
+    cells: dict[float, str] = {}
+    for group in ([value for value in values if value >= limit], [value for value in values if EPS <= value < limit]):
+        if group:
+            cells.update(zip(group, format_numbers(group, digits), strict=True))
     shown = max(1, digits - 2)
-    widest = max(map(len, cells[plain | small]), default=None)
+    widest = max(map(len, cells.values()), default=None)
     if widest is not None and shown > 1 and shown + 6 > widest:
         shown = max(1, widest - 7)
-    cells[tiny] = "<" + " " * (shown > 1 or (widest or 0) > 6) + figure(EPS, shown)
-    return cells.tolist()
+    bound = f"<{' ' * (shown > 1 or (widest or 0) > 6)}{EPS:.{shown - 1}e}"
+    return [bound if value < EPS else cells.get(value, "NA") for value in values]
 
 
-def _rounded(values: Floats, decimals: int, digits: int) -> list[str]:
-    return format_numbers([round(value, decimals) for value in values.tolist()], digits)
+def _rounded(values: Iterable[float], decimals: int, digits: int) -> list[str]:
+    return format_numbers([round(value, decimals) for value in values], digits)
 
 
 def _with_p_values(
-    rows: Sequence[str], columns: list[Column], p: pd.Series, gaps: Floats, gap: str, digits: int
+    rows: Sequence[str], columns: list[Column], name: str, p: list[float], gaps: list[float], gap: str, digits: int
 ) -> str:
-    values = p.to_numpy()
-    cells = with_gaps(with_gaps(p_values(values, min(max(digits - 1, 1), 5)), values, "NaN"), gaps, gap)
-    columns = [*columns, (str(p.name), cells)]
-    if not (values < 0.1).any():
+    cells = with_gaps(with_gaps(p_values(p, min(max(digits - 1, 1), 5)), p, "NaN"), gaps, gap)
+    columns = [*columns, (name, cells)]
+    if not any(value < 0.1 for value in p):
         return table(rows, columns)
-    stars = [next((mark for level, mark in _STARS if value <= level), " ") for value in values]
-    return table(rows, [*columns, ("", [mark.ljust(max(map(len, stars))) for mark in stars])]) + "\n" + _LEGEND
+    stars = [next((mark for level, mark in _STARS if value <= level), " ") for value in p]
+    width = max(map(len, stars))
+    return table(rows, [*columns, ("", [mark.ljust(width) for mark in stars])]) + "\n" + _LEGEND
 
 
-def coefficient_table(frame: pd.DataFrame, digits: int) -> str:
+def coefficient_table(rows: Sequence[str], names: Sequence[str], values: Floats, digits: int) -> str:
     """Estimates and standard errors share a format, in which the smallest has `digits` digits."""
-    values, n = frame.to_numpy()[:, :3].T.ravel(), len(frame)
-    sizes = np.abs(values[: 2 * n])
-    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    decimals = max(1, digits - 1 - (math.floor(math.log10(sizes.min())) if len(sizes) else 0))
-    cells = _rounded(values[: 2 * n], decimals, digits) + _rounded(values[2 * n :], min(max(digits - 1, 1), 5), digits)
-    columns: list[Column] = [
-        (name, with_gaps(cells[j * n : (j + 1) * n], values[:n], "NA")) for j, name in enumerate(frame.columns[:3])
-    ]
-    return _with_p_values(list(frame.index), columns, frame.iloc[:, 3], values[:n], "NA", digits)
+    (estimates, errors, ratios, p), n = values.tolist(), len(rows)
+    smallest = min((abs(value) for value in estimates + errors if 0 < abs(value) < math.inf), default=1)
+    decimals = max(1, digits - 1 - math.floor(math.log10(smallest)))
+    cells = _rounded(estimates + errors, decimals, digits) + _rounded(ratios, min(max(digits - 1, 1), 5), digits)
+    columns: list[Column] = [(names[j], with_gaps(cells[j * n : (j + 1) * n], estimates, "NA")) for j in range(3)]
+    return _with_p_values(rows, columns, names[3], p, estimates, "NA", digits)
 
 
 def anova_table(frame: pd.DataFrame, digits: int) -> str:
     rows, has_p = list(map(str, frame.index)), str(frame.columns[-1]).startswith("Pr(")
     columns: list[Column] = []
     for name in frame.columns[: -1 if has_p else None]:
-        values = frame[name].to_numpy(float)
+        values = frame[name].to_numpy(float).tolist()
         is_statistic = name in ("F", "F value", "Cp")
         cells = _rounded(values, min(max(digits - 1, 1), 5), digits) if is_statistic else format_column(values, digits)
         columns.append((name, with_gaps(cells, values, "")))
-    p = frame.iloc[:, -1]
-    return _with_p_values(rows, columns, p, p.to_numpy(), "", digits) if has_p else table(rows, columns)
+    if not has_p:
+        return table(rows, columns)
+    p = frame[frame.columns[-1]].tolist()
+    return _with_p_values(rows, columns, frame.columns[-1], p, p, "", digits)
 
 
 class AnovaTable(pd.DataFrame):

@@ -27,6 +27,15 @@ class Solution(NamedTuple):
     triangle: Floats
     effects: Floats
 
+    @property
+    def estimates(self) -> Floats:
+        """The coefficients as R shows them, with NaN where aliased."""
+        if len(self.kept) == len(self.coefficients):
+            return self.coefficients.copy()
+        values = np.full(len(self.coefficients), np.nan)
+        values[self.kept] = self.coefficients[self.kept]
+        return values
+
     def inverse(self) -> Floats:
         return lapack.dtrtri(self.triangle)[0] if len(self.kept) else self.triangle
 
@@ -156,7 +165,7 @@ def solve(xt: Floats, y: Floats, weights: Floats | None, tolerance: float) -> So
     whole = compress(xt, y, weights)
     whole, kept = drop_aliased(whole, tolerance * column_norms(whole)[:p])
     rank = len(kept)
-    triangle, effects = whole[:rank, kept], whole[:rank, p]
+    triangle, effects = whole[:rank, kept] if rank < p else whole[:p, :p], whole[:rank, p]
     coefficients = np.zeros(p)
     if rank:
         coefficients[kept] = lapack.dtrtrs(triangle, effects)[0]

@@ -77,6 +77,14 @@ class Response:
             mu = y + 0.1 * family.family.endswith("poisson")
         return family.link.linkfun(mu)
 
+    def information(self, eta: Floats, mu: Floats) -> tuple[Floats, Floats]:
+        """The working weights, before any prior ones, and the slope of the mean."""
+        slope = self.family.link.mu_eta(eta)
+        return slope * slope / self.family.variance(mu), slope
+
+    def working_residuals(self, eta: Floats, mu: Floats) -> Floats:
+        return (self.y - mu) / self.family.link.mu_eta(eta)
+
     def unit_deviances(self, mu: Floats) -> Floats:
         if self._failures is None:
             return self.family.unit_deviance(self.y, mu)

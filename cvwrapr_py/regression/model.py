@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from dataclasses import dataclass
 from typing import Any
@@ -53,10 +54,7 @@ class FormulaModel(Text):
     @property
     def coefficients(self) -> pd.Series:
         """NaN for an aliased column."""
-        solution = self.fit.solution
-        values = np.full(len(solution.coefficients), np.nan)
-        values[solution.kept] = solution.coefficients[solution.kept]
-        return pd.Series(values, self.problem.design.index, copy=False)
+        return pd.Series(self.fit.solution.estimates, self.problem.design.index, copy=False)
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -103,12 +101,17 @@ class FormulaModel(Text):
         response, found = self.problem.response, self.fit
         values = response.y - found.mu
         if kind == "working":
-            values /= self.family.link.mu_eta(found.eta)
+            values = response.working_residuals(found.eta, found.mu)
         elif kind == "pearson":
             values *= np.sqrt(response.prior / self.family.variance(found.mu))
         elif kind == "deviance":
             values = np.sign(values) * np.sqrt(np.maximum(response.prior * response.unit_deviances(found.mu), 0))
         return self._by_row(values)
+
+    def hatvalues(self) -> pd.Series:
+        """R's `hatvalues`: each row's leverage, under the working weights. It is 0 for a row of zero weight."""
+        squares = np.square(self.fit.solution.whiten(self.problem.xt)).sum(axis=0)
+        return self._by_row(squares if self.fit.weights is None else squares * self.fit.weights)
 
     @property
     def deviance(self) -> float:
@@ -148,8 +151,9 @@ class FormulaModel(Text):
         response, intercept = self.problem.response, self.problem.terms.intercept
         n = len(response.y)
         if intercept and response.offset is not None:
-            with holding_warnings():
-                return fit(self.problem.xt[:1], response, self.recipe).deviance
+            with holding_warnings(), contextlib.suppress(InputError):
+                return fit(self.problem.xt[:1], response, self.recipe, eta=self.fit.eta).deviance
+            return np.nan  # the intercept alone found no valid means, which should not keep the model from printing
         with np.errstate(all="ignore"):
             if intercept:
                 return response.deviance(np.full(n, np.average(response.y, weights=response.weights)))

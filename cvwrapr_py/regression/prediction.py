@@ -66,6 +66,11 @@ def _recycled(newdata: Any) -> Any:
     return {name: [column] * n if name in single else column for name, column in columns.items()}
 
 
+def _conform(table: Table, fitted: Table, problem: Problem) -> None:
+    table.require(name for name in problem.design.reads if name in fitted)
+    table.conform(fitted, (name for name in problem.design.reads_by_type if name in fitted))
+
+
 def _for_new_rows(recipe: Recipe, name: str, given: Any, table: Table) -> Any:
     if given is not None:
         return row_argument(given, name, table)
@@ -99,6 +104,7 @@ def predictions(
         table, xt, rows, n, eta = recipe.table, problem.xt, None, problem.frame.n, fit.eta.copy()
     else:
         table = Table(_recycled(newdata), argument="newdata")
+        _conform(table, recipe.table, problem)
         xt, total, rows = problem.columns(table, _for_new_rows(recipe, "offset", offset, table))
         n, eta = table.n, linear_predictor(problem, fit, xt, total)
     with np.errstate(all="ignore"):

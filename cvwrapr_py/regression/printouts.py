@@ -50,11 +50,11 @@ def dropped_line(count: int) -> str:
 
 
 def model_text(model: FormulaModel, digits: int) -> str:
-    values, is_lm = model.coefficients, model.recipe.function == "lm"
+    values, is_lm = model.fit.solution.estimates.tolist(), model.recipe.function == "lm"
     body = "No coefficients" + "\n" * (not is_lm)
     if len(values):
         cells = with_gaps(format_numbers(values, digits), values, "NA")
-        body = "Coefficients:\n" + named_vector(list(values.index), cells, gap=2)
+        body = "Coefficients:\n" + named_vector(model.problem.design.names, cells, gap=2)
     if is_lm:
         return f"\nCall:\n{call_text(model.recipe)}\n\n{body}\n"
     null, residual, aic = (rounded_figure(v, digits) for v in (model.null_deviance, model.deviance, model.aic))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,9 +16,13 @@ from cvwrapr_py.formula.frame import ModelFrame, model_frame, variable
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms
 from cvwrapr_py.formula.values import Labels, Value, by_row, take, vector
+from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import refuse
 from cvwrapr_py.regression.likelihood import Response, is_whole
 from cvwrapr_py.regression.recipe import Recipe, computed
+
+_LARGE = 10**6
+_NUMBER = re.compile(r"[-+\s$£€]*[.,]?\d[\d.,]*([eE][-+]?\d+)?[\s%€]*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +104,9 @@ def _refuse(bad: Any, name: str, what: str, frame: ModelFrame, advice: str = "")
 
 
 def finite_matrix(design: Design, frame: ModelFrame) -> Floats:
+    n, p = frame.n, design.width
+    if n * p > _LARGE:  # a factorisation also holds a block of rows, and two triangles
+        check_fits(p * (n + min(n, 8 * p) + 2 * min(n, p)), f"Fitting {n:,} rows and {p:,} columns")
     xt = design.apply(frame).T
     if not np.isfinite(np.einsum("ij->", xt)):
         for name, column in zip(design.names, xt, strict=True):
@@ -107,7 +115,7 @@ def finite_matrix(design: Design, frame: ModelFrame) -> Floats:
 
 
 def _is_number(text: str) -> bool:
-    return text.strip().lstrip("+-").replace(".", "", 1).replace(",", "").isdigit()
+    return _NUMBER.fullmatch(text) is not None
 
 
 def checked_levels(labels: Labels, terms: Terms, position: int) -> Labels:

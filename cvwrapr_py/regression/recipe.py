@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import Family
 from cvwrapr_py.formula.frame import variable
 from cvwrapr_py.formula.parser import parse_expression
+from cvwrapr_py.formula.rewriting import without_dot
 from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, parse_terms
@@ -77,6 +79,11 @@ class Recipe(Frozen):
         return parse_terms(self.formula, self.table.names, self.table.n)
 
     @property
+    def written(self) -> str:
+        """The formula with no dot."""
+        return without_dot(self.formula, self.terms, self.table.names)
+
+    @property
     def arrays(self) -> list[str]:
         """The arguments that were given row by row, and so cannot follow other data."""
         return [name for name in ROW_ARGUMENTS if isinstance(getattr(self, name), np.ndarray)]
@@ -100,6 +107,8 @@ class Recipe(Frozen):
     def rows(self) -> Ints | None:
         if not isinstance(self.subset, str):
             return self.subset
+        if re.fullmatch(r"-?(\(?\d+:\d+\)?|c\([-\d:, ]+\))", self.subset):
+            raise InputError(f"subset is R's positions {self.subset}. Pass a mask, or a range or list counted from 0.")
         mask = computed(self.subset, "subset", self.table, {})
         if mask.kind != "logical":
             raise InputError(f"subset must be true or false in each row, but {self.subset} is numeric. Compare it.")

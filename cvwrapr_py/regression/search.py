@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -21,6 +22,7 @@ class Scope:
 
     def __init__(self, start: Terms, lower: str | None, upper: str | None) -> None:
         nodes = dict(zip(start.names, start.variables, strict=True))
+        self.typed = range(len(nodes))
         bounds = [parse_terms(text) if text else None for text in (lower, upper)]
         for bound in filter(None, bounds):
             nodes |= {bound.names[i]: bound.variables[i] for i in sorted(bound.used)}
@@ -52,7 +54,8 @@ class Scope:
         inside = np.zeros(len(self._free), bool)
         inside[current] = True
         leaving, entering = self._free & (direction != "forward"), ~inside & (direction != "backward")
-        leaving[self._inner[inside[self._outer]]] = False
+        # As in R, an interaction of the lower model does not hold its margins in.
+        leaving[self._inner[(inside & self._free)[self._outer]]] = False
         entering[self._outer[~inside[self._inner]]] = False
         return current[leaving[current]], self._offered[entering[self._offered]]
 
@@ -86,9 +89,10 @@ class Spelling:
 
     def __init__(self, scope: Scope) -> None:
         self.union, self.written = scope.union, dict(scope.start)
+        self._typed = scope.typed  # until the first move, the formula is as the user typed it
 
     def _respell(self) -> dict[int, tuple[int, ...]]:
-        order = {v: i for i, v in enumerate(dict.fromkeys(v for term in self.written.values() for v in term))}
+        order = {v: i for i, v in enumerate(dict.fromkeys(itertools.chain(self._typed, *self.written.values())))}
         return {i: t if len(t) == 1 else tuple(sorted(t, key=order.__getitem__)) for i, t in self.written.items()}
 
     def label(self, number: int) -> str:
@@ -102,6 +106,7 @@ class Spelling:
             self.written = dict(sorted(self._respell().items(), key=lambda item: len(item[1])))
         if not entering:
             del self.written[number]
+        self._typed = range(0)
 
     def formula(self) -> str:
         return self.union.text(self.written.values())
@@ -133,7 +138,8 @@ def search(scope: Scope, judge: Judge, selection: Selection, trace: Trace | None
 
     if not np.isfinite(aic := path[0].state.aic):
         cause = "is not defined for this family" if np.isnan(aic) else "is infinite for this model"
-        raise InputError(f"AIC {cause}, so stepAIC cannot proceed.")
+        advice = " It fits every row exactly. Start from fewer terms, and offer the rest in scope." * bool(aic < 0)
+        raise InputError(f"AIC {cause}, so stepAIC cannot proceed.{advice}")
     if trace:
         trace.model(selection.start, aic, True)
     for _ in range(selection.steps):

@@ -93,16 +93,15 @@ def stepAIC(
     ('x',)
     """
     terms = as_model(model).problem.terms
-    written = terms.without_dot(model.formula)
     if isinstance(scope, Mapping):
         check_names(scope, ("lower", "upper"), "scope")
         given = _bound(scope.get("lower"), "scope['lower']"), _bound(scope.get("upper"), "scope['upper']")
     else:
         given = None, "~ ." if scope is None else _bound(scope, "scope")
-    lower, upper = (None if text is None else updated(terms, text) for text in given)
+    lower, upper = (None if text is None else updated(terms, text, model.recipe.table.n) for text in given)
     default = "backward" if scope is None else "both"
     way = default if direction is None else choice(direction, "direction", ("both", "backward", "forward"))
-    selection = Selection(written, lower, upper, way, number(k, "k", 0), whole_number(steps, "steps"))
+    selection = Selection(model.recipe.written, lower, upper, way, number(k, "k", 0), whole_number(steps, "steps"))
     with warning_once():
         printed = PrintedTrace(model.recipe) if number(trace, "trace") else None
         return _select(

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import FitWarning, warn
+from cvwrapr_py.formula.values import quantiles
 from cvwrapr_py.inputs.arguments import checks_names
 from cvwrapr_py.printing import format_column, format_numbers
 from cvwrapr_py.regression.calls import as_model
@@ -17,7 +20,8 @@ from cvwrapr_py.regression.least_squares import column_norms
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.printouts import call_text, dropped_line
 
-_HEADINGS = {s: pd.Index(["Estimate", "Std. Error", f"{s} value", f"Pr(>|{s}|)"]) for s in "tz"}
+_NAMES = {s: ["Estimate", "Std. Error", f"{s} value", f"Pr(>|{s}|)"] for s in "tz"}
+_HEADINGS = {s: pd.Index(names) for s, names in _NAMES.items()}
 
 
 class FStatistic(NamedTuple):
@@ -30,7 +34,7 @@ class FStatistic(NamedTuple):
 class Summary(Text):
     model: FormulaModel
 
-    @property
+    @functools.cached_property
     def dispersion(self) -> float:
         return self.model.dispersion
 
@@ -39,8 +43,8 @@ class Summary(Text):
         """The rank, the residual degrees of freedom, and the number of columns."""
         return self.model.rank, self.model.df_residual, len(self.model.problem.xt)
 
-    def to_frame(self) -> pd.DataFrame:
-        """Estimates and their tests, with a row of NaN for an aliased column."""
+    def _tests(self) -> tuple[str, Floats]:
+        """The statistic's letter, and the table's columns."""
         from scipy.special import ndtr, stdtr
 
         model, solution = self.model, self.model.fit.solution
@@ -52,7 +56,12 @@ class Summary(Text):
         tails = ndtr(-np.abs(ratios)) if name == "z" else stdtr(model.df_residual, -np.abs(ratios))
         values = np.full((4, len(solution.coefficients)), np.nan)
         values[:, solution.kept] = estimates, errors, ratios, 2 * tails
-        return pd.DataFrame(values.T, model.problem.design.index, _HEADINGS[name].view(), copy=False)
+        return name, values
+
+    def to_frame(self) -> pd.DataFrame:
+        """Estimates and their tests, with a row of NaN for an aliased column."""
+        name, values = self._tests()
+        return pd.DataFrame(values.T, self.model.problem.design.index, _HEADINGS[name].view(), copy=False)
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -68,7 +77,10 @@ class Summary(Text):
         if not count:
             return "No Coefficients"
         note = f" ({count - rank} not defined because of singularities)" if rank < count else ""
-        return f"Coefficients:{note}\n{coefficient_table(self.to_frame(), digits)}"
+        name, values = self._tests()
+        return (
+            f"Coefficients:{note}\n{coefficient_table(self.model.problem.design.names, _NAMES[name], values, digits)}"
+        )
 
 
 class LmSummary(Summary):
@@ -76,13 +88,13 @@ class LmSummary(Summary):
     def sigma(self) -> float:
         return float(np.sqrt(self.dispersion))
 
-    @property
+    @functools.cached_property
     def _explained(self) -> np.float64:
         """The sum of squares that the terms explain, beyond the intercept and any offset."""
         effects = self.model.fit.solution.effects[int(self.model.problem.terms.intercept) :]
         return np.float64(effects @ effects)
 
-    @property
+    @functools.cached_property
     def r_squared(self) -> float:
         with np.errstate(all="ignore"):
             return float(self._explained / (self._explained + self.model.deviance))
@@ -101,19 +113,20 @@ class LmSummary(Summary):
 
     def _residual_lines(self, digits: int) -> str:
         model, weights = self.model, self.model.problem.response.prior
-        residuals = model.residuals_of("pearson")
         if model.df_residual > 5:
-            quartiles = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1])
+            pearson = (model.problem.response.y - model.fit.mu) * np.sqrt(weights)
+            quartiles = quantiles(pearson, np.arange(5) / 4).tolist()
             cells = format_numbers(map(float, format_column(quartiles, digits + 1)), digits)
             body = named_vector(["Min", "1Q", "Median", "3Q", "Max"], cells)
         elif model.df_residual:
+            residuals = model.residuals_of("pearson")
             numbered = model.recipe.table.index.equals(pd.RangeIndex(model.recipe.table.n))
             body = named_vector(
                 list(map(str, residuals.index + 1 if numbered else residuals.index)), format_numbers(residuals, digits)
             )
         else:
             body = f"ALL {model.rank} residuals are 0: no residual degrees of freedom!"
-        return f"{'Weighted ' * bool(np.ptp(weights))}Residuals:\n{body}"
+        return f"{'Weighted ' * bool(np.count_nonzero(weights != weights[0]))}Residuals:\n{body}"
 
     def format(self, digits: int = 4) -> str:
         from scipy.special import fdtrc
@@ -130,7 +143,7 @@ class LmSummary(Summary):
             f"{v:{digits + 1}.{digits}g}".replace("nan", "NaN").replace("inf", "Inf")
             for v in (self.r_squared, self.adj_r_squared, f.value)
         )
-        p = p_values(np.array([fdtrc(f.numdf, f.dendf, f.value)]), digits)[0]
+        p = p_values([float(fdtrc(f.numdf, f.dendf, f.value))], digits)[0]
         return (
             f"{text}Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} \n"
             f"F-statistic: {value} on {f.numdf} and {f.dendf} DF,  p-value: {p}\n"

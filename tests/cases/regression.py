@@ -167,7 +167,21 @@ STEPS = {
     "logistic": (Spec("binary ~ x3 + a + z", "binomial"), {"scope": "~ . + x0 * x1 + size"}),
     "gamma": (Spec("y ~ x0 + x1 + x3 + a + offset(w)", "Gamma", "log"), {"direction": "both", "steps": 2}),
     "gaussian-glm": (Spec("y ~ x0 + x1 + x3 + a", "gaussian"), {}),
+    "lower-interaction": (Spec("y ~ x2 * x3 + x"), {"scope": {"lower": "~ x2:x3"}, "k": 30}),
+    "first-labels": (Spec("y ~ x2:x3 + x3 * x1 + x2:b + b"), {"k": 30}),
 }
+# Offering x0 recodes x0:a. R's trace then misreports the current model, so only the paths are compared.
+RECODED = {
+    "lm": Spec("y ~ x0:a"),
+    "gaussian": Spec("y ~ x0:a + x3", "gaussian"),
+    "logistic": Spec("binary ~ x0:a + x3", "binomial"),
+}
+
+
+def _untraced(step):
+    return lambda *args, **options: {k: v for k, v in step(*args, **options).items() if k != "text_trace"}
+
+
 CVS = {
     "loo-gaussian": (Spec("y ~ x + a + far", "gaussian", weights="z", offset="w"), None),
     "loo-poly": (Spec("y ~ poly(x, 3) * b", "gaussian"), None, True),
@@ -257,6 +271,16 @@ def _credit_example(_):
 
 
 CASES = [
+    *(
+        case(
+            f"recoded-{name}",
+            _untraced(step_ours),
+            _untraced(step_theirs),
+            spec,
+            scope={"lower": "~ x0:a", "upper": "~ . + x0 + x1 + x2"},
+        )
+        for name, spec in RECODED.items()
+    ),
     Case("example-selection", _selection_example, lambda r, _: in_r(r, SELECTION)),
     Case("example-credit", _credit_example, lambda r, _: in_r(r, CREDIT)),
     *(case(f"fit-{name}", fit_ours, fit_theirs, spec, rows=60) for name, spec in FITS.items()),

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -24,6 +25,10 @@ FORMS = {
     "arrays": lambda d: {name: column.to_numpy() for name, column in d.items()},
     "text response": lambda d: d.assign(binary=np.where(d["binary"], "yes", "no")),
     "bool response": lambda d: d.astype({"binary": bool, "count": "float32"}),
+    "arrow table": lambda d: pa.Table.from_pandas(d),
+    "shuffled index": lambda d: d.set_axis(np.random.default_rng(0).permutation(len(d))),
+    "objects": lambda d: d.astype(object),
+    "spare dates and integer names": lambda d: d.assign(day=pd.Timestamp(0), spare=1).rename(columns={"spare": 0}),
     "many columns": lambda d: d.assign(**{f"v{j}": j for j in range(20)}),
 }
 
@@ -215,6 +220,18 @@ REFUSED = {
     "lower model has the term z": lambda d: cw.stepAIC(cw.lm("y ~ x", d), {"lower": "~ z"}),
     "upper model lacks the term x": lambda d: cw.stepAIC(cw.lm("y ~ x", d), "~ z"),
     "scope has no argument 'uper'": lambda d: cw.stepAIC(cw.lm("y ~ x", d), {"uper": "~ z"}),
+    "newdata lacks the columns \\['x', 'z'\\]": lambda d: cw.predict(cw.lm("y ~ x + w + log(z)", d), d[["w"]]),
+    "z was numeric in the fit": lambda d: cw.predict(cw.lm("y ~ I(z > 2)", d), {"z": ["high"]}),
+    "size has the level 'new'": lambda d: cw.predict(cw.lm("y ~ I(size > size)", d), {"size": ["new"]}),
+    "no column 'x'. It is in the index": lambda d: cw.lm("y ~ x", d.set_index("x")),
+    "z holds numbers as text, such as '.*e-09'": lambda d: cw.lm("y ~ z", d.assign(z=(d["z"] / 1e9).map(str))),
+    "z holds numbers as text, such as '.*%'": lambda d: cw.lm("y ~ z", d.assign(z=d["z"].map("{:.2%}".format))),
+    "datetime values in column 'x'.*days from 1970": lambda d: cw.lm("y ~ x", d.assign(x=pd.Timestamp(0))),
+    "subset is R's positions 1:20": lambda d: cw.lm("y ~ x", d, "1:20"),
+    "It fits every row exactly": lambda d: cw.stepAIC(cw.lm("y ~ x + z + w", d.head(3))),
+    "negative_binomial needs its parameter": lambda d: cw.glm("count ~ x", cw.negative_binomial, d),
+    "binomial has no argument 'lnk'. Did you mean 'link'": lambda d: cw.binomial(lnk="probit"),
+    "linkinv must be a function": lambda d: cw.Link("mine", np.log, "exp", np.exp),
     "must be a model from lm, glm or stepAIC": cw.summary,
 }
 
@@ -223,3 +240,50 @@ REFUSED = {
 def test_refused(data, message):
     with pytest.raises((cw.InputError, cw.InputTypeError), match=message):
         REFUSED[message](data)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        pl.DataFrame,
+        pa.table,
+        lambda columns: {name: pl.Series(values) for name, values in columns.items()},
+        lambda columns: {name: pa.array(values) for name, values in columns.items()},
+    ],
+    ids=["polars", "arrow", "polars series", "arrow arrays"],
+)
+def test_writing_to_the_array_behind_a_column_changes_no_model(wrap):
+    x, y = np.random.default_rng(0).normal(size=(2, 20))
+    model, expected = cw.lm("y ~ 1", wrap({"x": x, "y": y})), cw.lm("y ~ x", {"x": x, "y": y}).coefficients
+    x[:], y[:] = 0, 0
+    assert_array_equal(cw.update(model, "~ x").coefficients, expected)
+
+
+def test_an_arrow_backed_response_is_the_models_own():
+    y = np.arange(5.0)
+    model = cw.lm("y ~ 1", pa.table({"y": y}).to_pandas(types_mapper=pd.ArrowDtype))
+    y[:] = 0
+    assert_array_equal(model.y, np.arange(5))
+
+
+@pytest.mark.parametrize("right", [".", ". + .:x", ".^2 - z", "x + . - gap", "0 + . + offset(w)"])
+def test_a_selection_starts_from_the_model_that_it_was_given(data, right):
+    model = cw.lm(f"y ~ {right}", data[["y", "x", "z", "w", "a", "gap"]])
+    pd.testing.assert_series_equal(cw.stepAIC(model, steps=0).coefficients, model.coefficients)
+
+
+def test_hatvalues_are_the_diagonal_of_the_weighted_projection(data):
+    model = cw.glm("count ~ x + a + I(2 * x)", "poisson", data, "z", control={"epsilon": 1e-10})
+    x = cw.model_matrix("~ x + a", data).to_numpy() * np.sqrt(data["z"] * model.fitted_values).to_numpy()[:, None]
+    assert_allclose(model.hatvalues(), np.diag(x @ np.linalg.pinv(x)), rtol=1e-5)
+
+
+def test_a_saturated_lm_leaves_nothing(data):
+    model = cw.lm("y ~ x + z", data.head(3))
+    assert (model.deviance, model.aic) == (0, -np.inf)
+
+
+def test_the_null_model_of_a_fit_that_needed_a_start(data):
+    model = cw.glm("count ~ x", cw.gaussian("log"), data, offset="w / 9", start=[0, 0])
+    unit = np.exp(data["w"] / 9)
+    assert_allclose(model.null_deviance, cw.lm("count ~ 0 + unit", data.assign(unit=unit)).deviance)
