@@ -76,7 +76,7 @@ def cv_glmnet(
     if isinstance(type_measure, str) and type_measure == "default":
         type_measure = "mse" if data.family in ("gaussian", "mgaussian") else "deviance"
     if fitter.relax:
-        points, columns = len(gammas) * fitter.options.nlambda, min(data.x.shape)
+        points, columns = len(gammas) * fitter.options.nlambda, fitter.options.control.most_columns(min(data.x.shape))
         check_fits(
             2.0 * points * (columns + 4) * (data.width or 1), f"A path for each of {len(gammas):,} values of gamma"
         )
