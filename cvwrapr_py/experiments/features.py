@@ -40,6 +40,13 @@ def _read(table: Table, name: str, owner: str) -> Value:
     return replace(value, array=private)
 
 
+def _are_numbers(levels: tuple[str, ...]) -> bool:
+    """Among many levels, a word or two such as "n/a" may stand, and numbers may look like "1,5", "12%" or "$1,200"."""
+    texts, many = pd.Series(levels, dtype=object), len(levels) > 12
+    words = pd.to_numeric(texts.str.replace(r"[\s,%$€£]", "", regex=True) if many else texts, errors="coerce").isna()
+    return bool(levels) and words.sum() < (3 if many else 1)
+
+
 def _column(value: Value) -> Any:
     if isinstance(value, Labels):
         labels = pd.Categorical.from_codes(value.array, list(value.levels), value.kind == "ordered")
@@ -109,8 +116,7 @@ class Features:
     def check_text(self) -> None:
         """Numbers read as text, and identifiers, would each become a level, and the model would be silently poor."""
         for name, value in self.factors.items():
-            words = pd.to_numeric(pd.Series(value.levels), errors="coerce").isna().sum() if value.kind == "text" else 3
-            if value.levels and (words == 0 or (words < 3 and len(value.levels) > 12)):
+            if value.kind == "text" and _are_numbers(value.levels):
                 raise InputError(
                     f"Column {name!r} holds numbers as text, such as {value.levels[len(value.levels) // 2]!r}. "
                     "Convert it to numbers, or to a categorical if they are labels."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,12 +12,12 @@ import numpy as np
 
 from cvwrapr_py.arrays import Floats
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.experiments.portable import Portable
+from cvwrapr_py.experiments.own_measures import OFFERED, OwnFunction
 from cvwrapr_py.experiments.prediction import Prediction
 from cvwrapr_py.experiments.task import Target, Task
 from cvwrapr_py.families import squared_error
 from cvwrapr_py.inputs.arguments import argument_dict, checks_names, choice, flag, nearest
-from cvwrapr_py.inputs.labels import label_array, label_text
+from cvwrapr_py.inputs.labels import label_text
 from cvwrapr_py.survival.concordance import auc, concordance
 
 _TYPES = ("classif", "regr", "surv")
@@ -52,7 +51,7 @@ class Measure:
     @property
     def own(self) -> bool:
         """Whether it runs a user's code."""
-        return isinstance(self.function, _Own)
+        return isinstance(self.function, OwnFunction)
 
     @property
     def on_training(self) -> bool:
@@ -153,61 +152,12 @@ MEASURES: dict[str, Measure] = {
     ]
 }
 
-_OFFERED = ("task", "model", "pred", "feats", "extra_args", "truth", "response", "prob")
-_SCORES = ("y_score", "y_prob", "y_proba")  # scikit-learn's names for probabilities
-
-
-@dataclass(frozen=True, eq=False)
-class _Own(Portable):
-    """A user's function, and what each of its positional arguments gets."""
-
-    function: Callable[..., Any]
-    arguments: tuple[str, ...]
-    extra_args: Mapping[str, Any]
-
-    @classmethod
-    def of(cls, function: Callable[..., Any], extra_args: Mapping[str, Any]) -> _Own:
-        parameters = inspect.signature(function).parameters.values()
-        positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-        names = tuple(p.name for p in positional if p.default is p.empty or p.name in (*_OFFERED, *_SCORES))
-        if len(names) == 2 and names[1] in ("truth", "y_true") and names[0] not in ("task", "model", "feats"):
-            names = ("prob" if names[0] == "prob" else "response", "truth")
-        elif len(names) == 2 and not {*names} & {"task", "model", "feats"} and not {*names} <= {*_OFFERED} - {"pred"}:
-            names = ("truth", "sorted prob" if names[1] in _SCORES else "prob" if names[1] == "prob" else "response")
-        elif not names or not {*names} <= {*_OFFERED}:
-            names = {0: ("truth", "response"), 1: ("pred",), 5: _OFFERED[:5]}.get(len(names), ())
-        if not names:
-            raise InputTypeError(f"A measure's function takes (truth, response), or arguments named from {_OFFERED}.")
-        return cls(function, names, extra_args)
-
-    def __call__(self, pred: Prediction, task: Task | None, model: Callable[[], Any]) -> Any:
-        def sorted_prob() -> Floats:
-            columns = _prob(pred)[:, np.argsort(label_array(pred.target.levels))]
-            return columns[:, 1] if columns.shape[1] == 2 else columns
-
-        offered = {
-            "task": lambda: task,
-            "model": model,
-            "pred": lambda: pred,
-            "feats": lambda: task and task.features.frame.take(pred.id),
-            "extra_args": lambda: dict(self.extra_args),
-            "sorted prob": sorted_prob,
-        }
-        value = self.function(*(offered[name]() if name in offered else getattr(pred, name) for name in self.arguments))
-        if np.ndim(value) or np.asarray(value).dtype.kind not in "fiub":
-            raise InputError(f"A measure's function must return one number, not a {type(value).__name__}.")
-        return value
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        return ("prob",) if {"prob", "sorted prob"} & {*self.arguments} else ()
-
 
 def as_measure(measure: Any) -> Measure:
     if isinstance(measure, Measure):
         return measure
     if callable(measure):
-        own = _Own.of(measure, {})
+        own = OwnFunction.of(measure, {})
         name = getattr(getattr(measure, "func", measure), "__name__", type(measure).__name__)
         return Measure(name.strip("<>"), own, None, _TYPES, own.needs)
     if not isinstance(measure, str) or measure not in MEASURES:
@@ -281,11 +231,11 @@ def makeMeasure(
     """
     if not callable(fun):
         raise InputTypeError(f"fun must be a function, not {fun!r}. Pass it by name: the third argument is properties.")
-    known = (*_TYPES, "classif.multi", "response", *(f"req.{name}" for name in (*_OFFERED[:4], "truth", "prob")))
+    known = (*_TYPES, "classif.multi", "response", *(f"req.{name}" for name in (*OFFERED[:4], "truth", "prob")))
     listed = [
         choice(item, "properties", known) for item in ([properties] if isinstance(properties, str) else properties)
     ]
     types = tuple(kind for kind in _TYPES if any(item.startswith(kind) for item in listed)) or _TYPES
-    own = _Own.of(fun, argument_dict(extra_args, "extra_args"))
+    own = OwnFunction.of(fun, argument_dict(extra_args, "extra_args"))
     needs = ("prob",) if "req.prob" in listed else own.needs
     return Measure(str(id), own, flag(minimize, "minimize"), types, needs, choice(aggr, "aggr", _AGGREGATIONS))

@@ -67,7 +67,7 @@ class WrappedModel(Frozen):
             if source.class_levels != target.levels:
                 y = target.read({target.names[0]: source.target.labels(y)}, owner)
         else:
-            table, owner = Table(source), "newdata"
+            table, owner = Table(source, argument="newdata"), "newdata"
             data = Features.read(table, filter(table.__contains__, self.columns.values), owner)
             known = all(name in table and not table.missing(name).all() for name in target.names)
             y = target.read(source, owner) if known else None
@@ -103,6 +103,7 @@ def train(learner: Any, task: Task, subset: Any = None, weights: Any = None, *, 
     ['a', 'b']
     """
     method, rows = as_learner(learner), as_rows(subset, "subset", as_task(task).size)
+    task.check_order(subset=subset if np.asarray(subset).dtype == bool else None, weights=weights)
     if weights is not None and len(np.atleast_1d(weights)) == len(rows):
         # The copies of a row share their weights equally, which gives the same weighted sums.
         total = np.bincount(rows, as_weights(weights, len(rows), "subset"), task.size)

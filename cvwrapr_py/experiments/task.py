@@ -16,7 +16,7 @@ from cvwrapr_py.formula.table import Table
 from cvwrapr_py.inputs.arguments import checks_names, nearest
 from cvwrapr_py.inputs.labels import as_factor, label_array, label_text, match_labels
 from cvwrapr_py.inputs.numeric import as_vector, as_weights
-from cvwrapr_py.inputs.tables import check_rows, check_same_order
+from cvwrapr_py.inputs.tables import check_rows, check_same_order, is_pandas
 from cvwrapr_py.printing import Printout
 from cvwrapr_py.survival.surv import Surv
 
@@ -84,7 +84,12 @@ class Task(Frozen):
     def positive(self) -> Any:
         return None if self.target.positive is None else self.target.levels[self.target.positive]
 
+    def check_order(self, **by_row: Any) -> None:
+        if any(map(is_pandas, by_row.values())):
+            check_same_order(data=pd.DataFrame(index=self.index), **by_row)
+
     def weighted(self, weights: Any) -> Task:
+        self.check_order(weights=weights)
         return self if weights is None else replace(self, weights=as_weights(weights, self.size, "the task"))
 
     def to_frame(self) -> pd.DataFrame:

@@ -77,11 +77,13 @@ def seeded(estimator: Any, seed: int = 0) -> Any:
 def weight_argument(estimator: Any) -> str | None:
     """The name under which `fit` takes weights, if it does."""
     prefix, model = last_step(estimator)
-    parameters = inspect.signature(model.fit).parameters
-    if "sample_weight" not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+    parameters, name = inspect.signature(model.fit).parameters, "sample_weight"
+    if name not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
         return None
+    if hasattr(model, "param_grid") or hasattr(model, "param_distributions"):  # a search passes the name on as it is
+        name = weight_argument(model.estimator) or ""
     routed = require("sklearn").get_config()["enable_metadata_routing"]
-    return "sample_weight" if routed else f"{prefix}sample_weight"
+    return None if not name else name if routed else prefix + name
 
 
 def check_parameter(estimator: Any, param: str, argument: str) -> None:

@@ -12,7 +12,7 @@ from sklearn.datasets import load_iris
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import FixedThresholdClassifier, LeavePOut, TimeSeriesSplit, cross_val_score
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, LeavePOut, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
@@ -172,6 +172,19 @@ def test_each_copy_of_a_row_keeps_its_own_weight(table, real):
     assert_allclose(cw.train("regr.lm", real, rows, weights).learner_model.coefficients, want)
 
 
+def test_weights_reach_a_pipeline_in_a_search(table, real):
+    search = GridSearchCV(make_pipeline(SimpleImputer(), Ridge()), {"ridge__alpha": [1]}, cv=2)
+    got, want = (run(learner, real, weights=table["weights"]).aggr for learner in (search, Ridge()))
+    assert_allclose(got, want)
+
+
+def test_a_formula_may_leave_out_the_blocking_column(table):
+    data = frame(table, "regr").assign(id=np.arange(120) // 3)
+    task = cw.makeRegrTask(data=data, target="real", blocking="id")
+    assert_allclose(run(cw.lm("real ~ . - id", data), task).aggr, run("regr.lm", task).aggr)
+    assert run(cw.stepAIC(cw.lm("real ~ . - id", data), trace=0), task).failures.empty
+
+
 def test_a_tuned_model_pickles_with_its_lambda(two):
     ranges, grid = makeNumericParam("C", -1, 1, trafo=lambda x: 2**x), cw.makeTuneControlGrid(resolution=2)
     result = run(
@@ -316,6 +329,12 @@ REFUSED = {
     "a classif task takes": lambda: run("classif.lda", _task(), "mse"),
     "'z' has missing values": lambda: run("classif.lda", _task(z=[None, *range(11)])),
     "'z' holds numbers as text": lambda: run("classif.lda", _task(z=["1.5", "2"] * 6)),
+    "'z' holds numbers as text, such as '.+,5%'": lambda: run(
+        "classif.lda", cw.makeClassifTask(data={"z": [f"{k % 15},5%" for k in range(40)], "y": [0, 1] * 20}, target="y")
+    ),
+    "weights has the index labels": lambda: run("classif.logreg", _task(), weights=pd.Series(range(12))[::-1]),
+    "subset has the index labels": lambda: cw.train("classif.lda", _task(), (pd.Series(range(12)) > 3)[::-1]),
+    "newdata must be a pandas": lambda: cw.predict(cw.train("classif.lda", _task()), newdata=np.ones((2, 1))),
     "class 'b' has only 2 rows": lambda: cw.makeResampleInstance(
         "CV", _task(list("aaaaab") * 2), iters=3, stratify=True
     ),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError, InputTypeError
@@ -14,8 +15,9 @@ from cvwrapr_py.experiments.features import Features
 from cvwrapr_py.experiments.learners.base import Learner, Predictor, Training
 from cvwrapr_py.experiments.task import Task
 from cvwrapr_py.families import binomial, gaussian
-from cvwrapr_py.formula.syntax import Name
+from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
+from cvwrapr_py.formula.terms import parse_terms
 from cvwrapr_py.learners.formula import FormulaFit, FormulaLearner
 from cvwrapr_py.regression.recipe import Recipe
 
@@ -47,10 +49,23 @@ def _on_all_features(task: Task) -> FormulaLearner:
     return FormulaLearner(recipe, weights=task.weights)
 
 
+def _frame(task: Task, recipe: Recipe) -> pd.DataFrame:
+    """A column that the formula only leaves out, as in `y ~ . - id`, need not be in the task."""
+    frame, every, selection = task.to_frame(), [recipe.terms], recipe.selection
+    while selection:
+        every += [parse_terms(text) for text in (selection.start, selection.upper) if text]
+        selection = selection.earlier
+    mentioned = {name for terms in every for variable in terms.variables for name in names_in(variable)}
+    left_out = mentioned.difference(*(terms.columns for terms in every))
+    return frame.assign(**dict.fromkeys(left_out - set(frame), 0))
+
+
 def _bound(task: Task, recipe: Recipe | None) -> FormulaLearner:
     """Made once for a task, since it holds the columns that all fits share."""
     if recipe not in task.cache:
-        learner = _on_all_features(task) if recipe is None else FormulaLearner(recipe, task.to_frame(), task.weights)
+        learner = (
+            _on_all_features(task) if recipe is None else FormulaLearner(recipe, _frame(task, recipe), task.weights)
+        )
         learner.bind()
         task.cache[recipe] = learner
     return task.cache[recipe]

@@ -19,7 +19,7 @@ from cvwrapr_py.models.estimator_path import children, parts
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits import make_foldid
 
-_REMEDY = "Give it a number of folds and put it outermost, or tune with makeTuneWrapper."
+_GROUP, _REMEDY = "a block or the copies of a row", "Tune with makeTuneWrapper instead."
 # They hand all their rows, in order, to the estimators that they hold, apart from their own cross-validation.
 _PASS_ROWS_ON = {"Pipeline", "FeatureUnion", "ColumnTransformer", "TransformedTargetRegressor", "SelectFromModel"}
 _PASS_ROWS_ON |= {"VotingClassifier", "VotingRegressor", "OneVsRestClassifier", "FixedThresholdClassifier", "RFE"}
@@ -43,10 +43,7 @@ class GroupedFolds:
             ranks = _ranks(y)
             found = [entry for entry in found if entry[0] == ranks]
         if len(found) != 1:
-            raise InputError(
-                f"{self.owner} got rows that cannot be traced, so its cv could part a block or the copies of a row. "
-                + _REMEDY
-            )
+            raise InputError(f"{self.owner} got rows that cannot be traced, so its cv could part {_GROUP}. {_REMEDY}")
         return found[0][1]
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -71,7 +68,7 @@ def _folds(model: Any, groups: Ints, strata: Ints | None, rng: RNG) -> list[Give
     """Training rows are shuffled, so that no two sets have the same targets in the same order."""
     cv, splits = model.cv, []
     if not (cv is None or isinstance(cv, Integral) or type(cv).__name__.endswith("KFold")):
-        raise InputError(f"{type(model).__name__} has a cv that would part a block or the copies of a row. {_REMEDY}")
+        raise InputError(f"{type(model).__name__} has a cv that would part {_GROUP}. Give it a number of folds.")
     count = getattr(cv, "cvargs", {}).get("n_splits") or getattr(cv, "n_splits", cv) or 5
     for _ in range(getattr(cv, "n_repeats", 1)):
         foldid = make_foldid(len(groups), min(count, len(np.unique(groups))), strata=strata, groups=groups, rng=rng)
@@ -88,13 +85,10 @@ def keep_groups_together(model: Any, y: Any, groups: Ints, strata: Ints | None, 
         for grid in (getattr(part, "param_grid", None), getattr(part, "param_distributions", None)):
             names = [key for one in (grid if isinstance(grid, list) else [grid or {}]) for key in one]
             for key in (key for key in names if key.rpartition("__")[2] == "cv"):
-                raise InputError(f"{name} searches over {key}, which would part a block or the copies of a row.")
+                raise InputError(f"{name} searches over {key}, which would part {_GROUP}.")
         traceable = bool(kinds & _PASS_ROWS_ON) or (_splits_rows(part) and not name.startswith("Halving"))
         if not traceable and _holds_splits(part):
-            raise InputError(
-                f"{name} chooses the rows for an estimator whose cv could then part a block or the copies of a row. "
-                + _REMEDY
-            )
+            raise InputError(f"{name} chooses the rows for an estimator whose cv could then part {_GROUP}. {_REMEDY}")
         if _splits_rows(part):
             known: dict[int, list[tuple[bytes, list[Given]]]] = {}
             trained = []
