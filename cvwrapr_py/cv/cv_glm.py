@@ -208,7 +208,7 @@ def cv_glm(
     if learner.recipe.selection:
         warn(CVWarning(_RESELECTED))
     labels = source.sample(range(count * -(-n // count)), n) % count + 1
-    with own_threads(model.problem.xt.size):
+    with own_threads(model.problem.xt):
         sizes, held_out, everywhere = _fold_costs(learner, y, labels, cost, parallel, progress)
     raw = sizes @ held_out / n
     return CVGlm(np.array([raw, raw + _cost(cost, y, model.fit.mu) - sizes @ everywhere / n]), count, labels)

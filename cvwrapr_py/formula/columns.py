@@ -39,7 +39,8 @@ def normalised(column: Any, name: str) -> Any:
         return column.array.__arrow_array__().to_pandas() if isinstance(dtype, pd.ArrowDtype) else column
     if type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in DTYPE_KINDS:
         return column
-    if (wrapped := foreign(column)) is not None and len(wrapped.shape) == 1:
+    wrapped = column if type(column).__module__ == "narwhals.series" else foreign(column)
+    if wrapped is not None and len(wrapped.shape) == 1:
         return _from_foreign(wrapped)
     if len(getattr(column, "shape", ())) > 1:
         array = as_floats(column, f"data[{name!r}]")

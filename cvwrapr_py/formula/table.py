@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -17,7 +16,7 @@ from cvwrapr_py.formula.values import Labels, Numbers, Value, by_row, common_tex
 from cvwrapr_py.inputs.arguments import nearest
 from cvwrapr_py.inputs.tables import check_rows, check_same_order, foreign, is_pandas, row_count, take_rows
 
-_SMALL = 500_000
+_TINY, _SMALL = 20_000, 500_000
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
 
@@ -26,9 +25,15 @@ class Table:
 
     def __init__(self, data: Any, copy: bool = False, argument: str = "data") -> None:
         self.argument, self._borrowed = argument, False
+        self._plain: dict[int, Numbers] | None = None
         if isinstance(data, pd.DataFrame):
-            # Of a large frame only the columns in use are copied, if pandas copies the rest when they are written to.
-            self._borrowed = copy and _COPY_ON_WRITE and len(data.index) * len(data.columns) > _SMALL
+            size = len(data.index) * len(data.columns)
+            if copy and size <= _TINY:
+                self._plain = _plain_columns(data)
+            # pandas copies a shared column when it is written to. So a frame whose columns have all just been
+            # read needs no copy, and of a large one only the columns in use are copied.
+            is_read = len(self._plain or ()) == len(data.columns)
+            self._borrowed = copy and _COPY_ON_WRITE and (is_read or size > _SMALL)
             self._data = data.copy(deep=not self._borrowed) if copy else data
             self._columns, labels, self._index = self._data, data.columns.tolist(), self._data.index
         elif isinstance(data, Mapping):
@@ -36,11 +41,8 @@ class Table:
             self._data = self._columns = {name: copied(c) for name, c in data.items()} if copy else data
             labels = list(data)
         elif hasattr(frame := foreign(data), "columns"):
-            self._borrowed = copy and math.prod(frame.shape) > _SMALL
-            if copy:
-                frame = frame.clone() if self._borrowed else foreign(copied(data))
-            self._data = frame.to_native()
-            self._columns, labels, self._index = frame.to_dict(), frame.columns, pd.RangeIndex(len(frame))
+            self._data, self._borrowed = (frame := frame.clone() if copy else frame).to_native(), copy
+            self._columns, labels, self._index = frame, frame.columns, pd.RangeIndex(len(frame))
         else:
             raise InputTypeError(
                 f"{argument} must be a pandas or polars frame, or a dict of columns, not a {type(data).__name__}."
@@ -48,7 +50,6 @@ class Table:
         self._labels, self._given = labels, list(map(str, labels))
         self._positions = {name: j for j, name in enumerate(self._given)}
         self._values: dict[str, Value] = {}
-        self._plain: dict[int, Numbers] | None = None
         self.names, self.n = tuple(self._positions), len(self._index)
 
     @property
@@ -93,8 +94,8 @@ class Table:
 
     def missing(self, name: str) -> Bools:
         """Works on any type of column, so that dates and identifiers can be left out with a minus."""
-        if name in self._values:
-            return self._values[name].missing()
+        if name in self._values or self._position(name) in (self._plain or ()):
+            return self.value(name).missing()
         return by_row(np.asarray(pd.isna(self._column(name))).T)
 
     def same(self, other: Table, name: str) -> bool:
@@ -151,7 +152,7 @@ def _plain_columns(frame: pd.DataFrame) -> dict[int, Numbers]:
     kinds = {j: t.kind for j, t in enumerate(frame.dtypes.tolist()) if isinstance(t, np.dtype) and t.kind in "fiub"}
     if len(kinds) < min(p, 12):
         return {}
-    block = np.ascontiguousarray((frame if len(kinds) == p else frame.take(list(kinds), axis=1)).to_numpy(float).T)
+    block = np.array((frame if len(kinds) == p else frame.take(list(kinds), axis=1)).to_numpy(float).T, order="C")
     return {j: Numbers(column, DTYPE_KINDS[kind]) for (j, kind), column in zip(kinds.items(), block, strict=True)}
 
 

@@ -16,8 +16,8 @@ from cvwrapr_py.inputs.numeric import as_vector
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Control, Recipe, row_argument
 
-_FAMILIES = ("gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial", "quasipoisson")
-_GAUSSIAN = families.gaussian()
+_NAMED = ("gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial", "quasipoisson")
+_FAMILIES = {name: getattr(families, name.replace(".", "_"))() for name in _NAMED}
 _KEEP: Any = object()
 
 
@@ -29,7 +29,7 @@ def as_model(model: Any, name: str = "model") -> FormulaModel:
 
 def _family(family: Any) -> Family:
     if isinstance(family, str):
-        return getattr(families, choice(family.replace("_", "."), "family", _FAMILIES).replace(".", "_"))()
+        return _FAMILIES[choice(family.replace("_", "."), "family", _FAMILIES)]
     if family is families.negative_binomial or family is families.tweedie:
         raise InputTypeError(f"family {family.__name__} needs its parameter, as in {family.__name__}(1.5).")
     if not (isinstance(family, Family) or callable(family)):
@@ -41,6 +41,8 @@ def _family(family: Any) -> Family:
 
 
 def _control(control: Any) -> Control:
+    if control is None:
+        return Control()
     check_names(options := argument_dict(control, "control"), Control._fields, "control")
     epsilon, maxit = Control()._replace(**options)
     return Control(number(epsilon, "epsilon", 1e-300), whole_number(maxit, "maxit", 1))
@@ -72,7 +74,9 @@ def lm(formula: str, data: Any, subset: Any = None, weights: Any = None, *, offs
     array([10.5])
     """
     text, table = formula_text(formula), Table(data, copy=True)
-    return FormulaModel.of(Recipe("lm", text, _GAUSSIAN, table, *_row_arguments(table, subset, weights, offset)))
+    return FormulaModel.of(
+        Recipe("lm", text, _FAMILIES["gaussian"], table, *_row_arguments(table, subset, weights, offset))
+    )
 
 
 @checks_names
@@ -100,8 +104,8 @@ def glm(
     """
     text, chosen, table = formula_text(formula), _family(family), Table(data, copy=True)
     first = None if start is None else as_vector(start, "start")
-    recipe = Recipe("glm", text, chosen, table, *_row_arguments(table, subset, weights, offset))
-    return FormulaModel.of(replace(recipe, control=_control(control), start=first))
+    subset, weights, offset = _row_arguments(table, subset, weights, offset)
+    return FormulaModel.of(Recipe("glm", text, chosen, table, subset, weights, offset, None, _control(control), first))
 
 
 @checks_names

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,11 +60,11 @@ def fit(xt: Floats, response: Response, recipe: Recipe, start: Floats | None = N
     """Iterations begin at the coefficients `start`, or else at the linear predictor `eta`, or else at R's default."""
     if not response.count:
         raise InputError("weights are all zero in the rows that the fit uses.")
-    with own_threads(xt.size), np.errstate(all="ignore"):
+    with own_threads(xt), np.errstate(all="ignore"):
         if not response.is_linear:
             return _reweighted(xt, response, recipe, start, eta)
         solution = solve(xt, response.less_offset(response.y), response.weights, tolerance(recipe))
-        mu = response.plus_offset(solution.coefficients @ xt)
+        mu = response.plus_offset(solution.coefficients.dot(xt))
         exact = recipe.function == "lm" and len(solution.kept) >= response.count
         deviance = 0.0 if exact else response.deviance(mu)
         # R would solve a second time, only to find that nothing changes.
@@ -83,14 +84,17 @@ def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats
     while not converged and iterations < control.maxit:
         iterations += 1
         weights, slope = working_weights(response, eta, mu)
-        working = response.less_offset(eta) + np.where(slope != 0, (response.y - mu) / slope, 0)
+        residuals = (response.y - mu) / slope
+        if np.count_nonzero(slope) < len(slope):
+            residuals[slope == 0] = 0
+        working = response.less_offset(eta) + residuals
         solution = solve(xt, working, weights, tolerance(recipe))
         coefficients, before = solution.coefficients, deviance
         for halvings in range(control.maxit + 1):
-            eta = response.plus_offset(coefficients @ xt)
+            eta = response.plus_offset(coefficients.dot(xt))
             mu = inverse(eta)
             deviance = response.deviance(mu)
-            if np.isfinite(deviance) and response.valid(eta, mu):
+            if math.isfinite(deviance) and response.valid(eta, mu):
                 break
             if previous is None:
                 raise InputError(_NO_START)

@@ -44,9 +44,9 @@ class Solution(NamedTuple):
         return lapack.dtrtrs(self.triangle, xt[self.kept], trans=1)[0] if len(self.kept) else xt[:0]
 
 
-def own_threads(size: int) -> AbstractContextManager[Any]:
+def own_threads(xt: Floats) -> AbstractContextManager[Any]:
     """BLAS's threads cost more than they gain on matrices of few columns, and its small calls use none."""
-    return single_threaded_blas() if size > _SMALL else nullcontext()
+    return single_threaded_blas() if xt.size > _SMALL or len(xt) > 24 else nullcontext()
 
 
 @functools.lru_cache(maxsize=256)
@@ -69,6 +69,15 @@ def householder(columns: Floats) -> Floats:
     return upper(packed[:count])
 
 
+def _weighted(xt: Floats, y: Floats, root: Floats | None, shift: Floats | None = None) -> Floats:
+    columns = np.concatenate([xt, y[None]])
+    if shift is not None:
+        columns -= shift[:, None]
+    if root is not None:
+        columns *= root
+    return columns
+
+
 def _blocks(function: Callable[[Floats], Floats], xt: Floats, y: Floats, root: Floats | None, shift: Any) -> list[Any]:
     """`function` of each block of rows of the weighted columns and y."""
     p, n = xt.shape
@@ -76,13 +85,7 @@ def _blocks(function: Callable[[Floats], Floats], xt: Floats, y: Floats, root: F
 
     def block(start: int) -> Floats:
         rows = slice(start, start + size)
-        columns = np.empty((p + 1, len(y[rows])))
-        columns[:p], columns[p] = xt[:, rows], y[rows]
-        if shift is not None:
-            columns -= shift[:, None]
-        if root is not None:
-            columns *= root[rows]
-        return function(columns)
+        return function(_weighted(xt[:, rows], y[rows], None if root is None else root[rows], shift))
 
     if n <= 16 * size:
         return [block(start) for start in range(0, n, size)]
@@ -113,6 +116,8 @@ def _from_cross_products(xt: Floats, y: Floats, root: Floats | None) -> Floats |
 def compress(xt: Floats, y: Floats, weights: Floats | None) -> Floats:
     """A triangle that has the weighted cross-products of the columns and y, which comes last."""
     root = None if weights is None else np.sqrt(weights)
+    if xt.size <= _SMALL:
+        return householder(_weighted(xt, y, root))
     tall = xt.size > _BLOCK and len(y) > 10 * len(xt)
     if tall and (triangle := _from_cross_products(xt, y, root)) is not None:
         return triangle

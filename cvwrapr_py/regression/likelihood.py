@@ -149,4 +149,4 @@ class Response:
 
 
 def is_whole(values: Floats, tolerance: float) -> Bools:
-    return np.abs(values - np.round(values)) <= tolerance
+    return np.abs(values - np.rint(values)) <= tolerance

@@ -141,8 +141,9 @@ def row_argument(value: Any, name: str, table: Table) -> Any:
     if name == "subset" and isinstance(value, slice):
         return np.arange(table.n)[value]
     row_count(value, name)
-    if is_pandas(value):
+    if is_pandas(value) and not value.index.equals(table.index):
         check_same_order(**{table.argument: pd.Series(index=table.index, dtype=float), name: value})
+    value = value.values if isinstance(value, pd.Series) and value.dtype in (float, bool) else value
     array = as_floats(value, name)
     if array.shape[1:] not in ((), (1,)):
         raise InputError(f"{name} must be a vector, but has shape {array.shape}.")

@@ -14,18 +14,18 @@ from cvwrapr_py.formula.terms import parse_terms
 from cvwrapr_py.inputs.arguments import check_names, checks_names, choice, number, whole_number
 from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.judges import GeneralisedJudge, LinearJudge
-from cvwrapr_py.regression.least_squares import own_threads
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.printouts import PrintedTrace
 from cvwrapr_py.regression.problem import Problem
 from cvwrapr_py.regression.recipe import Recipe, Selection
 from cvwrapr_py.regression.search import Trace, scope_of, search
+from cvwrapr_py.threads import single_threaded_blas
 
 
 def _select(recipe: Recipe, problem: Problem, selection: Selection, trace: Trace | None = None) -> FormulaModel:
     scope = scope_of(problem.terms, selection.lower, selection.upper)
-    with own_threads(problem.frame.n * len(scope.union.terms)), np.errstate(all="ignore"):
+    with single_threaded_blas(), np.errstate(all="ignore"):
         pool = Pool(recipe, problem, scope, adding=selection.direction != "backward")
         judge = LinearJudge(pool, selection.k) if problem.response.is_linear else GeneralisedJudge(pool, selection.k)
         formula, path = search(scope, judge, selection, trace)

@@ -112,6 +112,27 @@ WORKLOADS = [
     Workload(
         "`update`", (150, 5, "normal"), lambda d, m: cw.update(m, data=d).coefficients, "coef(update(m, data = d))", 3
     ),
+    Workload(
+        "`lm` with `poly`",
+        (150, 5, "normal"),
+        lambda d, _: cw.lm("y ~ poly(x1, 3)", d).coefficients,
+        "coef(lm(y ~ poly(x1, 3), d))",
+        3,
+    ),
+    Workload(
+        "`lm`, with two factors",
+        (150, 5, "mixed"),
+        lambda d, _: cw.lm("y ~ .", d).coefficients,
+        "coef(lm(y ~ ., d))",
+        3,
+    ),
+    Workload(
+        "`stepAIC`, three-way interactions",
+        (200, 5, "mixed"),
+        lambda d, _: cw.stepAIC(cw.lm("y ~ (x1 + x2 + x3 + f + g)^3", d)).fitted_values,
+        "fitted(stepAIC(lm(y ~ (x1 + x2 + x3 + f + g)^3, d), trace = 0))",
+        3,
+    ),
     Workload("`predict`", (150, 5, "normal"), lambda d, m: cw.predict(m, d), "predict(m, d)", 3),
 ]
 

@@ -178,6 +178,19 @@ def test_threads_give_the_same_models(data):
         assert list(pool.map(select, range(12))) == [select(seed) for seed in range(12)]
 
 
+def test_threads_may_share_one_model(data):
+    model = cw.glm("count ~ poly(x, 2) + a + relevel(b, 2) + z", "poisson", data)
+
+    def work(seed):
+        chosen = cw.stepAIC(model, k=seed % 3)
+        delta = cw.cv_glm(data, chosen, K=4, reselect=False, rng=cw.RNG(seed)).delta
+        return [*delta, *cw.predict(model, data[seed:]), str(cw.summary(chosen))]
+
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(work, range(8)))
+    assert together == list(map(work, range(8)))
+
+
 def test_separation_and_no_convergence_warn():
     with warnings.catch_warnings(record=True, action="always") as caught:
         model = cw.glm("y ~ x", "binomial", {"x": range(20), "y": [0] * 10 + [1] * 10})
@@ -245,12 +258,10 @@ def test_refused(data, message):
 @pytest.mark.parametrize(
     "wrap",
     [
-        pl.DataFrame,
-        pa.table,
         lambda columns: {name: pl.Series(values) for name, values in columns.items()},
         lambda columns: {name: pa.array(values) for name, values in columns.items()},
     ],
-    ids=["polars", "arrow", "polars series", "arrow arrays"],
+    ids=["polars series", "arrow arrays"],
 )
 def test_writing_to_the_array_behind_a_column_changes_no_model(wrap):
     x, y = np.random.default_rng(0).normal(size=(2, 20))
@@ -259,9 +270,10 @@ def test_writing_to_the_array_behind_a_column_changes_no_model(wrap):
     assert_array_equal(cw.update(model, "~ x").coefficients, expected)
 
 
-def test_an_arrow_backed_response_is_the_models_own():
+@pytest.mark.parametrize("wrap", [pl.DataFrame, pa.table, lambda d: pa.table(d).to_pandas(types_mapper=pd.ArrowDtype)])
+def test_a_column_that_arrow_borrowed_becomes_the_models_own(wrap):
     y = np.arange(5.0)
-    model = cw.lm("y ~ 1", pa.table({"y": y}).to_pandas(types_mapper=pd.ArrowDtype))
+    model = cw.lm("y ~ 1", wrap({"y": y}))
     y[:] = 0
     assert_array_equal(model.y, np.arange(5))
 
