@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -107,6 +108,7 @@ class _Parser:
         return Call(function, tuple(args), tuple(tags))
 
 
+@functools.lru_cache(maxsize=64)
 def parse_expression(text: str) -> Node:
     parser = _Parser(text)
     node = parser.expression()

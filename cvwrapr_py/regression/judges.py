@@ -17,6 +17,13 @@ _NONE = Moves(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
 _BATCH_SIZE = 2**18
 
 
+def _along(rows: Floats, vectors: Floats) -> Floats:
+    """The vectors' coordinates in an orthonormal basis of the rows."""
+    if not len(rows):
+        return vectors[:, :0]
+    return householder(np.vstack([rows, vectors]))[: len(rows), len(rows) :].T.copy()
+
+
 class _PoolJudge:
     def __init__(self, pool: Pool, k: float) -> None:
         self.pool, self.k, self.visits = pool, k, 0
@@ -27,10 +34,6 @@ class _PoolJudge:
         self.visits += 1
         self.current, self.spans = current, self.pool.spans(current)
         return self.pool.positions(self.spans)
-
-    def _without(self, terms: Ints) -> list[Ints]:
-        pairs = list(zip(self.current.tolist(), self.spans, strict=True))
-        return [self.pool.positions([span for i, span in pairs if i != term]) for term in terms.tolist()]
 
     def _offered(self, terms: Ints) -> tuple[list[range], list[range]]:
         """As in R, the model's terms and the new ones are coded as they would be all together.
@@ -64,12 +67,24 @@ class LinearJudge(_PoolJudge):
         return columns, rotated[:, : len(columns)], rotated[:, len(columns) :]
 
     def _within(self, vectors: Floats, columns: Ints) -> tuple[int, float]:
-        """The rank of some of the vectors, and the sum of squares that they leave of the last, which stands for y."""
+        """The rank of the vectors that stand for `columns`, and the sum of squares that they leave of the last, y's."""
         if not vectors.size:
             return 0, 0.0
-        rotated, kept = drop_aliased(householder(vectors[np.append(columns, -1)]), self.pool.limits[columns])
+        rotated, kept = drop_aliased(householder(vectors), self.pool.limits[columns])
         left = rotated[len(kept) :, -1]
         return len(kept), float(left @ left)
+
+    def _drops_with_aliases(self, terms: Ints, inverse: Floats) -> Moves:
+        """An aliased column may take the place of a dropped one, so it is fitted to what the drop loses."""
+        kept, shares, _ = self.factored
+        aliased, spans = np.setdiff1d(self.columns, kept), dict(zip(self.current.tolist(), self.spans, strict=True))
+        ranks, losses = np.empty(len(terms), np.int64), np.empty(len(terms))
+        for i, span in enumerate(map(spans.__getitem__, terms.tolist())):
+            lost = inverse[(kept >= span.start) & (kept < span.stop)]
+            spare = aliased[(aliased < span.start) | (aliased >= span.stop)]
+            regained, losses[i] = self._within(_along(lost, shares[np.append(spare, -1)]), spare)
+            ranks[i] = self.state.rank - len(lost) + regained
+        return self._moves(ranks, self.state.deviance + losses)
 
     def _moves(self, ranks: Ints, deviances: Floats, base: float | None = None) -> Moves:
         """Changes count from the deviance `base`, or else from the current model's."""
@@ -83,10 +98,10 @@ class LinearJudge(_PoolJudge):
         if not len(terms):
             return _NONE
         kept, shares, _ = self.factored
-        if len(kept) < len(self.columns):  # an aliased column may take the place of a dropped one
-            ranks, losses = zip(*(self._within(shares, columns) for columns in self._without(terms)), strict=True)
-            return self._moves(np.array(ranks), self.state.deviance + np.array(losses))
-        inverse, effects = lapack.dtrtri(upper(shares[kept].T))[0], shares[-1]
+        inverse = lapack.dtrtri(upper(shares[kept].T))[0] if len(kept) else np.zeros((0, 0))
+        if len(kept) < len(self.columns):
+            return self._drops_with_aliases(terms, inverse)
+        effects = shares[-1]
         widths = np.fromiter(map(len, self.spans), np.int64)
         starts, place = (
             self.pool.union.intercept + np.cumsum(widths) - widths,
@@ -97,7 +112,7 @@ class LinearJudge(_PoolJudge):
         rows = inverse[starts]
         gains = np.square(rows @ effects) / np.vecdot(rows, rows)
         for i in np.flatnonzero(widths > 1):
-            block = householder(np.vstack([inverse[starts[i] : starts[i] + widths[i]], effects]))[: widths[i], -1]
+            block = _along(inverse[starts[i] : starts[i] + widths[i]], effects[None])[0]
             gains[i] = block @ block
         return self._moves(self.state.rank - widths, self.state.deviance + gains)
 
@@ -117,7 +132,7 @@ class LinearJudge(_PoolJudge):
         deviances = np.vecdot(left, left)
         for i, span in enumerate(offered):
             if len(span) > 1:
-                gained[i], deviances[i] = self._within(rest, np.array(span))
+                gained[i], deviances[i] = self._within(rest[[*span, -1]], np.array(span))
         # For an lm with a term to drop, R compares with the current model, however the columns were coded.
         is_current = same or (self.can_drop and self.pool.recipe.function == "lm")
         return self._moves(self.state.rank + gained, deviances, None if is_current else float(residual @ residual))
@@ -133,6 +148,10 @@ class GeneralisedJudge(_PoolJudge):
         aic = extract_aic(pool.recipe, pool.response, found.rank, found.deviance, self.k, found.mu)[1]
         self.state = State(found.rank, found.deviance, aic)
         return self.state
+
+    def _without(self, terms: Ints) -> list[Ints]:
+        pairs = list(zip(self.current.tolist(), self.spans, strict=True))
+        return [self.pool.positions([span for i, span in pairs if i != term]) for term in terms.tolist()]
 
     def _fits(self, models: list[Ints]) -> tuple[Ints, Floats]:
         """Their ranks and deviances."""

@@ -49,14 +49,14 @@ def own_threads(xt: Floats) -> AbstractContextManager[Any]:
     return single_threaded_blas() if xt.size > _SMALL or len(xt) > 24 else nullcontext()
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=128)
 def _small_mask(shape: tuple[int, int]) -> Floats:
     return np.triu(np.ones(shape))
 
 
 def upper(matrix: Floats) -> Floats:
     """`np.triu`, which takes longer than a small factorisation."""
-    return matrix * _small_mask(matrix.shape) if matrix.size < 4096 else np.triu(matrix)
+    return matrix * _small_mask(matrix.shape) if matrix.size < 20_000 else np.triu(matrix)
 
 
 def householder(columns: Floats) -> Floats:
