@@ -83,7 +83,7 @@ if TYPE_CHECKING:
     from cvwrapr_py.survival.deviance import coxnet_deviance
     from cvwrapr_py.survival.surv import Surv, stratifySurv
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Modules load on first use, since numba and pandas are slow to import.
 _EXPORTS = {

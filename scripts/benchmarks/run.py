@@ -14,7 +14,19 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from cvwrapr_py.threads import core_count
-from scripts.benchmarks import draws, fits, floors, growth, learners, paths, scoring, startup
+from scripts.benchmarks import (
+    draws,
+    experiments,
+    fits,
+    floors,
+    growth,
+    learners,
+    paths,
+    rds,
+    regression,
+    scoring,
+    startup,
+)
 from tests.harness.session import CURRENT, PREVIOUS, ROOT, connect
 
 PAGE = ROOT / "docs/performance.md"
@@ -47,6 +59,9 @@ TABLES = {
     "fits": fits.table,
     "scoring": scoring.table,
     "learners": learners.table,
+    "regression": regression.table,
+    "experiments": experiments.table,
+    "rds": rds.table,
     "random": draws.table,
     "growth": growth.table,
     "startup": startup.table,
