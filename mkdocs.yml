@@ -14,6 +14,7 @@ nav:
       - bridge.md
   - Trust:
       - differences.md
+      - limits.md
       - validation.md
       - performance.md
   - Reference: reference.md

@@ -76,7 +76,7 @@ if TYPE_CHECKING:
         update,
         vcov,
     )
-    from cvwrapr_py.rng.shared import rbinom, rexp, rnorm, runif, sample, set_seed
+    from cvwrapr_py.rng.shared import rbinom, rexp, rnorm, rpois, runif, sample, set_seed
     from cvwrapr_py.rng.stream import RNG
     from cvwrapr_py.splits import make_foldid
     from cvwrapr_py.survival.concordance import getCindex
@@ -159,7 +159,7 @@ _EXPORTS = {
         "update",
         "vcov",
     ],
-    "rng.shared": ["rbinom", "rexp", "rnorm", "runif", "sample", "set_seed"],
+    "rng.shared": ["rbinom", "rexp", "rnorm", "rpois", "runif", "sample", "set_seed"],
     "rng.stream": ["RNG"],
     "splits": ["make_foldid"],
     "survival.concordance": ["getCindex"],

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
@@ -35,11 +35,21 @@ def core_count() -> int:
     return min(present, int(os.environ.get("NUMBA_NUM_THREADS", present)))
 
 
+def _finished(future: Future[U]) -> Future[U]:
+    """Wait in short spells. An endless wait misses a stop, and a signal that arrives on another thread."""
+    while not future.done() and wait([future], 0.05).not_done:
+        if stop_flag()[0]:
+            raise CancelledError
+    return future
+
+
 def _on_threads(function: Callable[[T], U], items: Sequence[T], threads: int) -> Generator[U, None, None]:
     flag = np.zeros(1, np.int64)
     with ThreadPoolExecutor(threads, "cvwrapr_py", _stop.set, (flag,)) as pool:
         try:
-            yield from pool.map(function, items)
+            futures = [pool.submit(function, item) for item in items][::-1]
+            while futures:
+                yield _finished(futures.pop()).result()
         finally:
             flag[0] = 1
             pool.shutdown(cancel_futures=True)
@@ -62,7 +72,7 @@ def alongside(function: Callable[[], U]) -> Iterator[Callable[[], U]]:
     context.run(_stop.set, flag)
 
     def result() -> U:
-        if future.exception():
+        if _finished(future).exception():
             raise CancelledError
         return future.result()
 
@@ -71,7 +81,7 @@ def alongside(function: Callable[[], U]) -> Iterator[Callable[[], U]]:
         try:
             yield result
         except Exception:
-            if error := future.exception():
+            if error := _finished(future).exception():
                 raise error from None
             raise
         finally:

@@ -70,6 +70,10 @@ class GlmnetFit(Printable):
         return self.path.nulldev
 
     @property
+    def deviance(self) -> Floats:
+        return (1 - self.dev_ratio) * self.nulldev
+
+    @property
     def npasses(self) -> int:
         return self.path.npasses
 
@@ -152,7 +156,7 @@ class GlmnetFit(Printable):
         `exact=True` refits with `s` in the grid, and needs `x=`, `y=` and any `weights=` and `offset=` again.
         """
         check_names(refit, (*REFIT_ARGUMENTS, "newx", "s", "type", "exact", "newoffset", "gamma"), "predict")
-        choice(type, "type", _TYPES)
+        type = choice("coefficients" if type == "coef" else type, "type", _TYPES)  # as on R's help page
         if isinstance(s, str):
             raise InputError(f"s must be numbers, not {s!r}. Only a cross-validated fit has named lambdas.")
         lambdas = None if s is None else as_lambdas(s, "s")

@@ -84,3 +84,14 @@ def rbinom(n: int, size: Any, prob: Any, *, rng: RNG | None = None) -> Ints:
     array([0, 0, 1, 1, 0])
     """
     return stream(rng).rbinom(n, size, prob)
+
+
+@checks_names
+def rpois(n: int, lambda_: Any, *, rng: RNG | None = None) -> Ints:
+    """R's `rpois`.
+
+    >>> import cvwrapr_py as cw
+    >>> cw.rpois(5, 3, rng=cw.RNG(1))
+    array([2, 2, 3, 5, 2])
+    """
+    return stream(rng).rpois(n, lambda_)

@@ -18,7 +18,7 @@ from cvwrapr_py.inputs.arguments import checks_names, choice, flag, number, whol
 from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import as_vector, refuse
 from cvwrapr_py.inputs.tables import check_same_order, row_count, take_rows
-from cvwrapr_py.rng import sampling, variates
+from cvwrapr_py.rng import poisson, sampling, variates
 
 # The first entry of .Random.seed, for Mersenne-Twister and normals by inversion.
 _KIND_CODES = {"Rejection": 10403, "Rounding": 403}
@@ -154,9 +154,19 @@ class RNG:
         return self._fill(variates.fill_binomial, np.empty(_count(n, "n"), np.int64), sizes, probs)
 
     @checks_names
+    def rpois(self, n: int, lambda_: Any) -> Ints:
+        """Poisson draws, for means up to 1e15."""
+        means = _parameter(lambda_, "lambda_")
+        refuse((means < 0) | (means > 1e15), "lambda_", "values outside [0, 1e15]")
+        return self._fill(
+            poisson.fill_poisson, np.empty(_count(n, "n"), np.int64), means, np.exp(-np.minimum(means, 10))
+        )
+
+    @checks_names
     def sample(self, x: Any, size: int | None = None, replace: bool = False, prob: Any = None) -> Any:
         """Elements of x, or of 1..x for a number. `sample(range(n))` is the same draw, 0-based."""
-        check_same_order(x=x, prob=prob)
+        if prob is not None:
+            check_same_order(x=x, prob=prob)
         if isinstance(x, range) and max(abs(x.start), abs(x.stop)) > 2**61:
             raise InputError("x is a range of numbers beyond 2**61.")
         if isinstance(x, int | Real):

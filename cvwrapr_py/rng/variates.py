@@ -46,7 +46,7 @@ def uniform(draw: Draw, state: int) -> float:
 
 
 @exact
-def _recycled(values: Floats, i: int) -> float:
+def recycled(values: Floats, i: int) -> float:
     return values[0] if len(values) == 1 else values[i % len(values)]
 
 
@@ -70,34 +70,43 @@ def _normal_quantile(p: float) -> float:
 @exact_kernel
 def fill_uniform(draw: Draw, state: int, out: Floats, lows: Floats, highs: Floats) -> None:
     for i in range(len(out)):
-        low, high = _recycled(lows, i), _recycled(highs, i)
+        low, high = recycled(lows, i), recycled(highs, i)
         out[i] = low if low == high else low + (high - low) * uniform(draw, state)
+
+
+@exact
+def normal(draw: Draw, state: int) -> float:
+    coarse = int(2.0**27 * uniform(draw, state))
+    return _normal_quantile((coarse + uniform(draw, state)) / 2.0**27)
 
 
 @exact_kernel
 def fill_normal(draw: Draw, state: int, out: Floats, means: Floats, sds: Floats) -> None:
     for i in range(len(out)):
-        out[i], sd = _recycled(means, i), _recycled(sds, i)
+        out[i], sd = recycled(means, i), recycled(sds, i)
         if sd > 0:
-            coarse = int(2.0**27 * uniform(draw, state))
-            out[i] += sd * _normal_quantile((coarse + uniform(draw, state)) / 2.0**27)
+            out[i] += sd * normal(draw, state)
+
+
+@exact
+def exponential(draw: Draw, state: int) -> float:
+    """Ahrens and Dieter (1972), algorithm SA."""
+    ln2, whole, u = _LN2_SERIES[0], 0.0, 2 * uniform(draw, state)
+    while u <= 1:
+        whole, u = whole + ln2, 2 * u
+    u -= 1
+    if u > ln2:
+        k, least = 0, uniform(draw, state)
+        while u > _LN2_SERIES[k]:
+            k, least = k + 1, min(least, uniform(draw, state))
+        u = least * ln2
+    return whole + u
 
 
 @exact_kernel
 def fill_exponential(draw: Draw, state: int, out: Floats, scales: Floats) -> None:
-    """Ahrens and Dieter (1972), algorithm SA."""
-    ln2 = _LN2_SERIES[0]
     for i in range(len(out)):
-        whole, u = 0.0, 2 * uniform(draw, state)
-        while u <= 1:
-            whole, u = whole + ln2, 2 * u
-        u -= 1
-        if u > ln2:
-            k, least = 0, uniform(draw, state)
-            while u > _LN2_SERIES[k]:
-                k, least = k + 1, min(least, uniform(draw, state))
-            u = least * ln2
-        out[i] = _recycled(scales, i) * (whole + u)
+        out[i] = recycled(scales, i) * exponential(draw, state)
 
 
 @exact
@@ -184,7 +193,7 @@ def _binomial_by_btpe(draw: Draw, state: int, n: int, p: float, envelope: tuple[
 def fill_binomial(draw: Draw, state: int, out: Ints, sizes: Floats, probs: Floats) -> None:
     known_n, known_p, none, envelope = 0, 0.0, 1.0, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     for i in range(len(out)):
-        n, prob = int(_recycled(sizes, i)), _recycled(probs, i)
+        n, prob = int(recycled(sizes, i)), recycled(probs, i)
         p = min(prob, 1 - prob)
         new, known_n, known_p = n != known_n or p != known_p, n, p
         if n == 0 or p == 0:

@@ -15,6 +15,8 @@ DRAWS = {
     "rexp(1e6)": lambda: cw.rexp(1e6),
     "rbinom(1e6, 1, 0.3)": lambda: cw.rbinom(1e6, 1, 0.3),
     "rbinom(1e6, 500, 0.6)": lambda: cw.rbinom(1e6, 500, 0.6),
+    "rpois(1e6, 3)": lambda: cw.rpois(1e6, 3),
+    "rpois(1e6, 40)": lambda: cw.rpois(1e6, 40),
     "sample(1e6)": lambda: cw.sample(1e6),
     "sample(1e6, replace = TRUE)": lambda: cw.sample(1e6, replace=True),
     "sample(1e9, 1e5)": lambda: cw.sample(1e9, 1e5),

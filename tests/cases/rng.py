@@ -12,6 +12,8 @@ DRAWS = {
     "rexp(40, c(1, 7))": lambda g: g.rexp(40, [1, 7]),
     "rbinom(60, c(1, 0, 40, 9), c(0.3, 0.8, 1))": lambda g: g.rbinom(60, [1, 0, 40, 9], [0.3, 0.8, 1]),
     "rbinom(300, c(100, 500, 1e6), c(0.4, 0.6))": lambda g: g.rbinom(300, [100, 500, 1e6], [0.4, 0.6]),
+    "rpois(60, c(0, 0.2, 3, 9.9))": lambda g: g.rpois(60, [0, 0.2, 3, 9.9]),
+    "rpois(900, c(10, 12.5, 80, 1e7, 4))": lambda g: g.rpois(900, [10, 12.5, 80, 1e7, 4]),
     "sample(30)": lambda g: g.sample(30),
     "sample(1)": lambda g: g.sample(1),
     "sample(31, 31 / 2)": lambda g: g.sample(31, 31 / 2),
