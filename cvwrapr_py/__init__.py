@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         makeTuneWrapper,
         performance,
         resample,
+        setAggregation,
         train,
         tuneParams,
     )
@@ -114,6 +115,7 @@ _EXPORTS = {
         "makeTuneWrapper",
         "performance",
         "resample",
+        "setAggregation",
         "train",
         "tuneParams",
     ],

@@ -11,6 +11,7 @@ from cvwrapr_py.arrays import Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.inputs.arguments import checks_names, whole_number
 from cvwrapr_py.inputs.labels import as_factor, label_array
+from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.inputs.numeric import refuse
 from cvwrapr_py.inputs.tables import check_rows, check_same_order, row_count
 from cvwrapr_py.rng.shared import stream
@@ -55,8 +56,12 @@ def _from_splitter(splitter: Any, x: Any, y: Any, groups: Any) -> Ints:
         labels = as_surv(y).event if is_survival(y) else y
         splitter = splitter.split(np.empty((n, 1)) if x is None else x, labels, groups)
     foldid = np.zeros(n, np.int64)
-    for label, (train, test) in enumerate(splitter, 1):
-        uses = np.bincount(np.concatenate([np.arange(n)[train], np.arange(n)[test]]), minlength=n)
+    for label, pair in enumerate(splitter, 1):
+        try:
+            train, test = (np.arange(n)[rows] for rows in pair)
+        except (TypeError, ValueError, IndexError):
+            raise InputError(f"foldid's split {label} is not a (train, test) pair of rows 0 to {n - 1}.") from None
+        uses = np.bincount(np.concatenate([train, test]), minlength=n)
         if foldid[test].any() or (uses != 1).any():
             raise InputError(
                 f"foldid's split {label} does not partition the rows: each row must be in one test set, "
@@ -118,6 +123,7 @@ def make_foldid(n: int, nfolds: int = 10, *, strata: Any = None, groups: Any = N
     [1, 2, 3]
     """
     n, count, source = whole_number(n, "n", 1), whole_number(nfolds, "nfolds", 2), stream(rng)
+    check_fits(4 * n, f"n={n:,}")
     check_same_order(strata=strata, groups=groups)
     levels = np.zeros(n, np.int64) if strata is None else _codes(strata, "strata", n)
     members = None if groups is None else _codes(groups, "groups", n)

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info
 
 import cvwrapr_py as cw
 from cvwrapr_py import progress
-from cvwrapr_py.threads import core_count
+from cvwrapr_py.threads import alongside, core_count, thread_map
 
 
 @pytest.fixture(params=["sequential", "threading", "loky", "dask"])
@@ -142,6 +142,23 @@ except KeyboardInterrupt:
 def test_ctrl_c_stops_compiled_code_and_its_threads(quick_fits):
     done = subprocess.run([sys.executable, "-c", INTERRUPTED, str(quick_fits)], capture_output=True, timeout=120)
     assert done.stdout == b"1\n", done.stderr
+
+
+def test_a_fold_that_waits_for_the_fit_to_all_rows_can_be_stopped():
+    ended, waiting = threading.Event(), threading.Event()
+
+    def fold(first):
+        if first:
+            waiting.wait()
+            raise KeyboardInterrupt
+        waiting.set()
+        return overall()
+
+    with alongside(lambda: ended.wait(20)) as overall:
+        with pytest.raises(KeyboardInterrupt):
+            list(thread_map(fold, [True, False], 2))
+        ended.set()
+        assert overall()
 
 
 def test_no_thread_outlives_a_failed_run():
