@@ -73,7 +73,7 @@ def _minimise(model: Glm, design: Design, s: State, screen: Screen, lam: float, 
     for _ in range(model.mxitnr):
         start = model.eta.copy()
         restart(s, 0)
-        descend(design, s, 0, 1, lam, False)
+        descend(design, s, 0, None, lam, False)
         if run["status"]:
             return
         advance(s, 0, model.eta)

@@ -117,7 +117,7 @@ def _round_by_class(model: Multinomial, design: Design, s: State, lam: float) ->
         restart(s, k)
         if s.responses[k]["weight_total"] > pmin:
             informative = True
-            descend(design, s, k, k + 1, lam, False)
+            descend(design, s, k, 1, lam, False)
             if run["status"]:
                 return False
             done &= settled(s, k, s.responses[k]["weight_total"])

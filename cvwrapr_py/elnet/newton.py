@@ -65,7 +65,7 @@ def minimise(likelihood: Any, design: Design, s: State, screen: Screen, lam: flo
     run = s.run[0]
     while True:
         restart(s, 0)
-        descend(design, s, 0, 1, lam, False)
+        descend(design, s, 0, None, lam, False)
         if run["status"]:
             return
         advance(s, 0, likelihood.eta)

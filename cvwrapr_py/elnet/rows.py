@@ -8,7 +8,7 @@ import numpy as np
 
 from cvwrapr_py.arrays import Floats, Ints, aligned, read_only
 from cvwrapr_py.elnet.instructions import multiply_add, prefetch
-from cvwrapr_py.jit import exact, exact_kernel, routine
+from cvwrapr_py.jit import exact, kernel, routine
 
 _TILE = 128
 
@@ -51,7 +51,7 @@ def _four_coefs(coefs: Floats, j: int, m: int) -> tuple[float, ...]:
     return coefs[j, m], coefs[j + 1, m], coefs[j + 2, m], coefs[j + 3, m]
 
 
-@exact_kernel
+@kernel
 def _multiply(
     x: Strided, rows: Ints, columns: Ints, a0: Floats, coefs: Floats, tile: Floats, sums: Floats, out: Floats
 ) -> None:

@@ -110,27 +110,28 @@ def _step(s: State, k: int, j: int, place: int, target: float, new: float) -> fl
 
 
 @inlined
-def _update(s: State, first: int, end: int, j: int, place: int, lam: float) -> float:
+def _update(s: State, first: int, block: int | None, j: int, place: int, lam: float) -> float:
     """Move column j to its minimum. Returns the largest curvature * step^2."""
     run, largest = s.run[0], 0.0
     l1 = lam * run["alpha"] * s.penalty[j]
     quadratic = s.terms[first, j]["curvature"] + lam * (1 - run["alpha"]) * s.penalty[j]
-    if end == first + 1:
+    if block is None or block == 1:
         target, inverse = _target(s, first, j, place), 1 / quadratic  # the division need not wait for the target
         new = (target - l1) * inverse if target > l1 else (target + l1) * inverse if target < -l1 else 0.0
         return _step(s, first, j, place, target, new)
-    for k in range(first, end):
+    for k in range(block):
         s.terms[k, j]["target"] = _target(s, k, j, place)
     factor = _block_factor(run, s.terms, j, l1, quadratic)
-    for k in range(first, end):
+    for k in range(block):
         target = s.terms[k, j]["target"]
         largest = max(largest, _step(s, k, j, place, target, factor * target))
     return largest
 
 
 @routine
-def _sweep(design: Design, s: State, first: int, end: int, columns: Ints, lam: float) -> float:
-    """Update each column, for responses `first` to `end` - 1 as one block, and then the intercept."""
+def _sweep(design: Design, s: State, first: int, block: int | None, columns: Ints, lam: float) -> float:
+    """Update each column, and then the intercept."""
+    end = first + (1 if block is None else block)
     size, largest, behind = group_size(design), 0.0, columns[:0]
     for top in range(0, len(columns), size):
         group, ahead = columns[top : top + size], columns[min(top + size, len(columns) - 1)]
@@ -144,7 +145,7 @@ def _sweep(design: Design, s: State, first: int, end: int, columns: Ints, lam: f
             for place in range(0 if ready else len(group)):
                 _prepare(s, k, group[place], s.products[k, place])
         for place in range(len(group)):
-            largest = max(largest, _update(s, first, end, group[place], place, lam))
+            largest = max(largest, _update(s, first, block, group[place], place, lam))
         moves = False
         for k in range(first, end):
             for place in range(size):
@@ -179,15 +180,18 @@ def _catch_up(design: Design, s: State, k: int) -> None:
 
 
 @routine
-def descend(design: Design, s: State, first: int, end: int, lam: float, active: bool) -> None:
-    """Alternate a full sweep with active sweeps to convergence, until a full sweep converges."""
+def descend(design: Design, s: State, first: int, block: int | None, lam: float, active: bool) -> None:
+    """Alternate a full sweep with active sweeps to convergence, until a full sweep converges.
+
+    `block` responses from `first` move together. None stands for 1, and leaves less to compile.
+    """
     run, response, visits = s.run[0], s.responses[first], 0
     candidates, again = s.candidates[: run["candidates"]], response["lam"] == lam
     expected = response["later_visits"] if again else response["first_visits"]
-    tabulated = end == first + 1 and tabulate(design, _quadratic(s, first), candidates, expected)
+    tabulated = (block is None or block == 1) and tabulate(design, _quadratic(s, first), candidates, expected)
     while True:
         columns = s.active[: run["active"]] if active else candidates
-        converged = _sweep(design, s, first, end, columns, lam) <= run["threshold"]
+        converged = _sweep(design, s, first, block, columns, lam) <= run["threshold"]
         run["passes"] += run["passes_per_sweep"]
         visits += len(columns)
         if s.stop[0]:
