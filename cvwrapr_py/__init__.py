@@ -48,7 +48,7 @@ if TYPE_CHECKING:
         tweedie,
     )
     from cvwrapr_py.formula import model_matrix
-    from cvwrapr_py.generics import coef, plot, predict
+    from cvwrapr_py.generics import coef, deviance, plot, predict
     from cvwrapr_py.interchange import compare, read_rds, write_rds
     from cvwrapr_py.links import Link
     from cvwrapr_py.measures import availableTypeMeasures
@@ -64,7 +64,6 @@ if TYPE_CHECKING:
         BIC,
         FormulaModel,
         anova,
-        deviance,
         extractAIC,
         fitted,
         glm,
@@ -132,7 +131,7 @@ _EXPORTS = {
         "tweedie",
     ],
     "formula": ["model_matrix"],
-    "generics": ["coef", "plot", "predict"],
+    "generics": ["coef", "deviance", "plot", "predict"],
     "interchange": ["compare", "read_rds", "write_rds"],
     "links": ["Link"],
     "measures": ["availableTypeMeasures"],
@@ -148,7 +147,6 @@ _EXPORTS = {
         "BIC",
         "FormulaModel",
         "anova",
-        "deviance",
         "extractAIC",
         "fitted",
         "glm",

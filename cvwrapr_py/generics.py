@@ -35,6 +35,18 @@ def coef(obj: Any, *args: Any, **kwargs: Any) -> Any:
     return _method(obj, "coef")(*args, **kwargs)
 
 
+def deviance(model: Any) -> Any:
+    """`model.deviance`: a formula model's residual deviance, or a glmnet fit's at each lambda.
+
+    >>> import cvwrapr_py as cw
+    >>> round(cw.deviance(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})), 6)
+    0.7
+    """
+    if not hasattr(model, "deviance"):
+        raise InputTypeError(f"model must be a fit of lm, glm or glmnet, not a {type(model).__name__}.")
+    return model.deviance
+
+
 def plot(obj: Any, *args: Any, **kwargs: Any) -> Any:
     """`obj.plot(...)`, which takes `ax=`, returns the Axes and shows nothing.
 

@@ -46,7 +46,10 @@ def try_out(lowest: bool) -> str:
         (opening,) = re.findall(r"```python\n(>>>.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
         (folder / "readme.txt").write_text(re.sub(r"\n\n+", "\n", opening))
         run(python, "-m", "doctest", "-o", "NORMALIZE_WHITESPACE", "readme.txt", cwd=folder)
-        return "".join(run(python, *job, cwd=folder) for job in [*([path] for path in EXAMPLES), ["-c", STORED]])
+        return "".join(
+            run(python, "-Werror::FutureWarning", *job, cwd=folder)
+            for job in [*([path] for path in EXAMPLES), ["-c", STORED]]
+        )
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def read(column: Any, name: str) -> Value:
         codes, distinct = column.array.factorize()
         return text(codes, distinct.tolist())
     try:
-        codes, distinct = pd.factorize(column.array if isinstance(column, pd.Series) else column)
+        codes, distinct = pd.factorize(column)
     except TypeError:
         found = "unhashable"
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,16 +45,25 @@ class Factor(NamedTuple):
         return Factor(np.array(positions)[codes], known)
 
 
-def _collation_key(text: str) -> tuple[Any, ...]:
+class _Weights(dict[int, str]):
+    """A table for `str.translate` that fills itself, so that a sort key takes no loop over characters."""
+
+    def __init__(self, weight: Callable[[str], str]) -> None:
+        self._weight = weight
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, self._weight(chr(code)))
+
+
+_LETTER = _Weights(lambda c: "" if unicodedata.combining(c) else chr(c.isalnum()) + chr(_MARKS.get(c, ord(c))))
+_ACCENT = _Weights(lambda c: chr(_ACCENTS.index(c) + 1) if c in _ACCENTS else c if unicodedata.combining(c) else "\0")
+_CASE = _Weights(lambda c: chr(c.isupper()))
+
+
+def _collation_key(text: str) -> tuple[str, ...]:
     """Compare letters first, then accents, then case, with lower case first."""
-    letters, accents = [], []
-    for char in unicodedata.normalize("NFKD", text.casefold()).translate(_LIGATURES):
-        if unicodedata.combining(char):
-            accents.append(_ACCENTS.index(char) + 1 if char in _ACCENTS else ord(char))
-        else:
-            letters.append((char.isalnum(), _MARKS.get(char, ord(char))))
-            accents.append(0)
-    return letters, accents, [char.isupper() for char in text], text
+    folded = unicodedata.normalize("NFKD", text.casefold()).translate(_LIGATURES)
+    return folded.translate(_LETTER), folded.translate(_ACCENT), text.translate(_CASE), text
 
 
 def sort_levels(levels: Iterable[Any]) -> list[Any]:

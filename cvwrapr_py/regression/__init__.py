@@ -2,7 +2,7 @@
 
 from cvwrapr_py.regression.anova_tables import anova
 from cvwrapr_py.regression.calls import glm, lm, update
-from cvwrapr_py.regression.extractors import AIC, BIC, deviance, extractAIC, fitted, logLik, nobs, residuals, vcov
+from cvwrapr_py.regression.extractors import AIC, BIC, extractAIC, fitted, logLik, nobs, residuals, vcov
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.recipe import Recipe, Selection
 from cvwrapr_py.regression.stepwise import stepAIC
@@ -15,7 +15,6 @@ __all__ = [
     "Recipe",
     "Selection",
     "anova",
-    "deviance",
     "extractAIC",
     "fitted",
     "glm",

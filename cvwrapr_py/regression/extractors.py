@@ -94,17 +94,6 @@ def extractAIC(model: FormulaModel, *, k: float = 2) -> ExtractedAIC:
 
 
 @checks_names
-def deviance(model: FormulaModel) -> float:
-    """The residual deviance, which for an `lm` is the weighted residual sum of squares.
-
-    >>> import cvwrapr_py as cw
-    >>> round(cw.deviance(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})), 6)
-    0.7
-    """
-    return as_model(model).deviance
-
-
-@checks_names
 def fitted(model: FormulaModel) -> pd.Series:
     """The fitted means, indexed as the rows that the model used.
 
