@@ -143,6 +143,7 @@ def retyped(values: Any, facts: dict[str, Any]) -> Any:
             )
             plain = values.dt.tz_localize(None) if naive else values
             changed = plain.astype(dtype)
-            if changed.astype(plain.dtype).equals(plain):
+            known = plain.notna()
+            if changed.notna().equals(known) and changed[known].astype(plain.dtype).equals(plain[known]):
                 return changed
     return values

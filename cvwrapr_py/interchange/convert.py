@@ -43,7 +43,7 @@ def _list_record(value: Any) -> RObject:
     if keys is None:
         return RObject("list", records)
     record = RObject("list", records, {"names": text(map(label_text, keys))})
-    return record if all(isinstance(key, str) for key in keys) else noted(record, keys=keys)
+    return record if all(isinstance(key, str) and key for key in keys) else noted(record, keys=keys)
 
 
 def _result_record(value: Any) -> RObject:
@@ -107,8 +107,10 @@ def _read_list(record: RObject) -> Any:
             items.append(item if item is not None and not _is_data(item) else from_record(item))
     if names is None:
         return items
+    if (keys := notes(record).get("keys")) is not None and list(map(label_text, keys)) == names:
+        return dict(zip(keys, items, strict=True))
     out: dict[Any, Any] = {}
-    for position, key in enumerate(tables.typed_labels(names, notes(record).get("keys"))):
+    for position, key in enumerate(names):
         out[position if key in ("", None) or key in out else key] = items[position]
     return out
 
@@ -127,12 +129,12 @@ def _read(record: RObject) -> Any:
             return curves.read_predmat(record)
         return curves.read_fit(record) if "glmnet" in classes else curves.read_cv(record, _model)
     if "data.frame" in classes:
-        return tables.data_frame(record)
+        return tables.data_frame(record, from_record)
     if "Surv" in classes:
         return tables.surv(record)
     if "family" in classes:
         return read_family(record)
-    if record.kind == "S4" and classes & set(tables.SPARSE_CLASSES):
+    if record.kind == "S4" and classes & tables.SPARSE_CLASSES:
         return tables.sparse_matrix(record).asformat(notes(record).get("layout"))
     if record.kind == "S4" and "dgeMatrix" in classes:
         slots = record.attributes

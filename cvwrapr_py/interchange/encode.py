@@ -1,4 +1,4 @@
-"""Records to R's serialisation, version 3. rdata's writer lacks S4 objects and functions, so it does the numbers."""
+"""Records to R's serialisation, version 3. rdata's writer lacks S4 objects and functions, so it does the header."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import io
 import struct
 from typing import Any
 
+import numpy as np
 from rdata.parser import RExtraInfo, RVersions
 from rdata.unparser import UnparserXDR
 
@@ -20,6 +21,10 @@ _S4_BIT = 1 << 16
 
 
 class _Writer(UnparserXDR):
+    def __init__(self, file: Any) -> None:
+        super().__init__(file)
+        self.symbols = {"": struct.pack(">i", codes.MISSING)}  # how to refer to each that was written
+
     def unparse_int(self, value: int) -> None:
         self.file.write(struct.pack(">i", value))
 
@@ -27,8 +32,11 @@ class _Writer(UnparserXDR):
         self.unparse_int(code | codes.OBJECT * ("class" in attributes) | codes.HAS_ATTRIBUTES * bool(attributes))
 
     def symbol(self, name: str) -> None:
-        data = name.encode()
-        self.file.write(struct.pack(">3i", codes.SYMBOL, 0x8009, len(data)) + data if data else b"\0\0\0\xfb")
+        if name in self.symbols:
+            self.file.write(self.symbols[name])
+        else:
+            self.file.write(struct.pack(">i", codes.SYMBOL) + write_strings([name]))
+            self.symbols[name] = struct.pack(">i", len(self.symbols) << 8 | codes.REFERENCE)
 
     def attributes(self, attributes: dict[str, Any]) -> None:
         if attributes:
@@ -69,7 +77,7 @@ class _Writer(UnparserXDR):
                 self.unparse_r_object(item)
         elif kind != "S4":
             self.unparse_int(len(value))
-            self._unparse_array_values_raw(value)
+            self.file.write(np.ascontiguousarray(value, value.dtype.newbyteorder(">")))
         return self.attributes(record.attributes)
 
 

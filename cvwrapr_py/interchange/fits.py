@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +24,7 @@ from cvwrapr_py.interchange.families import family_call, family_record, read_fam
 from cvwrapr_py.interchange.language import call_record, deparse, literal
 from cvwrapr_py.interchange.notes import noted, notes
 from cvwrapr_py.interchange.records import RObject, axis_names, floats, name_lists, named_list, numbers, scalar, text
-from cvwrapr_py.interchange.tables import sparse_matrix, sparse_record, typed_labels
+from cvwrapr_py.interchange.tables import csc_record, sparse_matrix, typed_labels
 from cvwrapr_py.models.arguments import read_options
 from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.models.glmnet import DEFAULTS
@@ -39,6 +40,7 @@ _CLASSES = {
 # Arguments that the result itself shows, or that do not change a fit at a given lambda.
 _NOT_OPTIONS = {"x", "y", "weights", "offset", "family", "lambda_", "relax", "gamma", "trace_it", "path", "maxp"}
 _OF_THE_GRID = {"nlambda", "lambda_min_ratio"}
+_HUNDRED = "".join(f"V#{k:02} " for k in range(100))
 FROM_R = "R, whose call does not spell out"
 _STATUS = {"out of passes": state.OUT_OF_PASSES, "too many columns": state.TOO_MANY_COLUMNS}
 _STATUS |= {"diverged": state.DIVERGED, "no Newton convergence": state.NO_NEWTON_CONVERGENCE}
@@ -49,6 +51,13 @@ def step_names(count: int) -> list[str]:
     return [f"s{m}" for m in range(count)]
 
 
+def _default_names(count: int) -> list[str]:
+    """R's V1, V2, ... for an unnamed x, made a hundred at a time."""
+    names = _HUNDRED.replace("#0", "").replace("#", "")
+    names += "".join(_HUNDRED.replace("#", str(hundreds)) for hundreds in range(1, count // 100 + 1))
+    return names.split(" ", count + 1)[1 : count + 1]
+
+
 def fit_call(source: str, family: str | Family) -> RObject | None:
     """R runs a fit's call again for `exact = TRUE`, so a family object is spelled out in it."""
     record = call_record(source)
@@ -57,11 +66,12 @@ def fit_call(source: str, family: str | Family) -> RObject | None:
     return RObject("call", [(tag, family_call(family) if tag == "family" else item) for tag, item in record.value])
 
 
-def _beta_record(fit: GlmnetFit, response: int) -> RObject:
-    entries = sparse.coo_array(fit.path.coefs[:, response])
-    shape = fit.nvars, len(fit.lambda_)
-    matrix = sparse.coo_array((entries.data, (fit.path.columns[entries.row], entries.col)), shape)
-    return sparse_record(matrix, fit.names, step_names(shape[1]))
+def _beta_record(fit: GlmnetFit, response: int, names: Sequence[str]) -> RObject:
+    order = np.argsort(fit.path.columns)
+    by_lambda = fit.path.coefs[order, response].T
+    used = by_lambda != 0
+    rows, starts = np.broadcast_to(fit.path.columns[order], used.shape)[used], np.r_[0, used.sum(axis=1).cumsum()]
+    return csc_record(by_lambda[used], rows, starts, (fit.nvars, len(used)), names, step_names(len(used)))
 
 
 def _facts(fit: GlmnetFit) -> dict[str, Any]:
@@ -76,15 +86,15 @@ def fit_record(fit: GlmnetFit) -> RObject:
     if fit.solver != "glmnet" and not fit.solver.startswith(FROM_R):
         raise InputTypeError(f"R has no class for a fit by {fit.solver}. fit.coef() is a frame that can be stored.")
     steps, responses = step_names(len(fit.lambda_)), [label_text(name) for name in fit.response_names]
-    fields: dict[str, Any] = {"a0": None}
+    names, fields = fit.x_names or _default_names(fit.nvars), dict[str, Any]()
     if fit.width:
         dimnames = {"dimnames": name_lists(responses, steps)}
         fields["a0"] = numbers(fit.a0).having(dimnames)
-        betas = [_beta_record(fit, k) for k in range(fit.width)]
+        betas = [_beta_record(fit, k, names) for k in range(fit.width)]
         fields["beta"] = RObject("list", betas, {"names": text(responses)})
         fields["dfmat"] = numbers(np.count_nonzero(fit.path.coefs, axis=0).astype(float)).having(dimnames)
     else:
-        fields = {"a0": None if fit.a0 is None else numbers(fit.a0, steps), "beta": _beta_record(fit, 0)}
+        fields = {"a0": None if fit.a0 is None else numbers(fit.a0, steps), "beta": _beta_record(fit, 0, names)}
     failed = {state.OUT_OF_PASSES: -len(steps) - 1, state.TOO_MANY_COLUMNS: -len(steps) - 10001}
     values = {"df": fit.df, "dim": [fit.nvars, len(steps)], "lambda": fit.lambda_, "dev.ratio": fit.dev_ratio}
     values |= {"nulldev": fit.nulldev, "npasses": fit.npasses, "jerr": failed.get(fit.path.status, 0)}
@@ -177,9 +187,8 @@ def read_fit(record: RObject) -> GlmnetFit:
     names = axis_names(betas[0], 0)
     if names is not None and len(names) != nvars:
         raise InputError(f"Its beta claims {nvars:,} rows, but names {len(names):,}.")
-    # R calls the columns of an unnamed x V1, V2, ...
-    named = names and (facts.get("named") or names[0] != "V1" or names != [f"V{j + 1}" for j in range(nvars)])
-    x_names = tuple(map(str, names or ())) if named else None
+    named = names and (facts.get("named") or names[0] != "V1" or names != _default_names(nvars))
+    x_names = tuple("NA" if name is None else name for name in names or ()) if named else None
     responses = fields["beta"].attribute("names") if several else getattr(fields.get("classnames"), "value", None)
     if responses is not None and not all(isinstance(name, str) for name in responses):
         responses = [label_text(name) for name in responses]

@@ -45,9 +45,9 @@ def tree_record(node: syntax.Node) -> RObject | None:
 
 
 def call_record(source: str) -> RObject | None:
-    """A call with indexing, which only R can have made, becomes one name that prints the same."""
+    """A call with indexing or a function, which only R can have made, becomes one name that prints the same."""
     try:
-        return tree_record(parse_expression(source))
+        return symbol(source) if "function(...)" in source else tree_record(parse_expression(source))
     except InputError:
         return symbol(source)
 

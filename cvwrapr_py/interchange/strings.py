@@ -5,6 +5,7 @@ Each string is 4 bytes of flags, 4 of length (-1 for NA), and its bytes, of whic
 
 from __future__ import annotations
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,8 @@ def read_run(window: Any, count: int) -> tuple[list[str | None], int]:
 
 def write_strings(strings: list[str | None]) -> Any:
     """The bytes of all the strings, with their headers."""
-    if not strings:
-        return b""
+    if len(strings) < 30 and all(string is not None and string.isprintable() for string in strings):
+        return b"".join([struct.pack(">2i", _UTF8, len(data := str(string).encode())) + data for string in strings])
     missing = [k for k, string in enumerate(strings) if string is None] if None in strings else []
     present: Any = [string or "" for string in strings] if missing else strings
     try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,7 +18,9 @@ from cvwrapr_py.interchange.notes import noted, notes
 from cvwrapr_py.interchange.records import NA_INTEGER, RObject, axis_names, floats, name_lists, numbers, shaped, text
 from cvwrapr_py.survival.surv import Surv, stratifySurv
 
-SPARSE_CLASSES = tuple(f"{content}g{layout}Matrix" for content in "dln" for layout in "CRT")
+# Matrix() picks the symmetric, triangular or diagonal class for any square matrix that fits it.
+SPARSE_CLASSES = {f"{content}{form}{layout}Matrix" for content in "dln" for form in "gst" for layout in "CRT"}
+SPARSE_CLASSES |= {"ddiMatrix", "ldiMatrix"}
 
 
 @contextmanager
@@ -58,16 +60,38 @@ def array_record(array: Any) -> RObject:
     return record if usual and array.shape != (1,) else noted(record, dtype=str(array.dtype))
 
 
-def sparse_record(matrix: Any, rows: Sequence[str] | None = None, columns: Sequence[str] | None = None) -> RObject:
-    matrix = matrix.reshape(matrix.shape[0], -1).tocsc(copy=True) if matrix.ndim == 1 else matrix.tocsc(copy=True)
-    matrix.sum_duplicates()
-    slots = {"i": numbers(matrix.indices), "p": numbers(matrix.indptr), "Dim": numbers(matrix.shape)}
-    slots |= {"Dimnames": name_lists(rows, columns), "x": numbers(matrix.data.astype(float))}
+def csc_record(values: Any, index: Any, starts: Any, shape: Any, *names: Sequence[str] | None) -> RObject:
+    slots = {"i": numbers(index), "p": numbers(starts), "Dim": numbers(shape)}
+    slots |= {"Dimnames": name_lists(*names), "x": numbers(np.asarray(values, float))}
     slots |= {"factors": RObject("list", []), "class": text("dgCMatrix").having({"package": text("Matrix")})}
     return RObject("S4", None, slots)
 
 
+def sparse_record(matrix: Any, columns: Sequence[str] | None = None) -> RObject:
+    if matrix.dtype.kind == "c":
+        raise InputTypeError("R has no sparse matrix of complex numbers.")
+    matrix = matrix.reshape(matrix.shape[0], -1).tocsc(copy=True) if matrix.ndim == 1 else matrix.tocsc(copy=True)
+    matrix.sum_duplicates()
+    return csc_record(numbers(matrix.data).value, matrix.indices, matrix.indptr, matrix.shape, None, columns)
+
+
 def sparse_matrix(record: RObject) -> Any:
+    from scipy import sparse
+
+    form, size = record.classes[0][1], int(record.attribute("Dim")[0])
+    if form == "g":
+        return _stored_entries(record)
+    check_fits(4.0 * size, f"A sparse matrix of {size:,} columns")
+    unit = record.attribute("diag") == ["U"]  # a diagonal of ones, which is not stored
+    if form == "d":
+        return sparse.diags_array(np.ones(size) if unit else floats(record.attributes["x"])).tocsc()
+    half = _stored_entries(record)
+    if form == "s":
+        return (half + sparse.triu(half, 1).T + sparse.tril(half, -1).T).tocsc()
+    return (half + sparse.eye_array(size)).tocsc() if unit else half
+
+
+def _stored_entries(record: RObject) -> Any:
     from scipy import sparse
 
     layout, shape, slot = record.classes[0][2], tuple(record.attribute("Dim").tolist()), record.attribute
@@ -159,17 +183,15 @@ def frame_record(frame: Any) -> RObject:
     return noted(record, **facts) if facts else record
 
 
-def _flat_columns(name: str, record: RObject) -> Iterator[tuple[str, Any]]:
+def _flat_columns(name: str, record: RObject, read_item: Callable[[Any], Any]) -> Iterator[tuple[str, Any]]:
     """A matrix or a frame inside a frame gives a column for each of its own, as R prints it."""
-    from cvwrapr_py.interchange.convert import from_record  # a column may be a list of anything
-
     if "data.frame" in record.classes:
         for inner, column in record.fields.items():
-            yield from _flat_columns(f"{name}.{inner}", column)
+            yield from _flat_columns(f"{name}.{inner}", column, read_item)
     elif record.kind not in ATOMIC:
         if record.kind != "list" or set(record.classes) - {"AsIs", "list"}:
             raise InputError(f"It is {record}, which has no counterpart here.")
-        yield name, np.fromiter(map(from_record, record.value), object, len(record.value))
+        yield name, np.fromiter(map(read_item, record.value), object, len(record.value))
     elif (shape := record.attribute("dim")) is None or len(shape) == 1 or shape[1:].tolist() == [1]:
         yield name, column_values(record)
     else:
@@ -179,12 +201,13 @@ def _flat_columns(name: str, record: RObject) -> Iterator[tuple[str, Any]]:
             yield f"{name}.{label}", values[j * rows : (j + 1) * rows]
 
 
-def data_frame(record: RObject) -> Any:
+def data_frame(record: RObject, read_item: Callable[[Any], Any] = column_values) -> Any:
+    """`read_item` opens the items of a column that is a list."""
     facts, names, columns = notes(record), [], []
     types = {entry["column"]: entry for entry in facts.get("types", ())}
     for outer, item in zip(record.attribute("names") or (), record.value, strict=True):
         with within(f"column {outer!r}"):
-            for name, values in _flat_columns(outer, item):
+            for name, values in _flat_columns(outer, item, read_item):
                 names.append(name)
                 columns.append(retyped(pd.Series(values), types[name]) if name in types else values)
     frame = pd.DataFrame(dict(enumerate(columns)), copy=False)

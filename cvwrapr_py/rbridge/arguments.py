@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +20,7 @@ from cvwrapr_py.inputs.tables import column_names, has_columns, is_sparse
 from cvwrapr_py.interchange.convert import to_record
 from cvwrapr_py.interchange.families import family_call
 from cvwrapr_py.interchange.notes import without_notes
-from cvwrapr_py.interchange.records import RObject, name_lists, named_list, numbers, text
+from cvwrapr_py.interchange.records import RObject, name_lists, numbers, text
 from cvwrapr_py.interchange.tables import sparse_record, within
 from cvwrapr_py.models.arguments import column_options
 from cvwrapr_py.rbridge.session import helper, is_r_object, r_function, send, versions
@@ -67,6 +68,20 @@ class Translation:
     versions: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     scope: dict[str, Any] = field(default_factory=dict)  # the variables that formulas and nested calls see
+    settings: dict[str, Any] = field(default_factory=dict)  # what glmnet 4.1 takes only through glmnet.control
+
+    @contextmanager
+    def with_settings(self) -> Iterator[None]:
+        if not self.settings:
+            yield
+            return
+        before = helper("function() glmnet::glmnet.control()")()
+        change = helper("function(settings) invisible(do.call(glmnet::glmnet.control, settings))")
+        try:
+            change(send(plain(self.settings, "control")))
+            yield
+        finally:
+            change(before)
 
     def need(self, *packages: str) -> None:
         self.versions |= versions(packages, "cross_check")
@@ -92,7 +107,7 @@ class Translation:
     def matrix(self, x: Any, name: str, dense: bool = False) -> RObject:
         matrix, names = as_matrix(x, name)
         if is_sparse(matrix) and not dense:
-            return sparse_record(matrix, None, names)
+            return sparse_record(matrix, names)
         if is_sparse(matrix):
             self.notes.append(f"R was given a dense {name}, since cvwrapr cannot split a sparse one.")
             matrix = matrix.toarray()
@@ -130,8 +145,10 @@ class Translation:
             given |= {"cox_ties": given.get("cox_ties", "breslow")} if family == "cox" else {}
         else:
             given |= {name: control.pop(name) for name in _IN_CONTROL if name in control}
-            if lacking := "control" if control else "cox_ties='efron'" if given.pop("cox_ties", 0) == "efron" else "":
-                raise InputTypeError(f"{lacking} has no counterpart in glmnet {self.versions['glmnet']}. It needs 5.0.")
+            self.settings, control = control, {}
+            if given.pop("cox_ties", None) == "efron":
+                version = self.versions["glmnet"]
+                raise InputTypeError(f"cox_ties='efron' has no counterpart in glmnet {version}. It needs 5.0.")
         for name, value in given.items():
             if name == "family":
                 out[name] = self.family(value, as_call)
@@ -146,5 +163,5 @@ class Translation:
             else:
                 out[r_name(name)] = doubles(value, name) if name in ("lambda_", "gamma") else plain(value, name)
         if control:
-            out["control"] = named_list({name: plain(value, name) for name, value in control.items()})
+            out["control"] = plain(control, "control")
         return out

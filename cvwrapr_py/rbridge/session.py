@@ -126,7 +126,7 @@ def send(record: RObject | None) -> Any:
 def receive(value: Any) -> Any:
     # In a list, so that a call is not taken for code to run.
     data = helper("function(boxed) serialize(boxed, NULL)")(interface().ListSexpVector([value]))
-    boxed: Any = decode(np.asarray(data))
+    boxed: Any = decode(iter([np.asarray(data).data.cast("B")]), len(data))
     return boxed.value[0]
 
 

@@ -1,6 +1,10 @@
 """Files in r_fixtures/rds, opened here and in R. Those in format1 stand for users' old files, so they never change."""
 
+import datetime
+from decimal import Decimal
+
 import numpy as np
+import pandas as pd
 
 import cvwrapr_py as cw
 from tests.harness.calls import curve, in_r
@@ -51,6 +55,37 @@ OTHERS = {
     """,
     "unknown": "structure(list(a = 1), class = c('forest', 'model'))",
 }
+_DAY = pd.Timestamp("2024-02-29")
+# Data with each kind of note.
+NOTED = {
+    "frame": pd.DataFrame(
+        {
+            1: np.float32([0.1, 2]),
+            2: pd.array([1, 2], "Int32"),
+            3: pd.Categorical([3, 1]),
+            4: pd.array(["a", None], "string"),
+            5: [_DAY.date(), None],
+            6: np.array(["2024-02-29T01:02:03", "NaT"], "M8[ms]"),
+        },
+        pd.MultiIndex.from_tuples([(1, "u"), (1, "v")], names=["a", None]),
+    ),
+    "series": pd.Series([1.5, 2], [5, 5], name=("s", 0)),
+    "array": np.uint8([[1, 2]]),
+    "surv": cw.stratifySurv(cw.Surv([3, 4], [1, 0]), pd.Categorical([2, 7], [7, 2])),
+    "keys": dict.fromkeys(
+        [
+            True,
+            0.5,
+            _DAY,
+            datetime.datetime(2020, 1, 2, 3),
+            _DAY.date(),
+            pd.Interval(0, 1),
+            pd.Period("2024Q1"),
+            Decimal("0.1"),
+            b"a",
+        ]
+    ),
+}
 FIELDS = """
 o <- readRDS(path); if (is.null(oldClass(o))) o <- o[[1]]
 fit <- if (inherits(o, "cvobj")) o$overallfit else if (inherits(o, "cv.glmnet")) o$glmnet.fit else o
@@ -79,6 +114,8 @@ def write_missing_files():
             path.parent.mkdir(parents=True, exist_ok=True)
             save = ", ".join(filter(None, [f"{{{code}}}", "path", options]))
             connect(environment)(f"{SETUP}saveRDS({save})", d=table, path=str(path))
+    if not (FOLDER / "format1/data.rds").exists():
+        cw.write_rds(NOTED, FOLDER / "format1/data.rds")
     for name in [*MODELS, "kfoldcv"]:
         if not (path := FOLDER / "format1" / f"{name.replace(' ', '-')}.rds").exists():
             path.parent.mkdir(exist_ok=True)

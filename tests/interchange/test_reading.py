@@ -3,6 +3,7 @@
 import bz2
 import contextlib
 import gzip
+import json
 import lzma
 import struct
 
@@ -11,13 +12,31 @@ import pandas as pd
 import pytest
 
 import cvwrapr_py as cw
+from cvwrapr_py.interchange.convert import from_record, to_record
 from cvwrapr_py.interchange.files import read_record
 from cvwrapr_py.interchange.notes import ATTRIBUTE
 from cvwrapr_py.interchange.records import RObject, named_list, numbers
-from tests.cases.rds import FOLDER
+from tests.cases.rds import FOLDER, NOTED
 from tests.harness.results import assert_identical
 
 BY_R = FOLDER / "r"
+
+
+def contents(record, place=""):
+    """Every value in a record, by its place. The notes' JSON is opened, and environments and code are not."""
+    if record is None or record.kind in ("environment", "function"):
+        return {place: repr(record)}
+    if place.endswith("/json"):
+        return {f"{place}/{name}": value for name, value in json.loads(record.value[0]).items()}
+    parts = {f"@{name}": item for name, item in record.attributes.items() if (name, record.kind) != ("names", "list")}
+    out = {}
+    if record.kind in ("list", "call", "pairlist"):
+        parts |= record.fields or {k: item if record.kind == "list" else item[1] for k, item in enumerate(record.value)}
+    else:
+        out[place] = record.value.tobytes() if isinstance(record.value, np.ndarray) else record.value
+    for name, item in parts.items():
+        out |= contents(item, f"{place}/{name}")
+    return out
 
 
 def test_a_frame_of_every_type():
@@ -90,6 +109,20 @@ def test_format_1_keeps_what_r_has_no_field_for(x, table, foldid):
     np.testing.assert_allclose(cw.computeError(cox.fit_preval, y, cox.lambda_, foldid, "deviance", "cox").cvm, cox.cvm)
 
 
+@pytest.mark.parametrize(
+    "path", sorted(set(FOLDER.glob("format1/*")) - {FOLDER / "format1/data.rds"}), ids=lambda path: path.stem
+)
+def test_all_that_format_1_stores_is_still_read(path):
+    """The notes are named after our own fields. Renaming one would silently give old files its default."""
+    record = read_record(path)
+    again = contents(to_record(from_record(record)))
+    assert [place for place, value in contents(record).items() if again.get(place, "lost") != value] == []
+
+
+def test_format_1_keeps_the_types_of_data():
+    assert_identical(cw.read_rds(FOLDER / "format1/data.rds"), NOTED)
+
+
 PLAIN = (BY_R / "r45-multinomial.rds").read_bytes()
 HEADER = b"X\n" + struct.pack(">3i", 2, 0x40400, 0x20300)
 
@@ -108,6 +141,7 @@ HEADER = b"X\n" + struct.pack(">3i", 2, 0x40400, 0x20300)
         *((HEADER + struct.pack(">2i", code, 2**31 - 1), "claims 2,147,483,647 items") for code in (14, 16, 19, 24)),
         (HEADER + struct.pack(">4i", 14, -1, 2**20, 0), "claims 4,503,599,627,370,496 items"),
         (HEADER + struct.pack(">2i", 19, 1) * 5000, "nested too deeply"),
+        (PLAIN + PLAIN, "more follows the object's end"),
         (HEADER + struct.pack(">i", 99), "is damaged"),
         ((BY_R / "unknown.rds").read_bytes(), "of the class 'forest' / 'model', which is unknown"),
     ],
@@ -120,10 +154,29 @@ def test_a_bad_file_says_what_is_wrong(data, message, tmp_path):
 
 
 def test_a_small_file_that_unpacks_to_more_than_the_memory(tmp_path, monkeypatch):
-    cw.write_rds(np.zeros(10**6), tmp_path / "a.rds")
-    monkeypatch.setattr("cvwrapr_py.interchange.files.memory_bytes", lambda: 10**6)
-    with pytest.raises(cw.InputError, match="too much for the memory"):
-        cw.read_rds(tmp_path / "a.rds")
+    monkeypatch.setattr("cvwrapr_py.inputs.memory.memory_bytes", lambda: 2**25)
+    # Its checksum is wrong, so unpacking it all would give another error.
+    (tmp_path / "one.rds").write_bytes(
+        gzip.compress(HEADER + struct.pack(">2i", 14, 2**22) + bytes(2**25), 1)[:-8] + bytes(8)
+    )
+    with pytest.raises(cw.InputError, match="claims 4,194,304 items, which needs"):
+        cw.read_rds(tmp_path / "one.rds")
+    cw.write_rds([np.zeros(2**16)] * 100, tmp_path / "many.rds")
+    with pytest.raises(cw.InputError, match="What it unpacks to needs"):
+        cw.read_rds(tmp_path / "many.rds")
+
+
+@pytest.mark.parametrize("size", [19, 1000])
+@pytest.mark.parametrize("name", ["frame", "list", "r45-kfoldcv", "r45-binomial", "r45-mgaussian"])
+def test_the_pieces_may_end_anywhere(name, size, monkeypatch):
+    whole = contents(read_record(BY_R / f"{name}.rds"))
+    monkeypatch.setattr("cvwrapr_py.interchange.compression._PIECE", size)
+    assert contents(read_record(BY_R / f"{name}.rds")) == whole
+
+
+def test_gzip_in_several_members_with_padding(tmp_path):
+    (tmp_path / "a.rds").write_bytes(gzip.compress(PLAIN[:3]) + gzip.compress(PLAIN[3:]) + bytes(9))
+    assert_identical(cw.read_rds(tmp_path / "a.rds"), cw.read_rds(BY_R / "r45-multinomial.rds"))
 
 
 def test_a_sequence_larger_than_memory(tmp_path):
@@ -151,3 +204,25 @@ def test_a_newer_format_and_a_fit_without_its_parts(tmp_path):
         cw.write_rds(record, tmp_path / "a.rds")
         with pytest.raises(cw.InputError, match=message):
             cw.read_rds(tmp_path / "a.rds")
+
+
+@pytest.mark.live
+def test_square_matrices_of_every_form(r, x, tmp_path):
+    code = """
+    m <- matrix(c(1, 2, 0, 2, 0, 3, 0, 3, 4), 3); s <- Matrix(m, sparse = TRUE)
+    o <- list(s, t(s), triu(s), Matrix::diagN2U(tril(s, -1) + Diagonal(3)), Diagonal(3), Diagonal(x = 1:3), s != 0)
+    saveRDS(list(o, glmnet(x[, 1:2], x[, 3], gaussian(), lambda = c(50, 20))), path)
+    sapply(o, function(m) as.numeric(as.matrix(m)))
+    """
+    expected = r(code, x=x, path=str(tmp_path / "a.rds"))
+    matrices, fit = cw.read_rds(tmp_path / "a.rds")
+    np.testing.assert_array_equal(np.column_stack([m.toarray().ravel("F") for m in matrices]), expected)
+    np.testing.assert_allclose(fit.predict(x[:2, :2], s=20), x[:, 2].mean(), 1e-12)
+
+
+@pytest.mark.live
+def test_r_reads_its_own_fit_again_whose_call_holds_a_function(r, x, tmp_path):
+    path = str(tmp_path / "a.rds")
+    r("saveRDS(glmnet(x[, -1], x[, 1], exclude = function(x, ...) 2, nlambda = 3), path)", x=x, path=path)
+    cw.write_rds(cw.read_rds(path), path)
+    assert "exclude = function(...)" in "".join(r("capture.output(print(readRDS(path)))", path=path))

@@ -12,6 +12,8 @@ from scipy import sparse
 
 import cvwrapr_py as cw
 from cvwrapr_py.interchange.columns import ConversionWarning
+from cvwrapr_py.interchange.files import read_record
+from cvwrapr_py.interchange.records import axis_names
 from tests.harness.calls import response
 from tests.harness.results import MODELS, arguments, assert_identical, kfoldcv_arguments
 
@@ -123,6 +125,7 @@ TIMES = cw.Surv([0, 1, 2], [3, 4, 5], [1, 0, 1])
         {"a": 1, "b": {"c": None, "d": "text", "e": 0.5}, 3: [TIMES, True]},
         cw.PredMat([[0.2, 0.1], [0.7, 0.9]], classes=[False, True]),
         cw.inverse_gaussian(),
+        {"": 1, None: 2, 1: 3, "1": 4},
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -131,7 +134,8 @@ def test_data(value, again):
 
 
 def test_sparse_and_polars(again):
-    for matrix in (sparse.random_array((30, 4), density=0.2, format=form, rng=1) for form in ("csc", "csr", "coo")):
+    values = np.random.default_rng(1).normal(size=(30, 4))
+    for matrix in (sparse.coo_array(values * (values > 1)).asformat(form) for form in ("csc", "csr", "coo")):
         back = again(matrix)
         assert back.format == matrix.format
         assert_identical(matrix.toarray(), back.toarray())
@@ -175,6 +179,8 @@ def test_nothing_is_dropped_silently(again):
         again(pd.DataFrame({"id": [2**53 + 1]}))
     with pytest.raises(cw.InputTypeError, match="In column 'mixed': It holds int and str values"):
         again(pd.DataFrame({"mixed": [1, "a"]}))
+    with pytest.raises(cw.InputTypeError, match="no sparse matrix of complex"):
+        again(sparse.csc_array([[1j]]))
     with pytest.raises(cw.InputError, match="NUL"):
         again(["a\0b", "c"])
     with pytest.warns(ConversionWarning, match="nanoseconds"):
@@ -206,3 +212,23 @@ def test_a_write_keeps_the_files_mode_and_links_to_it(tmp_path):
         cw.write_rds(1, tmp_path)
     with pytest.raises(FileNotFoundError, match="does not exist"):
         cw.write_rds(1, tmp_path / "absent/a.rds")
+
+
+def test_a_write_keeps_the_files_owner_and_spares_a_read_only_file(tmp_path, monkeypatch):
+    cw.write_rds("old", path := tmp_path / "a.rds")
+    owner = (1, 1) if os.geteuid() == 0 else (os.geteuid(), max([*os.getgroups(), os.getegid()]))
+    os.chown(path, *owner)
+    cw.write_rds("new", path)
+    assert (path.stat().st_uid, path.stat().st_gid) == owner
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write any file
+    with pytest.raises(PermissionError, match="is read-only"):
+        cw.write_rds("newer", path)
+    assert cw.read_rds(path) == "new"
+
+
+@pytest.mark.parametrize("count", [2, 9, 10, 99, 100, 101, 1234])
+def test_unnamed_columns_get_rs_names(count, tmp_path):
+    fit = cw.glmnet(np.random.default_rng(1).normal(size=(5, count)), np.arange(5), type_gaussian="covariance")
+    cw.write_rds(fit, tmp_path / "a.rds")
+    assert axis_names(read_record(tmp_path / "a.rds").fields["beta"], 0) == [f"V{j + 1}" for j in range(count)]
+    assert cw.read_rds(tmp_path / "a.rds").x_names is None
