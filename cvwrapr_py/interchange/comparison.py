@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cvwrapr_py import __version__
 from cvwrapr_py.cv.cv_glm import CVGlm
@@ -17,17 +18,22 @@ from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.cv.result import CVResult
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.inputs.arguments import checks_names, nearest, number, python_name
-from cvwrapr_py.inputs.tables import is_pandas
+from cvwrapr_py.inputs.tables import is_pandas, is_sparse
 from cvwrapr_py.interchange import curve_causes, fit_causes, models
 from cvwrapr_py.interchange.convert import from_record
 from cvwrapr_py.interchange.differences import difference, fields_of, fit_of, fold_numbers
 from cvwrapr_py.interchange.files import read_record
-from cvwrapr_py.interchange.records import RObject
+from cvwrapr_py.interchange.records import RObject, floats
 from cvwrapr_py.interchange.report import Cause, Report
+from cvwrapr_py.models.fit import GlmnetFit
 from cvwrapr_py.regression import FormulaModel
 
 UNKNOWN = "cannot tell"
-_OF_ALL_ROWS = ("fit.", "name", "nzero", "lambda_", "foldid")
+_OF_ALL_ROWS = ("fit.", "name", "nzero", "lambda_", "foldid", "relax")
+
+
+def _dense(value: Any) -> Any:
+    return value.toarray() if is_sparse(value) else value
 
 
 def _typed_fields(given: Mapping[Any, Any], ours: dict[str, Any]) -> dict[str, Any]:
@@ -37,7 +43,7 @@ def _typed_fields(given: Mapping[Any, Any], ours: dict[str, Any]) -> dict[str, A
         if python_name(str(key)) not in known:
             raise InputError(f"theirs has {key!r}, which is no field of ours.{nearest(key, ours)}")
         name = known[python_name(key)]
-        fields[name] = fold_numbers(value) if name == "foldid" else value.toarray() if hasattr(value, "nnz") else value
+        fields[name] = fold_numbers(value) if name == "foldid" else _dense(value)
     return fields
 
 
@@ -50,6 +56,7 @@ def _any_fields(result: Any, response: bool) -> dict[str, Any] | None:
 
 
 def _both_fields(ours: Any, theirs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    ours, theirs = _dense(ours), _dense(theirs)
     mixed = isinstance(theirs, CVResult) and isinstance(ours, CVGlmnet) != isinstance(theirs, CVGlmnet)
     a = _any_fields(ours, mixed)
     if a is None:
@@ -63,26 +70,46 @@ def _both_fields(ours: Any, theirs: Any) -> tuple[dict[str, Any], dict[str, Any]
     if any((mark in a) != (mark in b) for mark in ("values", "cvm", "delta", "terms")) or theirs is None:
         raise InputTypeError(f"ours is a {type(ours).__name__} and theirs a {type(theirs).__name__}: not one kind.")
     if is_pandas(ours) and is_pandas(theirs):
-        a["names"], b["names"] = (list(map(str, side.axes[-1])) for side in (ours, theirs))
+        for name, here, there in zip(("row_names", "names"), ours.axes, theirs.axes, strict=False):
+            if name == "names" or pd.RangeIndex not in (type(here), type(there)):
+                a[name], b[name] = list(map(str, here)), list(map(str, there))
+    if (here := fit_of(ours)) and (there := fit_of(theirs)) and (here.relaxed is None) != (there.relaxed is None):
+        a["relax"], b["relax"] = here.relaxed is not None, there.relaxed is not None
     return a, b
+
+
+def _as_stated(record: RObject, b: dict[str, Any]) -> dict[str, Any]:
+    """R's own figures for the fields that our results work out from others, so that an edited one shows."""
+    parts = record.fields
+    stated = {name: parts.get(name.replace("_", ".")) for name in ("cvup", "cvlo", "lambda_min", "lambda_1se", "df")}
+    if fit := parts.get("glmnet.fit") or parts.get("overallfit"):
+        stated["fit.df"] = fit.fields.get("df")
+    return {
+        name: floats(item)
+        for name, item in stated.items()
+        if item and name in b and len(item.value) == np.size(b[name])
+    }
 
 
 def _without_intercept(ours: Any, a: dict[str, Any], b: dict[str, Any]) -> Iterator[str]:
     """R's nzero counts the intercept of a grouped fit, which is no reason for a port to fail."""
     fit = fit_of(ours)
     if fit and fit.options.grouped and fit.options.intercept and "nzero" in a and "nzero" in b:
-        counted = np.asarray(b["nzero"]) - b.get("fit.df", a["nzero"])
+        a["nzero"], plain = fit.df, b.get("fit.df", fit.df)  # ours may have been read from R too
+        counted = np.subtract(b["nzero"], plain) if np.shape(b["nzero"]) == plain.shape else np.zeros(1)
         if counted.any() and np.isin(counted, (0, 1)).all():
-            b["nzero"] = b["nzero"] - counted
+            b["nzero"] = plain
             yield "R's nzero counts the intercept for mgaussian and grouped multinomial. It was compared without that."
 
 
 def _fit_causes(ours: Any, theirs: Any, failing: list[str], maker: str) -> Iterator[Cause]:
     a, b = fit_of(ours), fit_of(theirs)
     prefix = "fit." if isinstance(ours, CVResult) else ""
-    left = [name for name in failing if name != "foldid"]
+    left = [name for name in failing if name not in ("foldid", "relax")]
     if a is None or b is None:
         return
+    if "relax" in failing:
+        yield Cause("other arguments", "The two calls differ in relax.", ("relax",))
     labels = [prefix + name for name in ("names", "classnames") if prefix + name in left]
     if prefix + "nulldev" in left and fit_causes.about_the_mean(a, b):
         explanation = "R takes it about the mean, unlike its dev.ratio. Here it is about 0."
@@ -96,9 +123,13 @@ def _fit_causes(ours: Any, theirs: Any, failing: list[str], maker: str) -> Itera
         yield Cause("other names", "The columns or classes are called otherwise in R.", tuple(labels))
 
 
+def _of_the_curve(failing: list[str]) -> tuple[str, ...]:
+    return tuple(name for name in failing if not name.startswith("fit.") and name not in _OF_ALL_ROWS)
+
+
 def _scoring_causes(ours: CVResult, curves: curve_causes.Curves, failing: list[str], fitted: bool) -> Iterator[Cause]:
     """For one measure and, as far as is known, the same folds. `fitted` says that the fits differ a little."""
-    curve = tuple(name for name in failing if not name.startswith("fit.") and name not in _OF_ALL_ROWS)
+    curve = _of_the_curve(failing)
     scores, found = tuple(name for name in curve if name != "fit_preval"), list(curve_causes.scoring_causes(curves))
     for cause in found:
         grid = ("lambda_",) if cause.name == curve_causes.REMOVED else ()
@@ -122,7 +153,7 @@ def _scoring_causes(ours: CVResult, curves: curve_causes.Curves, failing: list[s
 def _curve_causes(
     ours: CVResult, theirs: Any, a: dict[str, Any], b: dict[str, Any], failing: list[str], maker: str, fits: list[Cause]
 ) -> Iterator[Cause]:
-    curve = tuple(name for name in failing if not name.startswith("fit.") and name not in _OF_ALL_ROWS)
+    curve = _of_the_curve(failing)
     made, fit, found = ours.provenance, fit_of(ours), []
     if folds := curve_causes.other_folds(a.get("foldid"), b.get("foldid"), made):
         yield folds._replace(fields=("foldid", *curve))
@@ -183,9 +214,12 @@ def report_on(
 def compared(ours: Any, theirs: Any, rtol: float, hidden: tuple[str, ...] = ()) -> Report:
     if isinstance(theirs, str | os.PathLike):
         theirs = read_record(theirs)
-    if isinstance(theirs, RObject) and "lm" not in theirs.classes:
-        theirs = from_record(theirs)
-    return report_on(ours, theirs, *_both_fields(ours, theirs), rtol, hidden)
+    record = theirs if isinstance(theirs, RObject) and "lm" not in theirs.classes else None
+    theirs = theirs if record is None else from_record(record)
+    a, b = _both_fields(ours, theirs)
+    if record is not None and isinstance(theirs, CVResult | GlmnetFit):
+        b |= _as_stated(record, b)
+    return report_on(ours, theirs, a, b, rtol, hidden)
 
 
 @checks_names

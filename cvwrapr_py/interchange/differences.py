@@ -15,7 +15,7 @@ from cvwrapr_py.models.fit import GlmnetFit
 
 ROUNDING = 1e-13
 # Sums of terms of both signs. Rounding leaves an error in proportion to the terms, however small the sum.
-_CANCELLING = {"a0", "beta", "fit_preval", "values", "cvlo", "coefficients", "fitted_values"}
+_CANCELLING = {"a0", "beta", "coefficients", "fitted_values"}
 
 
 class Difference(NamedTuple):
@@ -81,8 +81,9 @@ def _curve_fields(cv: CVResult, response: bool) -> dict[str, Any]:
     if (fit := fit_of(cv)) is not None:
         fields |= _prefixed("fit", _fit_fields(fit))
     fits = [fit for fit in map(fit_of, cv.cvfitlist or ()) if fit is not None]
-    for name in ("lambda_", "beta", "dev_ratio") if fits else ():
-        fields[f"cvfitlist.{name}"] = np.concatenate([getattr(fit, name) for fit in fits], axis=-1)
+    for name in ("lambda_", "a0", "beta", "dev_ratio"):
+        if parts := [part for fit in fits if (part := getattr(fit, name)) is not None]:
+            fields[f"cvfitlist.{name}"] = np.concatenate(parts, axis=-1)
     return fields
 
 
@@ -100,12 +101,12 @@ def fields_of(result: Any, response: bool = False) -> dict[str, Any] | None:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _floor(name: str, size: Any, fields: dict[str, Any]) -> Any:
-    """The error that rounding alone leaves in each element."""
+def _floor(name: str, size: Any, signed: bool, fields: dict[str, Any]) -> Any:
+    """The error that rounding alone leaves in each element. `signed` says that not all are positive."""
     prefix, dot, last = name.rpartition(".")
     if last == "dev_ratio":  # the first is 0, but for the rounding of two sums over all rows
         return np.where(size < 1e-10, size * 2, ROUNDING)
-    if last == "cvsd" and np.shape(cvm := fields.get(f"{prefix}{dot}cvm", ())) == size.shape:
+    if last in ("cvsd", "cvlo") and np.shape(cvm := fields.get(f"{prefix}{dot}cvm", ())) == size.shape:
         return ROUNDING * np.nan_to_num(np.abs(cvm), posinf=0)
     if last == "residuals":
         return ROUNDING * max(size.max(), np.abs(fields.get("fitted_values", 0)).max())
@@ -113,6 +114,11 @@ def _floor(name: str, size: Any, fields: dict[str, Any]) -> Any:
         return np.sum(np.square(ROUNDING * fields.get("fitted_values", 0)))
     if last in ("coefficients", "std_errors") and np.shape(units := fields.get("_units", ())) == size.shape:
         return ROUNDING * units
+    if last in ("fit_preval", "values"):  # a typical one, so that one huge value hides nothing
+        return ROUNDING * np.quantile(size[size > 0], 0.5, method="lower") if signed and size.any() else 0.0
+    if last == "a0":  # with x and y centred, it is nothing but rounding in the units of y
+        nulldev, rows = (fields.get(key, fields.get(f"fit.{key}", 1)) for key in ("nulldev", "nobs"))
+        return ROUNDING * max(size.max(), np.sqrt(abs(nulldev) / rows))
     if last == "beta":  # each column of x has units of its own
         return ROUNDING * size.max(axis=tuple(range(1, size.ndim)), keepdims=True)
     return ROUNDING * size.max() if last in _CANCELLING else 0.0
@@ -124,8 +130,10 @@ def relative_gaps(name: str, ours: Any, theirs: Any, fields: dict[str, Any]) -> 
     a, b = np.where(finite, ours, 0), np.where(finite, theirs, 0)
     gap, size = np.abs(a - b), np.maximum(np.abs(a), np.abs(b))
     # A zero that one side has exactly and the other all but exactly.
-    vanishing = (a * b <= 0) & (size <= ROUNDING * max(size.max(), name.endswith("a0")))
-    real = (gap > _floor(name, size, fields)) & ~(vanishing & (name.rpartition(".")[2] in _CANCELLING))
+    vanishing = (a * b <= 0) & (size <= ROUNDING * size.max())
+    real = (gap > _floor(name, size, bool(min(a.min(), b.min()) <= 0), fields)) & ~(
+        vanishing & (name.rpartition(".")[2] in _CANCELLING)
+    )
     relative = np.divide(gap, size, out=np.zeros(gap.shape), where=real)
     unlike = ~finite & (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))
     return np.where(unlike, np.inf, gap), np.where(unlike, np.inf, relative)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cvwrapr_py.elnet import state
 from cvwrapr_py.families import Family
 from cvwrapr_py.inputs.labels import label_text
 from cvwrapr_py.interchange.differences import family_text
@@ -34,14 +35,19 @@ _ARGUMENTS = {
     "grouped": "type.multinomial",
     "efron": "cox.ties",
 }
+_UNCONVERGED = (state.OUT_OF_PASSES, state.DIVERGED, state.NO_NEWTON_CONVERGENCE)
 _UNSET = {"excluded": False, "penalty": 1.0, "lower": -np.inf, "upper": np.inf}
 
 
+def _is_tight(fit: GlmnetFit) -> bool:
+    return fit.options.control.thresh <= 1e-14 and fit.options.control.epsnr <= 1e-12
+
+
 def _tighten(fit: GlmnetFit) -> str:
-    tight = (
-        "control={'thresh': 1e-15, 'epsnr': 1e-14, 'mxitnr': 200}" if isinstance(fit.family, Family) else "thresh=1e-14"
-    )
-    return f"Pass {tight} on both sides, and compare with rtol=1e-4."
+    if _is_tight(fit):
+        return "The tolerances are tight already, so go by the absolute differences, and by the curve."
+    tight = "control={'thresh': 1e-15, 'epsnr': 1e-14, 'mxitnr': 200}"
+    return f"Pass {tight} on both sides, and compare with rtol=1e-4. If a large difference stays, check x."
 
 
 def _option(fit: GlmnetFit, name: str) -> object:
@@ -138,15 +144,23 @@ def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]
     gap, other_steps = np.abs(gain).max(), a.npasses != b.npasses
     if grid.max() > 1e-4:
         yield _other_lambdas(a, b, by_cvwrapr)
+    short, side = (a, "Our") if len(a.lambda_) < len(b.lambda_) else (b, "R's")
+    if len(a.lambda_) != len(b.lambda_) and short.path.status in _UNCONVERGED and not _at_block_limit(a):
+        explanation = f"{side} path ends after {len(short.lambda_)} lambdas, since the next did not converge."
+        yield Cause("a path that did not converge", f"{explanation} Raise maxit or mxitnr, or loosen epsnr.")
     if not _limits(a).all() and len(b.lambda_) < len(a.lambda_) and gap < 1e-6:
         explanation = f"Rounding ended R's path after {len(b.lambda_)} lambdas, and ours has all {len(a.lambda_)}."
         yield Cause("a coefficient limit of 0", explanation, on_purpose=True)
     if _at_block_limit(a) and (other_steps or gap > 1e-12):
         yield _LIMITS
-    if gap < 0.05 and other_steps:
-        ours, theirs = a.options.control.thresh, b.options.control.thresh
-        if ours != theirs and _is_known(b, "thresh") and _is_known(b, "control"):
-            yield Cause(CONVERGENCE, f"thresh is {ours:g} here and {theirs:g} in R.")
+    ours, theirs = a.options.control.thresh, b.options.control.thresh
+    stated = _is_known(b, "thresh") and _is_known(b, "control")
+    if gap < 0.05 and other_steps and stated and ours != theirs:
+        yield Cause(CONVERGENCE, f"thresh is {ours:g} here and {theirs:g} in R.")
+    # The most that stopping elsewhere accounts for. The other families take R's own steps, given R's thresh.
+    slack = 1e-6 if stated and a.options.covariance == b.options.covariance else 1e-2
+    if stated and (a.family == "cox" or isinstance(a.family, Family)):
+        slack = 1e-4 if _is_tight(a) else 0.05 if a.family == "cox" else 1e-2
     same_path = f"The deviance ratios agree to {gap:.0e}, after {a.npasses} passes here and {b.npasses} in R."
     # Single precision moves each lambda by the same factor more than the last, and leaves the first alone.
     if (
@@ -158,7 +172,7 @@ def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]
     ):
         explanation = f"The passes are the same, and the lambdas differ by {grid.max():.0e}. Compare with rtol=1e-5."
         yield Cause(COX_GRID, explanation)
-    if a.family == "cox" and gap < 0.05 and (other_steps or np.median(np.abs(gain)) > 1e-10):
+    if a.family == "cox" and gap < slack and (other_steps or np.median(np.abs(gain)) > 1e-10):
         rule = "We take 4.1's steps for right-censored times. glmnet 5.0, and 4.1 for other Cox models, take others."
         yield Cause(COX_SOLVER, f"{rule} {same_path} {_tighten(a)}")
     if a.family == "multinomial" and a.offset and 1e-12 < gap < 1e-4:
@@ -167,15 +181,18 @@ def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]
         explanation = "The paths agree at first. Near a perfect fit, rounding builds up in R's probabilities."
         yield Cause("nearly separable classes", explanation)
     if (
-        gap < 1e-2
+        gap < slack
         and (other_steps or (isinstance(a.family, Family) and gap > 1e-12))
         and len(a.lambda_) == len(b.lambda_)
     ):
         yield Cause(CONVERGENCE, f"Each side stopped at another point near the optimum. {same_path} {_tighten(a)}")
-    if isinstance(a.family, Family) and 1e-12 < gap < 1e-3 and abs(len(a.lambda_) - len(b.lambda_)) in range(1, 6):
+    if isinstance(a.family, Family) and 1e-12 < gap < slack and abs(len(a.lambda_) - len(b.lambda_)) in range(1, 6):
         yield Cause(CONVERGENCE, f"It decides where a path stops gaining. {same_path} {_tighten(a)}")
     if len(a.lambda_) != len(b.lambda_):
         yield other_grid(a.lambda_, b.lambda_)
+    if gap > 1e-4 and b.solver == "glmnet":
+        explanation = f"The calls, grids and null deviances agree, but the deviance ratios differ by {gap:.0e}."
+        yield Cause("other data, probably", f"{explanation} Check x, and the order of the rows of y.")
 
 
 def fit_cause(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Cause | None:

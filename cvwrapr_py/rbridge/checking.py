@@ -100,7 +100,8 @@ def cross_check(
     for name in set(translation.r_functions) - translation.used:
         raise InputError(f"r_functions has {name!r}, which this call does not use.")
     name = source.rpartition(":")[2]
-    result = run(r_function(source, name), name, arguments.items(), r_rng, translation.scope)
+    with translation.with_settings():
+        result = run(r_function(source, name), name, arguments.items(), r_rng, translation.scope)
     record = receive(model_calls.with_standard_errors(result) if function in (lm, glm, stepAIC) else result)
 
     report = compared(ours, read_predmat(record) if function is buildPredMat else record, rtol, _KEPT * evidence)

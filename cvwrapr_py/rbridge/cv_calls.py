@@ -76,7 +76,6 @@ def _row_names(t: Translation, side: str, params: Arguments, named: Any) -> Any:
 
 
 def _predictors(t: Translation, x: Any, name: str) -> Any:
-
     try:
         return t.matrix(x, name, dense=True)
     except (InputError, InputTypeError) as error:

@@ -53,6 +53,13 @@ BY_GLMNET = [
     ("other data", lambda: cw.glmnet(x, real), "glmnet(x[-1, ], y[-1])"),
     ("other data", lambda: cw.glmnet(x, real), "glmnet(x, y, weights = d$weights)"),
     (
+        "other data, probably",
+        lambda: cw.glmnet(x, real, lambda_=[0.5, 0.1, 0.01]),
+        "x[1, 1] <- x[1, 1] + 1; glmnet(x, y, lambda = c(0.5, 0.1, 0.01))",
+    ),
+    ("other arguments", lambda: cw.glmnet(x, real), "glmnet(x, y, relax = TRUE)"),
+    ("a path that did not converge", lambda: cw.glmnet(x, real, maxit=40), "glmnet(x, y)"),
+    (
         "another order of columns",
         lambda: cw.glmnet(d[["x0", "x1"]], real),
         "glmnet(as.matrix(d[c('x1', 'x0')]), y)",

@@ -6,8 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import cvwrapr_py as cw
+from cvwrapr_py.interchange.files import read_record
+from cvwrapr_py.interchange.records import floats, named_list, numbers
 from tests.cases.rds import FOLDER
 
 THEIRS = cw.read_rds(FOLDER / "r/r45-gaussian.rds")
@@ -95,3 +98,37 @@ def test_class_columns_in_another_order():
     values = np.arange(12.0).reshape(2, 3, 2)
     (cause,) = cw.compare(cw.PredMat(values, "abc"), cw.PredMat(values[:, ::-1], "cba")).causes
     assert (cause.name, cause.on_purpose) == ("labelled class columns in another order", True)
+
+
+@pytest.mark.filterwarnings("ignore:lambda.*not on the grid")
+@pytest.mark.parametrize("name", ["cvup", "cvlo", "lambda.min", "lambda.1se"])
+def test_a_field_that_we_derive_is_taken_from_rs_file(name, ours):
+    fields = read_record(FOLDER / "r/r45-gaussian.rds").fields
+    edited = named_list(fields | {name: numbers(planted(floats(fields[name])))}, "cv.glmnet")
+    assert failing(cw.compare(ours, edited)) == [name.replace(".", "_")]
+
+
+def test_a_fit_that_only_one_side_relaxed_differs(x, table, foldid):
+    plain, relaxed = (cw.cv_glmnet(x, table["real"], foldid=foldid, nlambda=5, relax=relax) for relax in (False, True))
+    for pair in ((plain, relaxed), (relaxed.glmnet_fit, plain.glmnet_fit)):
+        report = cw.compare(*pair)
+        assert (failing(report), [cause.name for cause in report.causes]) == (["relax"], ["other arguments"])
+
+
+@pytest.mark.parametrize("values", [[1e9, -1e-3], [0.9, 0.5, 1e-12]])
+def test_a_large_value_does_not_hide_a_small_one(values):
+    assert not cw.compare(values, planted(values)).ok
+
+
+def test_the_intercepts_of_the_folds_fits_count(x, table, foldid):
+    cv = cw.kfoldcv(x, table["real"], cw.glmnet, lambda_=[1, 0.1], foldid=foldid, save_cvfits=True)
+    first, *rest = cv.cvfitlist
+    first = replace(first, path=replace(first.path, a0=planted(first.path.a0)))
+    assert failing(cw.compare(cv, replace(cv, cvfitlist=(first, *rest)))) == ["cvfitlist.a0"]
+
+
+def test_coefficients_against_rs_sparse_matrix_and_by_name(ours):
+    coefs = ours.coef()
+    assert cw.compare(coefs, sparse.csc_array(coefs.to_frame())).ok
+    assert cw.compare(coefs, coefs.to_frame()).ok
+    assert failing(cw.compare(coefs.to_frame(), coefs.to_frame().set_axis(coefs.index[::-1]))) == ["row_names"]

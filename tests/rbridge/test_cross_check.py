@@ -169,11 +169,19 @@ def test_r_learner_survives_pickling_and_workers(x, table, foldid):
         assert_identical(cw.kfoldcv(x, y, lambda x, y: learner(x, y), foldid=foldid, parallel=2).cvm, cv.cvm)
 
 
+@pytest.mark.parametrize("r_version", [pytest.param(r, marks=pytest.mark.live(inside=r)) for r in (CURRENT, PREVIOUS)])
+def test_the_advice_on_convergence_works(r_version, x, table):
+    for y, family in ((table["binary"], cw.binomial("probit")), (response(table, "surv strata"), "cox")):
+        call = {"x": x, "y": y, "family": family, "foldid": table["foldid"], **GRID}
+        assert f"control={TIGHT}" in cross_check(cw.cv_glmnet, **call).causes[0].explanation
+        agrees(cw.cv_glmnet, **call, control=TIGHT, rtol=1e-4)
+    assert list(interface().evalr("glmnet::glmnet.control()$mxitnr")) == [25]
+
+
 @in_r
-def test_the_advice_on_convergence_works(x, table):
-    call = {"x": x, "y": table["binary"], "family": cw.binomial("probit"), "foldid": table["foldid"]}
-    assert f"control={TIGHT}" in cross_check(cw.cv_glmnet, **call).causes[0].explanation
-    agrees(cw.cv_glmnet, **call, control=TIGHT, rtol=1e-4)
+def test_an_intercept_of_centred_data_is_only_rounding(x, table):
+    for unit in (1, 1e9):
+        agrees(cw.cv_glmnet, x - x.mean(axis=0), unit * (table["real"] - table["real"].mean()), **GRID)
 
 
 @in_r
