@@ -41,10 +41,8 @@ def provenance(scorer: Scorer, folds: Folds, scores: list[Score], state: Any = N
     cox, binomial = data.family == "cox", getattr(data.family, "is_binomial", False)
     traits = {
         "zero counts": data.family == "poisson" and not data.y.all(),
-        "zero weights": not data.weights.all(),
         "offset": data.offset is not None,
         "strata": cox and len(data.y.strata_levels) > 1,
-        "start times": cox and data.y.start is not None,
         "labels or counts": binomial and (data.weights is not data.given_weights or data.labels not in (None, (0, 1))),
     }
     unscored = 0 if scorer.by_row else sum(bool(not score.weight or np.isnan(score.total[0])) for score in scores)
