@@ -31,12 +31,20 @@ def format_numbers(values: Iterable[float], digits: int = 7) -> list[str]:
     return cells if len(finite) == len(numbers) else [_SPECIAL.get(cell, cell) for cell in cells]
 
 
+def _rounded(value: float, decimals: int) -> float:
+    """As R's `round`: the nearer of the two neighbouring doubles, and the even one if their distances are equal."""
+    if decimals > 300 or not abs(value) * 10.0**decimals < 1e15:
+        return value
+    low = math.floor(value * 10.0**decimals)
+    return min((low + low % 2, low + 1 - low % 2), key=lambda k: abs(k / 10.0**decimals - value)) / 10.0**decimals
+
+
 def format_column(values: Iterable[float], digits: int) -> list[str]:
     """R's tables of results first round a column to about `digits` digits of its largest value."""
     numbers = [float(value) for value in values]
     largest = max((abs(value) for value in numbers if math.isfinite(value)), default=0) or 1
     decimals = max(0, math.floor(digits + 0.5 - math.log10(largest)))
-    return format_numbers([round(value, decimals) for value in numbers], digits)
+    return format_numbers([_rounded(value, decimals) for value in numbers], digits)
 
 
 class Printout(NamedTuple):

@@ -14,6 +14,7 @@ from cvwrapr_py.elnet.sweeps import descend
 from cvwrapr_py.families import Family
 
 _HALVINGS = 40
+_UNDAMPED = 8
 
 
 @dataclass
@@ -70,7 +71,7 @@ def _halve(model: Glm, s: State, start: Floats) -> None:
 def _minimise(model: Glm, design: Design, s: State, screen: Screen, lam: float, resumed: bool) -> None:
     """Fisher scoring. A step that leaves the family's range, or that does harm, is halved."""
     run, before = s.run[0], _objective(model, s, lam)
-    for _ in range(model.mxitnr):
+    for count in range(model.mxitnr):
         start = model.eta.copy()
         restart(s, 0)
         descend(design, s, 0, None, lam, False)
@@ -78,8 +79,11 @@ def _minimise(model: Glm, design: Design, s: State, screen: Screen, lam: float, 
             return
         advance(s, 0, model.eta)
         model.evaluate()
+        # Slow rounds usually swing about the minimum, so every other one stops halfway. The last is whole.
+        if damped := _UNDAMPED <= count < model.mxitnr - 1 and count % 2 == 0:
+            _halve(model, s, start)
         for _ in range(_HALVINGS):
-            if (after := _objective(model, s, lam)) <= before + 1e-12 * abs(before):
+            if (after := _objective(model, s, lam)) <= before + min(1e-12, model.epsnr / 4) * abs(before):
                 break
             _halve(model, s, start)
         if not np.isfinite(after):
@@ -87,7 +91,7 @@ def _minimise(model: Glm, design: Design, s: State, screen: Screen, lam: float, 
             return
         reweight(model, s, screen.residual)
         level = abs(before - after) <= model.epsnr * (0.1 * run["null"] + abs(after))
-        if (settled(s, 0, s.responses[0]["weight_total"]) and level) or run["status"]:
+        if (settled(s, 0, s.responses[0]["weight_total"]) and level and not damped) or run["status"]:
             return
         before = after
     if not level:

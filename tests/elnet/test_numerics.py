@@ -74,3 +74,14 @@ def test_constant_columns_get_no_coefficient(family, y, container, x, table):
     plain, fit = (cw.glmnet(v, response(table, y), family, weights=table["weights"]) for v in (x, padded))
     assert not fit.beta[6:].any()
     np.testing.assert_allclose(fit.beta[:6], plain.beta, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounds_that_swing_still_reach_the_minimum(seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(150, 10))
+    y = random.exponential(np.exp(-x[:, 0]))
+    fit = cw.glmnet(x, y, cw.Gamma("log"), control={"thresh": 1e-15, "epsnr": 1e-14, "mxitnr": 200})
+    gradient = x.T @ (y[:, None] / fit.predict(x, type="response") - 1) / 150 / x.std(axis=0)[:, None]
+    assert len(fit.lambda_) > 50
+    np.testing.assert_allclose(np.abs(gradient).max(axis=0), fit.lambda_, atol=1e-6)
