@@ -68,13 +68,15 @@ def mean_bounds(family: str | Family) -> tuple[float, float]:
 
 def to_response(family: str | Family, eta: Floats) -> Floats:
     """Means, probabilities or relative risks from linear predictors. Classes are on axis 1."""
+    if family in ("gaussian", "mgaussian"):
+        return eta
     with np.errstate(all="ignore"):
         if isinstance(family, Family):
             return family.link.linkinv(eta)
         if family == "multinomial":
             odds = np.exp(eta - eta.max(axis=1, keepdims=True))
             return odds / odds.sum(axis=1, keepdims=True)
-        return logistic(eta) if family == "binomial" else np.exp(eta) if family in ("poisson", "cox") else eta
+        return logistic(eta) if family == "binomial" else np.exp(eta)
 
 
 def to_scored_response(family: str | Family, eta: Floats) -> Floats:

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ContextDecorator, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
@@ -96,26 +96,27 @@ def interruptibly(function: Callable[[], U]) -> U:
     return result
 
 
+class _Shared(ContextDecorator):
+    def __init__(self, make: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._make, self._lock, self._stack, self._inside = make, threading.Lock(), ExitStack(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._stack.enter_context(self._make())
+            self._inside += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._stack.close()
+
+
 def process_wide(make: Callable[[], AbstractContextManager[Any]]) -> Callable[[], Any]:
     """For a context that changes the whole process: the first thread in enters it, and the last out leaves it."""
-    lock, stack, inside = threading.Lock(), ExitStack(), 0
-
-    @contextmanager
-    def shared() -> Iterator[None]:
-        nonlocal inside
-        with lock:
-            if not inside:
-                stack.enter_context(make())
-            inside += 1
-        try:
-            yield
-        finally:
-            with lock:
-                inside -= 1
-                if not inside:
-                    stack.close()
-
-    return shared
+    shared = _Shared(make)
+    return lambda: shared
 
 
 @functools.lru_cache(maxsize=2)

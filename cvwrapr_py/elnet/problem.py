@@ -106,6 +106,8 @@ def _least_squares(part: Dataset, x: Standardised, w: Floats, total_weight: floa
     if len(x.columns) < 500 and isinstance(x.design, Sparse):
         x, products = standardise.sparse_gram(x, w, pull)
         pull, weights = np.ascontiguousarray(products), np.ones(products.shape)
+    elif isinstance(x.design, Sparse):
+        x = x._replace(design=x.design._replace(equal=not np.ptp(w)))
     return Problem(part.family, x, responses, lambda: null, total_weight, False, pull, weights)
 
 

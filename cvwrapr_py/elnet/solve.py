@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -17,7 +17,7 @@ from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
 from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem
 from cvwrapr_py.elnet.screening import Bounds, Unbounded
-from cvwrapr_py.elnet.state import STOPPED, TERM, Screen, Settings, State, new_run
+from cvwrapr_py.elnet.state import STOPPED, TERM, TOO_MANY_COLUMNS, Screen, Settings, State, copied, new_run
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import Family
 from cvwrapr_py.threads import interruptibly, stop_flag
@@ -60,9 +60,8 @@ def _stopping_rule(family: str | Family, control: Control) -> tuple[float, float
 
 def run_for(problem: Problem, options: Options) -> Any:
     """A new record of the settings, with no progress."""
-    return _first_run(
-        options, problem.family, len(problem.responses), len(problem.x.columns), problem.refine_start
-    ).copy()
+    width, p = len(problem.responses), len(problem.x.columns)
+    return copied(_first_run(options, problem.family, width, p, problem.refine_start))
 
 
 @functools.lru_cache(maxsize=4)  # the folds ask for the same one
@@ -140,6 +139,16 @@ def grid_shares(options: Options, nobs: int, p: int) -> Floats:
 
 def solve(problem: Problem, options: Options, nobs: int) -> Path:
     """`nobs` counts rows of zero weight too, as R does when it chooses the grid."""
+    # A lasso seldom enters more than a few columns a row, so room for all of a wide x's is made only if needed.
+    room = 8 * nobs * len(problem.responses)
+    if (
+        options.alpha == 1
+        and 2 * room < len(problem.x.columns)
+        and options.control.pmax is options.control.dfmax is None
+    ):
+        path = solve(problem, replace(options, control=options.control._replace(pmax=room)), nobs)
+        if path.status != TOO_MANY_COLUMNS:
+            return path
     design, columns = problem.x
     width, p = len(problem.responses), len(columns)
     (usable, penalty), run = penalised_columns(problem, options), run_for(problem, options)
@@ -156,7 +165,7 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
     if options.covariance:
         run["candidates"] = len(candidates)
     active = np.empty(p, np.int64)
-    terms, responses = _terms(problem, options), problem.responses.copy()
+    terms, responses = _terms(problem, options), copied(problem.responses)
     work = pull, weights, move, np.empty((width, GROUP, SQUARES + 1)), np.zeros((width, GROUP))
 
     unit = responses["scale"][0] if problem.family == "gaussian" else 1.0
@@ -166,7 +175,7 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
     trace = follow_compiled if isinstance(likelihood, tuple) else follow
 
     def fit() -> int:
-        s = State(run, terms, columns.copy(), responses, penalty, candidates, active, *work, stop_flag())
+        s = State(run, terms, copied(columns), responses, penalty, candidates, active, *work, stop_flag())
         return trace(likelihood, design, s, _screen(problem, usable, residual), options.grouped, out)
 
     count, progress = interruptibly(fit) if pull.size * p > _QUICK else fit(), run[0]

@@ -17,12 +17,14 @@ class Sparse(NamedTuple):
     """Scaled columns in CSC form. The sweeps allow for their centres.
 
     A first visit leaves values times weights in `weighted`, which saves later ones a scattered read.
+    With `equal` weights they read only the values.
     """
 
     starts: NDArray[Any]
     rows: NDArray[Any]
     values: Floats
     weighted: Floats
+    equal: bool = False
 
 
 @exact
@@ -32,7 +34,6 @@ def _scattered_dot(design: Sparse, j: int, ahead: int, values: Floats, vector: F
     gap, a, b, c, d = design.starts[ahead] - e, 0.0, 0.0, 0.0, 0.0
     one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
     while e + four <= end:
-        prefetch(design.values, e)
         prefetch(values, e + gap)
         prefetch(rows, e + gap)
         a, b = a + values[e] * vector[rows[e]], b + values[e + one] * vector[rows[e + one]]
@@ -45,7 +46,7 @@ def _scattered_dot(design: Sparse, j: int, ahead: int, values: Floats, vector: F
 
 @dot.register
 def _sparse_dot(design: Sparse, j: int, vector: Floats) -> float:
-    return _scattered_dot(design, j, j, design.values, vector)
+    return _scattered_dot(design, j, j + 1, design.values, vector)
 
 
 @add.register
@@ -75,4 +76,5 @@ def _sparse_visit(
     if first:
         _sparse_sums(design, q, group[0], out)
     else:
-        out[0, 0] = _scattered_dot(design, group[0], ahead, design.weighted, q.move)
+        values, factor = (design.values, q.weights[0]) if design.equal else (design.weighted, 1.0)
+        out[0, 0] = factor * _scattered_dot(design, group[0], ahead, values, q.move)

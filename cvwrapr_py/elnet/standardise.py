@@ -113,7 +113,7 @@ def sparse_gram(sparse: Standardised, w: Floats, pull: Floats) -> tuple[Standard
     from scipy.sparse import csr_array
 
     assert isinstance(sparse.design, Sparse)
-    starts, rows, values, _ = sparse.design
+    starts, rows, values, *_ = sparse.design
     columns, centre = sparse.columns.copy(), sparse.columns["centre"]
     root = np.sqrt(w)
     weighted = csr_array((values * root[rows], rows.astype(np.int64), starts.astype(np.int64)), (len(columns), len(w)))

@@ -93,6 +93,11 @@ class Screen(NamedTuple):
     bounds: Any  # Bounds, or Unbounded
 
 
+def copied(records: Any) -> Any:
+    """NumPy copies records field by field, which is many times slower than copying their bytes."""
+    return np.frombuffer(bytearray(records.tobytes()), records.dtype)
+
+
 def new_run(settings: Settings) -> Any:
     return np.array([(*settings, *[0] * len(_PROGRESS))], RUN)
 

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.jit import exact, exact_kernel
 from cvwrapr_py.rng.variates import Draw, exponential, normal, recycled, uniform
+
+_RECIPROCALS = 1 / np.arange(1, 37)
 
 
 @exact
 def _by_inversion(draw: Draw, state: int, mean: float, none: float) -> int:
     """`none` is the probability of 0."""
     while True:
-        u, mass, total = uniform(draw, state), none, none
-        for k in range(36):  # further out, draw again
+        u, mass, total, below = uniform(draw, state), none, 0.0, 0
+        for start in range(0, 36, 9):  # further out, draw again
+            for k in range(9):  # counting has no branch to mispredict
+                total += mass
+                below += total < u
+                mass *= mean * _RECIPROCALS[start + k]
             if u <= total:
-                return k
-            mass *= mean / (k + 1)
-            total += mass
+                return below
 
 
 @exact

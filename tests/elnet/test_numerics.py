@@ -85,3 +85,12 @@ def test_rounds_that_swing_still_reach_the_minimum(seed):
     gradient = x.T @ (y[:, None] / fit.predict(x, type="response") - 1) / 150 / x.std(axis=0)[:, None]
     assert len(fit.lambda_) > 50
     np.testing.assert_allclose(np.abs(gradient).max(axis=0), fit.lambda_, atol=1e-6)
+
+
+def test_a_wide_lasso_may_enter_many_columns_for_each_row():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(5, 200)), random.normal(size=5)
+    free = np.arange(200) < 60
+    fit, roomy = (cw.glmnet(x, y, penalty_factor=1 - free, lambda_=[0.1], **more) for more in ({}, {"pmax": 200}))
+    assert fit.df[0] >= 60
+    np.testing.assert_array_equal(fit.beta, roomy.beta)
