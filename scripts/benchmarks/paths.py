@@ -121,9 +121,8 @@ def interface_table() -> Iterator[str]:
 def draw(ratios: dict[Workload, float]) -> None:
     figure = Figure(figsize=(7.5, 5), layout="constrained")
     ax, names = figure.subplots(), [workload.name for workload in ratios]
-    ax.bar_label(
-        ax.barh(names, np.array([*ratios.values()]) - 1, left=1), [f"{r:.1f}" for r in ratios.values()], padding=3
-    )
+    ax.barh(names, np.array([*ratios.values()]) - 1, left=1)
+    ax.secondary_yaxis("right").set_yticks(range(len(names)), [f"{ratio:.1f}" for ratio in ratios.values()])
     ax.plot([workload.target for workload in ratios], names, "k|", markersize=14, label="Goal")
     ax.set(xscale="log", xlim=(1, 1.5 * max(ratios.values())), xlabel="Times as fast as the fastest peer")
     ax.set_xticks([1, 3, 10, 30, 100], ["1", "3", "10", "30", "100"])
