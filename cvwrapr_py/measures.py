@@ -82,20 +82,20 @@ def _misclassified(data: Dataset, mu: Floats) -> Floats:
     return 1 - np.take_along_axis(data.y, chosen, axis=1)
 
 
-def _by_column(mu: Floats) -> Floats:
+def by_column(mu: Floats) -> Floats:
     return np.require(mu.T, requirements=["C", "W"])
 
 
 def _auc(data: Dataset, mu: Floats) -> Floats:
-    return auc(data.weights * data.y[:, 0], data.weights * data.y[:, 1], _by_column(mu))
+    return auc(data.weights * data.y[:, 0], data.weights * data.y[:, 1], by_column(mu))
 
 
 def _concordance(data: Dataset, risk: Floats) -> Floats:
-    return concordance(data.y, _by_column(risk), data.weights)
+    return concordance(data.y, by_column(risk), data.weights)
 
 
 def _cox_deviance(data: Dataset, risk: Floats) -> Floats:
-    return breslow_deviance(risk_sets(data.y), data.y, _by_column(risk), data.weights)
+    return breslow_deviance(risk_sets(data.y), data.y, by_column(risk), data.weights)
 
 
 _MSE = Measure("Mean-Squared Error", _elementwise(families.squared_error))

@@ -80,6 +80,11 @@ def fitted_rows(model: FormulaModel, data: Any) -> Recipe:
     return own
 
 
+def boot_labels(n: int, count: int, rng: RNG) -> Ints:
+    """n draws without replacement from the labels 1..count, repeated until they cover n."""
+    return rng.sample(range(count * -(-n // count)), n) % count + 1
+
+
 def _fold_count(wanted: Any, n: int) -> int:
     """boot allows only the counts round(n / j)."""
     if n < 2:
@@ -207,7 +212,7 @@ def cv_glm(
     n, count = len(y), _fold_count(K, len(y))
     if learner.recipe.selection:
         warn(CVWarning(_RESELECTED))
-    labels = source.sample(range(count * -(-n // count)), n) % count + 1
+    labels = boot_labels(n, count, source)
     with own_threads(model.problem.xt):
         sizes, held_out, everywhere = _fold_costs(learner, y, labels, cost, parallel, progress)
     raw = sizes @ held_out / n

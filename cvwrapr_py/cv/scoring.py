@@ -13,7 +13,7 @@ from cvwrapr_py.arrays import Floats, Ints
 from cvwrapr_py.data import Dataset
 from cvwrapr_py.errors import CVWarning, InputError, warn
 from cvwrapr_py.inputs.arguments import choice, flag
-from cvwrapr_py.measures import MEASURES, Measure, find_measure
+from cvwrapr_py.measures import MEASURES, Measure, by_column, find_measure
 from cvwrapr_py.scores import Score, combine, pool, row_score
 from cvwrapr_py.splits import Folds, Split
 from cvwrapr_py.survival.deviance import breslow_deviance, mean_one_factor
@@ -60,7 +60,7 @@ class Scorer:
         weights = self.data.weights.copy()
         weights[split.test] = 0
         both = np.array([self.data.weights, weights])
-        return breslow_deviance(self._risk_sets, self.data.y, np.require(predictions.T, requirements=["C", "W"]), both)
+        return breslow_deviance(self._risk_sets, self.data.y, by_column(predictions), both)
 
     @functools.cached_property
     def _risk_sets(self) -> RiskSets:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.cv.cv_glm import CVGlm
+from cvwrapr_py.cv.cv_glm import CVGlm, boot_labels
 from cvwrapr_py.interchange.differences import fold_numbers
 from cvwrapr_py.interchange.families import BY_POWER
 from cvwrapr_py.interchange.records import RObject, floats, scalar
@@ -98,7 +98,7 @@ def cv_glm_fields(cv: CVGlm) -> Fields:
 def _boot_folds(state: Any, count: int, n: int) -> Any:
     rng = RNG(0)
     rng.state = state
-    return fold_numbers(rng.sample(range(count * -(-n // count)), n) % count)
+    return fold_numbers(boot_labels(n, count, rng))
 
 
 def r_cv_glm_fields(theirs: Mapping[str, Any], ours: CVGlm) -> Fields:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import cvwrapr_py as cw
-from scripts.benchmarks.timing import R_TIMER, difference, timed
+from scripts.benchmarks.timing import R_TIMER, against, difference, timed
 from tests.harness.session import connect
 
 GRID = [0.5, 1, 2]
@@ -71,9 +71,8 @@ def ours(learners: list[Any], task: Any, scheme: dict[str, Any]) -> np.ndarray:
 
 
 def row(workload: str, our_time: float, peer: str, peer_time: float, goal: float, gap: str) -> str:
-    ratio = peer_time / our_time
-    verdict = f"{goal:g}{' (missed)' if ratio < goal else ''}"
-    return f"| {workload} | {our_time:.3g} | {peer} {peer_time:.3g} | {ratio:.1f} | {verdict} | {gap} |"
+    ratio, verdict = against(peer_time / our_time, goal)
+    return f"| {workload} | {our_time:.3g} | {peer} {peer_time:.3g} | {ratio} | {verdict} | {gap} |"
 
 
 def nested() -> Iterator[str]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import cvwrapr_py as cw
-from scripts.benchmarks.timing import R_TIMER, difference, timed
+from scripts.benchmarks.timing import R_TIMER, against, difference, timed
 from tests.harness.session import connect
 
 
@@ -149,9 +149,8 @@ def _row(workload: Workload) -> str:
     prepare = f"library(boot); library(MASS); {R_TIMER}; {SELECT}; m <- lm(y ~ ., head(d, 1000))".replace("\n;", "\n")
     theirs = connect()(f"{prepare}\nf <- function() {{{workload.theirs}}}\nlist(value = f(), time = best(f))", d=data)
     gap = difference(np.asarray(ours), theirs["value"], 1e-8, name)
-    ratio = theirs["time"][0] / seconds
-    goal = f"{workload.goal}{' (missed)' if ratio < workload.goal else ''}"
-    return f"| {name} | {_duration(seconds)} | {_duration(theirs['time'][0])} | {ratio:.1f} | {goal} | {gap} |"
+    ratio, goal = against(theirs["time"][0] / seconds, workload.goal)
+    return f"| {name} | {_duration(seconds)} | {_duration(theirs['time'][0])} | {ratio} | {goal} | {gap} |"
 
 
 def table(words: Sequence[str] = ()) -> Iterator[str]:
