@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
-from cvwrapr_py.threads import process_wide
+from cvwrapr_py.base.threads import process_wide
 
 
 class InputError(ValueError):

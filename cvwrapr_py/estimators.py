@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from cvwrapr_py.base.arguments import number, whole_number
+from cvwrapr_py.base.optional import require
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
+from cvwrapr_py.data.numeric import as_matrix
+from cvwrapr_py.data.tables import as_table, check_same_order, column_names, is_pandas, is_sparse, row_index
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.families import to_response
-from cvwrapr_py.inputs.arguments import number, whole_number
-from cvwrapr_py.inputs.numeric import as_matrix
-from cvwrapr_py.inputs.tables import as_table, check_same_order, column_names, is_pandas, is_sparse, row_index
-from cvwrapr_py.optional import require
+from cvwrapr_py.families.distributions import to_response
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.splits import make_foldid
+from cvwrapr_py.splits.folds import make_foldid
 from cvwrapr_py.survival.concordance import getCindex
 from cvwrapr_py.survival.surv import as_surv
 

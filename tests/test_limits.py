@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cvwrapr_py as cw
-from cvwrapr_py.inputs import memory
+from cvwrapr_py.base import memory
 from tests.harness.calls import model_arguments
 
 PACKAGE = Path(cw.__file__).parent

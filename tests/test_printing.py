@@ -1,4 +1,4 @@
-from cvwrapr_py.printing import format_column
+from cvwrapr_py.base.printing import format_column
 
 
 def test_a_decimal_tie_is_rounded_as_in_r():

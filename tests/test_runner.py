@@ -12,8 +12,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import cvwrapr_py as cw
-from cvwrapr_py import progress
-from cvwrapr_py.threads import alongside, core_count, thread_map
+from cvwrapr_py.base.threads import alongside, core_count, thread_map
+from cvwrapr_py.engine import progress
 
 
 @pytest.fixture(params=["sequential", "threading", "loky", "dask"])

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from cvwrapr_py.base.arguments import argument_dict, checks_names
 from cvwrapr_py.cv.engine import Evaluation, assemble, check_room, collect
 from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.cv.scoring import make_scorer
-from cvwrapr_py.data import Dataset, as_response
+from cvwrapr_py.data.numeric import as_grid
+from cvwrapr_py.data.tables import as_table, check_same_order, row_count
+from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.families import Family, as_family
-from cvwrapr_py.inputs.arguments import argument_dict, checks_names
-from cvwrapr_py.inputs.numeric import as_grid
-from cvwrapr_py.inputs.tables import as_table, check_same_order, row_count
+from cvwrapr_py.families.distributions import Family, as_family
 from cvwrapr_py.learners.functions import FunctionModel, make_call
-from cvwrapr_py.measures import find_measure
-from cvwrapr_py.runner import Runner
-from cvwrapr_py.splits import given_folds
+from cvwrapr_py.measures.cvwrapr import find_measure
+from cvwrapr_py.splits.folds import given_folds
+from cvwrapr_py.tasks.dataset import Dataset, as_response
 
 
 @checks_names

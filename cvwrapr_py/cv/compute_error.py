@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import checks_names
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.threads import core_count
 from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.cv.provenance import provenance
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import Scorer, make_scorer
-from cvwrapr_py.data import Dataset, as_response
+from cvwrapr_py.data.numeric import as_grid
+from cvwrapr_py.data.tables import check_same_order
 from cvwrapr_py.elnet.rows import gather, strided
+from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.families import Family, as_family, to_scored_response
-from cvwrapr_py.inputs.arguments import checks_names
-from cvwrapr_py.inputs.numeric import as_grid
-from cvwrapr_py.inputs.tables import check_same_order
-from cvwrapr_py.predictions import as_predictions, check_predictions, on_response_scale
-from cvwrapr_py.runner import Runner
-from cvwrapr_py.scores import Score
-from cvwrapr_py.splits import Folds, Split, given_folds
-from cvwrapr_py.threads import core_count
+from cvwrapr_py.families.distributions import Family, as_family, to_scored_response
+from cvwrapr_py.measures.scores import Score
+from cvwrapr_py.splits.folds import Folds, Split, given_folds
+from cvwrapr_py.tasks.dataset import Dataset, as_response
+from cvwrapr_py.tasks.predictions import as_predictions, check_predictions, on_response_scale
 
 _LARGE = 200_000
 

@@ -10,22 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats, Frozen, Ints, read_only
+from cvwrapr_py.base.arguments import checks_names, flag, number
+from cvwrapr_py.base.arrays import Floats, Ints, read_only
+from cvwrapr_py.base.printing import Printout, format_numbers
+from cvwrapr_py.base.result import Result
+from cvwrapr_py.base.threads import core_count
 from cvwrapr_py.cv.small_folds import SmallFolds
+from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.inputs.arguments import checks_names, flag, number
 from cvwrapr_py.learners.formula import FormulaFit, FormulaLearner
-from cvwrapr_py.printing import Printable, Printout, format_numbers
 from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.least_squares import own_threads
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.recipe import Recipe
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.runner import Runner
-from cvwrapr_py.splits import Split
-from cvwrapr_py.threads import core_count
+from cvwrapr_py.splits.folds import Split
 
 _HELD_PREDICTIONS = 2**23
 _RESELECTED = (
@@ -35,7 +36,7 @@ _RESELECTED = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CVGlm(Frozen, Printable):
+class CVGlm(Result):
     """`delta` is the cross-validated cost, raw and then adjusted for the smaller training sets.
 
     `foldid` has the fold, from 1, of each row that the model used.
@@ -52,9 +53,9 @@ class CVGlm(Frozen, Printable):
         cells = [[cell] for cell in format_numbers(self.delta, max(digits, 7))]
         return Printout([], [str(self.K)], list(zip(("delta", "adjusted"), cells, strict=True)), "K")
 
-    def format(self, digits: int = 7) -> str:
+    def format(self, digits: int | None = None) -> str:
         """R's printout of these two fields."""
-        return f"$K\n[1] {self.K}\n\n$delta\n[1] {' '.join(format_numbers(self.delta, digits))}"
+        return f"$K\n[1] {self.K}\n\n$delta\n[1] {' '.join(format_numbers(self.delta, digits or 7))}"
 
 
 def fitted_rows(model: FormulaModel, data: Any) -> Recipe:

@@ -8,25 +8,25 @@ from typing import Any
 
 import numpy as np
 
+from cvwrapr_py.base.arguments import check_names, choice, flag
+from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.cv.engine import Evaluation, collect, cross_validate
 from cvwrapr_py.cv.glmnet_result import CVGlmnet, relaxed_choice
 from cvwrapr_py.cv.provenance import provenance, state_before_folds
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import make_scorer
-from cvwrapr_py.data import as_response
+from cvwrapr_py.data.numeric import as_vector, refuse
+from cvwrapr_py.data.tables import as_table, check_same_order
 from cvwrapr_py.errors import CVWarning, InputError, warn
-from cvwrapr_py.families import to_scored_response
-from cvwrapr_py.inputs.arguments import check_names, choice, flag
-from cvwrapr_py.inputs.memory import check_fits
-from cvwrapr_py.inputs.numeric import as_vector, refuse
-from cvwrapr_py.inputs.tables import as_table, check_same_order
+from cvwrapr_py.families.distributions import to_scored_response
 from cvwrapr_py.learners.builtin import GlmnetLearner
 from cvwrapr_py.learners.functions import user_grid
-from cvwrapr_py.models.arguments import describe_call
-from cvwrapr_py.models.fitter import Fitter
-from cvwrapr_py.models.glmnet import DEFAULTS, defaults_of, make_fitter
+from cvwrapr_py.penalised.arguments import describe_call
+from cvwrapr_py.penalised.fitter import Fitter
+from cvwrapr_py.penalised.glmnet import DEFAULTS, defaults_of, make_fitter
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.splits import make_folds
+from cvwrapr_py.splits.folds import make_folds
+from cvwrapr_py.tasks.dataset import as_response
 
 
 def cv_glmnet(

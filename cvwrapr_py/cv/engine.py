@@ -9,18 +9,18 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints, read_only
+from cvwrapr_py.base.arrays import Floats, Ints, read_only
+from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.base.threads import alongside
 from cvwrapr_py.cv.predmat import GroupedDeviances, PredMat
 from cvwrapr_py.cv.scoring import Scorer
-from cvwrapr_py.data import Dataset
-from cvwrapr_py.inputs.memory import check_fits
+from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.learners.builtin import GlmnetLearner, GlmnetModel
 from cvwrapr_py.learners.protocol import Learner, Model
-from cvwrapr_py.models.fit import GlmnetFit
-from cvwrapr_py.runner import Runner
-from cvwrapr_py.scores import Score
-from cvwrapr_py.splits import Folds, Split
-from cvwrapr_py.threads import alongside
+from cvwrapr_py.measures.scores import Score
+from cvwrapr_py.penalised.fit import GlmnetFit
+from cvwrapr_py.splits.folds import Folds, Split
+from cvwrapr_py.tasks.dataset import Dataset
 
 T = TypeVar("T")
 

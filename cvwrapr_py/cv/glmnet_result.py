@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Ints, read_only
+from cvwrapr_py.base.arguments import choice, flag
+from cvwrapr_py.base.arrays import Ints, read_only
+from cvwrapr_py.base.printing import Printout, format_column
 from cvwrapr_py.cv.result import CVResult, best_positions, summary_columns
-from cvwrapr_py.inputs.arguments import choice, flag
-from cvwrapr_py.measures import Measure
-from cvwrapr_py.models.fit import GlmnetFit
-from cvwrapr_py.printing import Printout, format_column
+from cvwrapr_py.measures.cvwrapr import Measure
+from cvwrapr_py.penalised.fit import GlmnetFit
 
 
 class RelaxedChoice(NamedTuple):

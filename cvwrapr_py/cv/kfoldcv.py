@@ -6,23 +6,23 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from cvwrapr_py.base.arguments import argument_dict, checks_names, flag
+from cvwrapr_py.base.generics import predict
 from cvwrapr_py.cv.engine import Evaluation, collect, cross_validate
 from cvwrapr_py.cv.learner_choice import built_in, choose_learner, is_ours
 from cvwrapr_py.cv.provenance import provenance, state_before_folds
 from cvwrapr_py.cv.result import CVResult, curve_fields
 from cvwrapr_py.cv.scoring import make_scorer
-from cvwrapr_py.data import as_response
-from cvwrapr_py.families import Family, as_family
-from cvwrapr_py.generics import predict
-from cvwrapr_py.inputs.arguments import argument_dict, checks_names, flag
-from cvwrapr_py.inputs.tables import as_table, check_rows, check_same_order, is_dict, row_count
+from cvwrapr_py.data.tables import as_table, check_rows, check_same_order, is_dict, row_count
+from cvwrapr_py.families.distributions import Family, as_family
+from cvwrapr_py.learners.estimator_path import EstimatorPath
 from cvwrapr_py.learners.functions import (
     make_call,
     user_grid,
 )
-from cvwrapr_py.models.estimator_path import EstimatorPath
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.splits import make_folds
+from cvwrapr_py.splits.folds import make_folds
+from cvwrapr_py.tasks.dataset import as_response
 
 
 class RunAware:

@@ -6,25 +6,25 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from cvwrapr_py.base.generics import predict
 from cvwrapr_py.cv.cv_glmnet import cv_fitter, cv_glmnet
-from cvwrapr_py.data import Dataset, as_offset
+from cvwrapr_py.data.numeric import check_complete
+from cvwrapr_py.data.tables import has_columns
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.families import NAMED_FAMILIES, Family, as_family
-from cvwrapr_py.generics import predict
-from cvwrapr_py.inputs.numeric import check_complete
-from cvwrapr_py.inputs.tables import has_columns
+from cvwrapr_py.families.distributions import NAMED_FAMILIES, Family, as_family
 from cvwrapr_py.learners.builtin import GlmnetLearner
+from cvwrapr_py.learners.estimator_path import EstimatorPath
 from cvwrapr_py.learners.functions import (
     Call,
     FunctionLearner,
     check_glmnet_params,
 )
 from cvwrapr_py.learners.protocol import Learner
-from cvwrapr_py.models.coxnet_path import coxnet_fitter, coxnet_path
-from cvwrapr_py.models.estimator_path import EstimatorPath
-from cvwrapr_py.models.fitter import Fitter
-from cvwrapr_py.models.glmnet import glmnet, make_fitter
-from cvwrapr_py.models.glum_path import glum_family, glum_fitter, glum_path
+from cvwrapr_py.penalised.coxnet_path import coxnet_fitter, coxnet_path
+from cvwrapr_py.penalised.fitter import Fitter
+from cvwrapr_py.penalised.glmnet import glmnet, make_fitter
+from cvwrapr_py.penalised.glum_path import glum_family, glum_fitter, glum_path
+from cvwrapr_py.tasks.dataset import Dataset, as_offset
 
 
 class BuiltIn(NamedTuple):

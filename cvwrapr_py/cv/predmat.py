@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from cvwrapr_py.arrays import Floats, Frozen, Ints
-from cvwrapr_py.data import Dataset
+from cvwrapr_py.base.arrays import Floats, Frozen, Ints
+from cvwrapr_py.data.numeric import as_floats
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.inputs.numeric import as_floats
-from cvwrapr_py.splits import Folds
+from cvwrapr_py.splits.folds import Folds
 from cvwrapr_py.survival.surv import Surv
+from cvwrapr_py.tasks.dataset import Dataset
 
 
 class GroupedDeviances(NamedTuple):

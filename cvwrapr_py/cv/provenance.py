@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.cv.scoring import Scorer
-from cvwrapr_py.families import family_kind
+from cvwrapr_py.families.distributions import family_kind
+from cvwrapr_py.measures.scores import Score
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.scores import Score
-from cvwrapr_py.splits import Folds
+from cvwrapr_py.splits.folds import Folds
 
 
 class Provenance(NamedTuple):

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Frozen, read_only
+from cvwrapr_py.base.arguments import flag
+from cvwrapr_py.base.arrays import Floats, read_only
+from cvwrapr_py.base.printing import Printout, format_column
+from cvwrapr_py.base.result import Result
 from cvwrapr_py.cv.provenance import Provenance
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.inputs.arguments import flag
-from cvwrapr_py.measures import Measure
-from cvwrapr_py.printing import Printable, Printout, format_column
+from cvwrapr_py.measures.cvwrapr import Measure
 
 _TIE = 1e-12
 
@@ -44,7 +45,7 @@ def summary_columns(curves: Sequence[CVResult], rows: list[int], digits: int) ->
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CVResult(Frozen, Printable):
+class CVResult(Result):
     """The result of `kfoldcv` and `computeError`. `index_min` and `index_1se` are 0-based.
 
     `classes` is the order of classes that was used. What was not asked for is None.

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.data import Dataset
+from cvwrapr_py.base.arguments import choice, flag
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import CVWarning, InputError, warn
-from cvwrapr_py.inputs.arguments import choice, flag
-from cvwrapr_py.measures import MEASURES, Measure, by_column, find_measure
-from cvwrapr_py.scores import Score, combine, pool, row_score
-from cvwrapr_py.splits import Folds, Split
+from cvwrapr_py.measures.cvwrapr import MEASURES, Measure, by_column, find_measure
+from cvwrapr_py.measures.scores import Score, combine, pool, row_score
+from cvwrapr_py.splits.folds import Folds, Split
 from cvwrapr_py.survival.deviance import breslow_deviance, mean_one_factor
 from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets
+from cvwrapr_py.tasks.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import functools
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats, Ints
+from cvwrapr_py.base.arrays import Bools, Floats, Ints
 from cvwrapr_py.formula.values import Labels
 from cvwrapr_py.regression.batches import Basis, fit_batch
 from cvwrapr_py.regression.fitting import first_weights, tolerance

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import routine
 from cvwrapr_py.elnet.elementary import exp, log
 from cvwrapr_py.elnet.newton import deviance, reweight
 from cvwrapr_py.elnet.state import State
-from cvwrapr_py.jit import routine
 from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets, slot_buffer, sum_over_rows, sum_over_slots
 from cvwrapr_py.survival.surv import Surv
 

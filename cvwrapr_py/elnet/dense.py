@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import inlined, routine
 from cvwrapr_py.elnet.design import (
     GROUP,
     MASS,
@@ -26,7 +27,6 @@ from cvwrapr_py.elnet.design import (
     tabulate,
     visit,
 )
-from cvwrapr_py.jit import inlined, routine
 
 _MOST_TABULATED = 512
 _TILE = 512

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.jit import generic, inlined
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import generic, inlined
 
 Design = Any  # Gram, Dense or Sparse
 GROUP = 4

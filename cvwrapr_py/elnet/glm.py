@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.newton import advance, deviance, minimise, restart, reweight, settled
 from cvwrapr_py.elnet.state import DIVERGED, NO_NEWTON_CONVERGENCE, Screen, State
 from cvwrapr_py.elnet.sweeps import descend
-from cvwrapr_py.families import Family
+from cvwrapr_py.families.distributions import Family
 
 _HALVINGS = 40
 _UNDAMPED = 8

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.jit import inlined
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.elementary import exp, log
 from cvwrapr_py.elnet.newton import deviance, minimise, reweight
 from cvwrapr_py.elnet.state import Screen, State
 from cvwrapr_py.elnet.sweeps import descend
-from cvwrapr_py.jit import inlined
 
 
 class LeastSquares(NamedTuple):

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import kernel
+from cvwrapr_py.base.threads import single_threaded_blas, thread_map
 from cvwrapr_py.elnet.rows import Strided, gather, strided
 from cvwrapr_py.elnet.standardise import centre_in_place
-from cvwrapr_py.jit import kernel
-from cvwrapr_py.threads import single_threaded_blas, thread_map
 
 _CHUNK = 512
 

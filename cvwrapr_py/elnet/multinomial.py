@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.jit import routine
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.elementary import exp, log
 from cvwrapr_py.elnet.likelihoods import snapped
 from cvwrapr_py.elnet.newton import advance, deviance, minimise, restart, reweight, settled
 from cvwrapr_py.elnet.state import SATURATED, Screen, State
 from cvwrapr_py.elnet.sweeps import descend
-from cvwrapr_py.jit import routine
 
 
 class Multinomial(NamedTuple):

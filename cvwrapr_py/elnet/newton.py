@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.jit import generic, routine
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.state import OUT_OF_PASSES, SATURATED, Screen, State, total
 from cvwrapr_py.elnet.sweeps import descend
-from cvwrapr_py.jit import generic, routine
 
 
 @generic

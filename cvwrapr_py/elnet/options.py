@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cvwrapr_py.arrays import Bools, Floats
+from cvwrapr_py.base.arrays import Bools, Floats
 
 
 class Control(NamedTuple):

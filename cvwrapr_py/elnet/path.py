@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.jit import kernel, routine
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.newton import deviance, minimise, reweight
 from cvwrapr_py.elnet.screening import admit, measure
 from cvwrapr_py.elnet.state import DIVERGED, NOTHING_TO_FIT, SATURATED, Screen, State
-from cvwrapr_py.jit import kernel, routine
 
 
 class Trace(NamedTuple):

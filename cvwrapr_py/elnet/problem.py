@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.data import Dataset
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.elnet import standardise
 from cvwrapr_py.elnet.cox import cox_likelihood
 from cvwrapr_py.elnet.glm import Glm
@@ -21,7 +20,8 @@ from cvwrapr_py.elnet.sparse import Sparse
 from cvwrapr_py.elnet.standardise import Standardised
 from cvwrapr_py.elnet.state import RESPONSE
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.families import Family, y_log_ratio
+from cvwrapr_py.families.distributions import Family, y_log_ratio
+from cvwrapr_py.tasks.dataset import Dataset
 
 LEAST_SQUARES = ("gaussian", "mgaussian")
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints, aligned, read_only
+from cvwrapr_py.base.arrays import Floats, Ints, aligned, read_only
+from cvwrapr_py.base.jit import exact, kernel, routine
 from cvwrapr_py.elnet.instructions import multiply_add, prefetch
-from cvwrapr_py.jit import exact, kernel, routine
 
 _TILE = 128
 

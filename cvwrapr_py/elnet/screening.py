@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.jit import generic, routine
 from cvwrapr_py.elnet.design import Design, dot, inner
 from cvwrapr_py.elnet.state import Screen, State, total
-from cvwrapr_py.jit import generic, routine
 
 
 class Unbounded(NamedTuple):

@@ -10,7 +10,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats, Frozen, Ints, aligned
+from cvwrapr_py.base.arrays import Bools, Floats, Frozen, Ints, aligned
+from cvwrapr_py.base.threads import interruptibly, stop_flag
 from cvwrapr_py.elnet.dense import Dense
 from cvwrapr_py.elnet.design import GROUP, SQUARES
 from cvwrapr_py.elnet.options import Control, Options
@@ -19,8 +20,7 @@ from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem
 from cvwrapr_py.elnet.screening import Bounds, Unbounded
 from cvwrapr_py.elnet.state import STOPPED, TERM, TOO_MANY_COLUMNS, Screen, Settings, State, copied, new_run
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.families import Family
-from cvwrapr_py.threads import interruptibly, stop_flag
+from cvwrapr_py.families.distributions import Family
 
 _REFERENCES = 12
 _QUICK = 20_000  # a design this small ends within a second, even at the default maxit

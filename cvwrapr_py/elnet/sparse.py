@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import exact
 from cvwrapr_py.elnet.design import MASS, SLOPE, SQUARES, Quadratic, add, dot, visit
 from cvwrapr_py.elnet.instructions import prefetch
-from cvwrapr_py.jit import exact
 
 
 class Sparse(NamedTuple):

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints, aligned
+from cvwrapr_py.base.arrays import Floats, Ints, aligned
+from cvwrapr_py.base.jit import exact_kernel, inlined, kernel
 from cvwrapr_py.elnet.dense import dense
 from cvwrapr_py.elnet.design import Design, Gram, inner
 from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.rows import Strided, gather, strided
 from cvwrapr_py.elnet.sparse import Sparse
 from cvwrapr_py.elnet.state import COLUMN
-from cvwrapr_py.jit import exact_kernel, inlined, kernel
 
 
 class Standardised(NamedTuple):

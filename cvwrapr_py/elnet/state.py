@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats, Ints
-from cvwrapr_py.jit import inlined
+from cvwrapr_py.base.arrays import Bools, Floats, Ints
+from cvwrapr_py.base.jit import inlined
 
 RUNNING, SATURATED, OUT_OF_PASSES, TOO_MANY_COLUMNS, DIVERGED, NO_NEWTON_CONVERGENCE, NOTHING_TO_FIT, STOPPED = range(8)
 

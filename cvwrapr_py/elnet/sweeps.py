@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import inlined, routine
 from cvwrapr_py.elnet.design import (
     MASS,
     SLOPE,
@@ -20,7 +21,6 @@ from cvwrapr_py.elnet.design import (
 )
 from cvwrapr_py.elnet.instructions import prefetch
 from cvwrapr_py.elnet.state import OUT_OF_PASSES, STOPPED, TOO_MANY_COLUMNS, State
-from cvwrapr_py.jit import inlined, routine
 
 
 @inlined

@@ -15,8 +15,8 @@ from cvwrapr_py.experiments.search import (
     makeTuneControlGrid,
     makeTuneControlRandom,
 )
-from cvwrapr_py.experiments.task import makeClassifTask, makeRegrTask, makeSurvTask
 from cvwrapr_py.experiments.tuning import makeTuneWrapper, tuneParams
+from cvwrapr_py.tasks.task import makeClassifTask, makeRegrTask, makeSurvTask
 
 __all__ = [
     "benchmark",

@@ -10,6 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cvwrapr_py.base.arguments import checks_names, choice, flag, number
+from cvwrapr_py.base.printing import Printout, format_numbers
+from cvwrapr_py.base.result import Result
+from cvwrapr_py.engine.progress import Progress
 from cvwrapr_py.errors import CVWarning, InputError, warn, warning_once
 from cvwrapr_py.experiments.comparison import compare_all, overlap
 from cvwrapr_py.experiments.description import ResampleDesc
@@ -19,11 +23,8 @@ from cvwrapr_py.experiments.learners.base import Learner
 from cvwrapr_py.experiments.learners.make import as_learner, makeLearner
 from cvwrapr_py.experiments.measures import Measure, as_measures, needs_prob
 from cvwrapr_py.experiments.resampling import ResampleResult, evaluate, measure_id
-from cvwrapr_py.experiments.task import Task, as_task
-from cvwrapr_py.inputs.arguments import checks_names, choice, flag, number
-from cvwrapr_py.printing import Printable, Printout, format_numbers
-from cvwrapr_py.progress import Progress
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.tasks.task import Task, as_task
 
 
 def _listed(items: Any, name: str) -> list[Any]:
@@ -49,7 +50,7 @@ def _learners(given: Any, taken: Sequence[str], tasks: Sequence[Task], measures:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BenchmarkResult(Printable):
+class BenchmarkResult(Result):
     """Several tasks or measures add the index levels `task` and `measure` to its tables.
 
     `runs` has each learner's resampling of each task.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.experiments.instance import ResampleInstance
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Ints
+from cvwrapr_py.base.arguments import checks_names, choice, flag, nearest, number, whole_number
+from cvwrapr_py.base.arrays import Ints
+from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.labels import label_text
+from cvwrapr_py.data.numeric import refuse
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.experiments.draws import Pair, Scheme, Within, by_block, each_block
-from cvwrapr_py.experiments.task import Task
 from cvwrapr_py.formula.values import as_labels
-from cvwrapr_py.inputs.arguments import checks_names, choice, flag, nearest, number, whole_number
-from cvwrapr_py.inputs.labels import label_text
-from cvwrapr_py.inputs.memory import check_fits
-from cvwrapr_py.inputs.numeric import refuse
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.tasks.task import Task
 
 SPLIT_SIZE = 200  # a split's own objects and its results take about the memory of this many numbers
 _METHODS: dict[str, tuple[dict[str, float], str]] = {

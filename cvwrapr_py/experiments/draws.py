@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Ints
+from cvwrapr_py.base.arrays import Bools, Ints
 from cvwrapr_py.rng.stream import RNG
 
 

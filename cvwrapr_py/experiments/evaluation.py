@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.experiments.draws import Pair
 from cvwrapr_py.experiments.learners.base import Fitted, Learner, Training
 from cvwrapr_py.experiments.measures import Measure, needs_prob
 from cvwrapr_py.experiments.model import WrappedModel
 from cvwrapr_py.experiments.prediction import Prediction
-from cvwrapr_py.experiments.task import Task
-from cvwrapr_py.runner import Runner
+from cvwrapr_py.tasks.task import Task
 
 
 class Iteration(NamedTuple):

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Frozen, Ints, read_only
+from cvwrapr_py.base.arguments import whole_number
+from cvwrapr_py.base.arrays import Frozen, Ints, read_only
+from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.tables import check_rows
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.experiments.description import SPLIT_SIZE, ResampleDesc, makeResampleDesc
 from cvwrapr_py.experiments.draws import Given, Pair
-from cvwrapr_py.experiments.task import Task, as_task
-from cvwrapr_py.inputs.arguments import whole_number
-from cvwrapr_py.inputs.memory import check_fits
-from cvwrapr_py.inputs.tables import check_rows
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.tasks.task import Task, as_task
 
 
 class Sides(Sequence[Ints]):

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import argument_dict, checks_names, choice, flag, nearest
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.experiments.own_measures import OFFERED, OwnFunction
 from cvwrapr_py.experiments.prediction import Prediction
-from cvwrapr_py.experiments.task import Target, Task
-from cvwrapr_py.families import squared_error
-from cvwrapr_py.inputs.arguments import argument_dict, checks_names, choice, flag, nearest
-from cvwrapr_py.inputs.labels import label_text
+from cvwrapr_py.families.distributions import squared_error
 from cvwrapr_py.survival.concordance import auc, concordance
+from cvwrapr_py.tasks.task import Target, Task
 
 _TYPES = ("classif", "regr", "surv")
 _DEFAULT = {"classif": "mmce", "regr": "mse", "surv": "cindex"}

@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Frozen, Ints
+from cvwrapr_py.base.arguments import checks_names
+from cvwrapr_py.base.arrays import Frozen, Ints
+from cvwrapr_py.data.numeric import as_weights
+from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.experiments.features import Features
 from cvwrapr_py.experiments.instance import as_rows
 from cvwrapr_py.experiments.learners.base import Fitted, Learner, Training, listing
 from cvwrapr_py.experiments.learners.make import as_learner
 from cvwrapr_py.experiments.measures import as_measures, needs_prob
 from cvwrapr_py.experiments.prediction import Prediction
-from cvwrapr_py.experiments.task import Task, as_task
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import take
-from cvwrapr_py.inputs.arguments import checks_names
-from cvwrapr_py.inputs.numeric import as_weights
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.runner import Runner
+from cvwrapr_py.tasks.features import Features
+from cvwrapr_py.tasks.task import Task, as_task
 
 
 @dataclass(frozen=True, eq=False, repr=False)

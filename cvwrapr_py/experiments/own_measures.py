@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.data.labels import label_array
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.experiments.portable import Portable
 from cvwrapr_py.experiments.prediction import Prediction
-from cvwrapr_py.experiments.task import Task
-from cvwrapr_py.inputs.labels import label_array
+from cvwrapr_py.tasks.task import Task
 
 OFFERED = ("task", "model", "pred", "feats", "extra_args", "truth", "response", "prob")
 _SCORES = ("y_score", "y_prob", "y_proba")  # scikit-learn's names for probabilities

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats, Frozen, Ints
+from cvwrapr_py.base.arrays import Floats, Frozen, Ints
+from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.experiments.task import Target
-from cvwrapr_py.inputs.labels import label_text
+from cvwrapr_py.tasks.task import Target
 
 _SUM = "-SUM-"
 

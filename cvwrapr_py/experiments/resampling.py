@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import check_names, choice, flag, nearest
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn
 from cvwrapr_py.experiments.evaluation import Evaluation, Keep, Outcome, aggregated
 from cvwrapr_py.experiments.instance import ResampleInstance, as_instance
@@ -21,10 +22,9 @@ from cvwrapr_py.experiments.learners.make import as_learner
 from cvwrapr_py.experiments.measures import Measure, as_measures, needs_prob
 from cvwrapr_py.experiments.model import WrappedModel
 from cvwrapr_py.experiments.prediction import Prediction
-from cvwrapr_py.experiments.task import Task, as_task
 from cvwrapr_py.experiments.tuning import runner_for, score_line
-from cvwrapr_py.inputs.arguments import check_names, choice, flag, nearest
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.tasks.task import Task, as_task
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from cvwrapr_py.base.arguments import checks_names, number, whole_number
+from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.experiments.portable import Portable
-from cvwrapr_py.inputs.arguments import checks_names, number, whole_number
-from cvwrapr_py.inputs.memory import check_fits
 from cvwrapr_py.rng.stream import RNG
 
 _POINT_SIZE, _SCORE_SIZE = 100, 30  # a point, and its result on a split, take the memory of about so many numbers

@@ -11,23 +11,23 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats, Frozen, Ints
+from cvwrapr_py.base.arguments import checks_names
+from cvwrapr_py.base.arrays import Floats, Frozen, Ints
+from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn
 from cvwrapr_py.experiments.description import ResampleDesc, makeResampleDesc
 from cvwrapr_py.experiments.draws import Pair
 from cvwrapr_py.experiments.evaluation import Evaluation, Keep, aggregated
-from cvwrapr_py.experiments.features import Features
 from cvwrapr_py.experiments.instance import as_instance
 from cvwrapr_py.experiments.learners.base import Learner, Predictor, Training, listing
 from cvwrapr_py.experiments.learners.make import as_learner
 from cvwrapr_py.experiments.measures import Measure, as_measures, needs_prob
 from cvwrapr_py.experiments.search import Choices, Range, TuneControl, as_ranges
-from cvwrapr_py.experiments.task import Task, as_task
-from cvwrapr_py.inputs.arguments import checks_names
-from cvwrapr_py.printing import format_numbers
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.runner import Runner
+from cvwrapr_py.tasks.features import Features
+from cvwrapr_py.tasks.task import Task, as_task
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.values import (
     FALSE,
@@ -25,7 +26,6 @@ from cvwrapr_py.formula.values import (
     switch,
     vector,
 )
-from cvwrapr_py.inputs.memory import check_fits
 
 Function = Callable[..., Value]
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import whole_number
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.values import (
     FALSE,
@@ -24,8 +26,6 @@ from cvwrapr_py.formula.values import (
     switch,
     vector,
 )
-from cvwrapr_py.inputs.arguments import whole_number
-from cvwrapr_py.inputs.memory import check_fits
 
 # A transform is called with the arguments that were matched to `x` and to R's dots.
 Transform = Callable[..., Numbers]

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cvwrapr_py.data.numeric import as_floats
+from cvwrapr_py.data.tables import foreign, take_rows
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.syntax import number_text
 from cvwrapr_py.formula.values import Labels, Numbers, Value, as_labels, level_text, matrix, text, with_known_levels
-from cvwrapr_py.inputs.numeric import as_floats
-from cvwrapr_py.inputs.tables import foreign, take_rows
 
 # By the names that pandas gives to what an object column holds.
 _NUMBER_KINDS: dict[str, Any] = {"boolean": "logical", "integer": "integer"}

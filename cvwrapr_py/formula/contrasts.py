@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.values import Labels, Numbers, Value, as_labels, numbers, with_known_levels
 

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.base.threads import core_count, thread_map
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.contrasts import Coding, is_categorical, shape_of
 from cvwrapr_py.formula.frame import ModelFrame
 from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.terms import Term, Terms
-from cvwrapr_py.inputs.memory import check_fits
-from cvwrapr_py.threads import core_count, thread_map
 
 _MANY_ROWS = 100_000
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from cvwrapr_py.base.arguments import nearest, python_name
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula import arithmetic, factors
 from cvwrapr_py.formula.bases import LEARNERS
 from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import Labels, Value, as_labels, constant, with_known_levels
-from cvwrapr_py.inputs.arguments import nearest, python_name
 
 Learnt = dict[str, Any]
 _CODES = ("as.numeric", "as.double", "as.integer")

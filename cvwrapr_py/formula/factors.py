@@ -9,7 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import nearest, whole_number
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.values import (
     FALSE,
@@ -25,8 +27,6 @@ from cvwrapr_py.formula.values import (
     switch,
     vector,
 )
-from cvwrapr_py.inputs.arguments import nearest, whole_number
-from cvwrapr_py.inputs.memory import check_fits
 
 _THREE, _DOT = constant(3.0), constant(".")
 # A level's name takes about the memory of this many numbers.

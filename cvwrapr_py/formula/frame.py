@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Bools, Ints
+from cvwrapr_py.base.arrays import Bools, Ints
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.evaluate import Learnt, evaluate, function_name
 from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, names_in

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from cvwrapr_py.base.arguments import checks_names
 from cvwrapr_py.formula.design import Design
 from cvwrapr_py.formula.frame import model_frame
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import formula_text, parse_terms
-from cvwrapr_py.inputs.arguments import checks_names
 
 
 @checks_names

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cvwrapr_py.printing import format_numbers
+from cvwrapr_py.base.printing import format_numbers
 
 NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.]*"
 RESERVED = {"TRUE": True, "FALSE": False, "Inf": math.inf, "NaN": math.nan, "NA": None}

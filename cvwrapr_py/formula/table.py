@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Bools, Ints
+from cvwrapr_py.base.arguments import nearest
+from cvwrapr_py.base.arrays import Bools, Ints
+from cvwrapr_py.data.tables import check_rows, check_same_order, foreign, is_pandas, row_count, take_rows
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.columns import DTYPE_KINDS, copied, normalised, read, read_like
 from cvwrapr_py.formula.values import Labels, Numbers, Value, by_row, common_text, take
-from cvwrapr_py.inputs.arguments import nearest
-from cvwrapr_py.inputs.tables import check_rows, check_same_order, foreign, is_pandas, row_count, take_rows
 
 _TINY, _SMALL = 20_000, 500_000
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3

@@ -12,10 +12,10 @@ from typing import Any
 from formulaic.parser import DefaultOperatorResolver
 from formulaic.parser.types import OrderedSet
 
+from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.parser import parse
 from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, names_in
-from cvwrapr_py.inputs.memory import check_fits
 
 _ALGEBRA = {op.symbol: op.to_terms for op in DefaultOperatorResolver().operators if op.arity == 2}
 # A term's bookkeeping takes about the memory of this many numbers.

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats, Ints
+from cvwrapr_py.base.arrays import Bools, Floats, Ints
+from cvwrapr_py.data.labels import label_text, sort_levels
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.syntax import number_text
-from cvwrapr_py.inputs.labels import label_text, sort_levels
 
 
 def by_row(missing: Any) -> Bools:

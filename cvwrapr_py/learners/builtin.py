@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.families import to_scored_response
-from cvwrapr_py.inputs.memory import memory_bytes
-from cvwrapr_py.models.fit import GlmnetFit
-from cvwrapr_py.models.fitter import Fitter
-from cvwrapr_py.splits import Folds
-from cvwrapr_py.threads import core_count
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.memory import memory_bytes
+from cvwrapr_py.base.threads import core_count
+from cvwrapr_py.families.distributions import to_scored_response
+from cvwrapr_py.penalised.fit import GlmnetFit
+from cvwrapr_py.penalised.fitter import Fitter
+from cvwrapr_py.splits.folds import Folds
 
 _COPIES_BYTES = 2**31
 _PIECE = 2**16

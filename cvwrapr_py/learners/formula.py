@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.threads import core_count
+from cvwrapr_py.data.numeric import as_weights
 from cvwrapr_py.formula.contrasts import OneLevel
 from cvwrapr_py.formula.dependence import is_by_row, learns
 from cvwrapr_py.formula.frame import variable
 from cvwrapr_py.formula.parser import parse_expression
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import Labels, as_labels, with_known_levels
-from cvwrapr_py.inputs.numeric import as_weights
 from cvwrapr_py.regression.calls import check_arrays_follow
 from cvwrapr_py.regression.fitting import fit
 from cvwrapr_py.regression.model import FormulaModel
@@ -24,7 +25,6 @@ from cvwrapr_py.regression.prediction import in_place, linear_predictor
 from cvwrapr_py.regression.problem import Problem, response_classes
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe
 from cvwrapr_py.regression.stepwise import repeat
-from cvwrapr_py.threads import core_count
 
 
 class FormulaLearner:

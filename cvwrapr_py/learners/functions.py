@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.data import Dataset
+from cvwrapr_py.base.arguments import nearest, python_name
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.generics import predict
+from cvwrapr_py.data.numeric import as_grid
+from cvwrapr_py.data.tables import check_rows, check_same_order, take_rows
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.families import to_scored_response
-from cvwrapr_py.generics import predict
-from cvwrapr_py.inputs.arguments import nearest, python_name
-from cvwrapr_py.inputs.numeric import as_grid
-from cvwrapr_py.inputs.tables import check_rows, check_same_order, take_rows
-from cvwrapr_py.models.fit import GlmnetFit
-from cvwrapr_py.predictions import as_predictions, check_predictions
-from cvwrapr_py.splits import Folds
+from cvwrapr_py.families.distributions import to_scored_response
+from cvwrapr_py.penalised.fit import GlmnetFit
+from cvwrapr_py.splits.folds import Folds
+from cvwrapr_py.tasks.dataset import Dataset
+from cvwrapr_py.tasks.predictions import as_predictions, check_predictions
 
 _ALWAYS_BY_ROW = {"train": ("x", "y", "weights", "offset"), "predict": ("newx", "weights", "offset", "newoffset")}
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.splits import Folds
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.splits.folds import Folds
 
 
 class Model(Protocol):

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import check_names
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.inputs.arguments import check_names
 
 Titles = Mapping[str, str | None]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.plotting.axes import Titles, counts_on_top, new_axes, set_titles
 

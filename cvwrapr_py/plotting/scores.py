@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.plotting.axes import Titles, new_axes, set_titles
 

@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.data import Dataset
+from cvwrapr_py.base.arguments import argument_dict
+from cvwrapr_py.data.labels import as_factor, label_text
+from cvwrapr_py.data.numeric import as_floats, as_matrix
+from cvwrapr_py.data.tables import column_names, has_columns, is_sparse
 from cvwrapr_py.errors import InputTypeError
-from cvwrapr_py.families import Family, as_family
-from cvwrapr_py.inputs.arguments import argument_dict
-from cvwrapr_py.inputs.labels import as_factor, label_text
-from cvwrapr_py.inputs.numeric import as_floats, as_matrix
-from cvwrapr_py.inputs.tables import column_names, has_columns, is_sparse
-from cvwrapr_py.interchange.convert import to_record
-from cvwrapr_py.interchange.families import family_call
-from cvwrapr_py.interchange.notes import without_notes
-from cvwrapr_py.interchange.records import RObject, name_lists, numbers, text
-from cvwrapr_py.interchange.tables import sparse_record, within
-from cvwrapr_py.models.arguments import column_options
+from cvwrapr_py.families.distributions import Family, as_family
+from cvwrapr_py.penalised.arguments import column_options
 from cvwrapr_py.rbridge.session import helper, is_r_object, r_function, send, versions
+from cvwrapr_py.rds.convert import to_record
+from cvwrapr_py.rds.families import family_call
+from cvwrapr_py.rds.notes import without_notes
+from cvwrapr_py.rds.records import RObject, name_lists, numbers, text
+from cvwrapr_py.rds.tables import sparse_record, within
 from cvwrapr_py.survival.surv import as_surv
+from cvwrapr_py.tasks.dataset import Dataset
 
 _PER_COLUMN = {"penalty_factor": "penalty", "lower_limits": "lower", "upper_limits": "upper"}
 _IN_CONTROL = ("thresh", "maxit", "dfmax", "pmax")

@@ -11,21 +11,21 @@ from typing import Any
 
 import numpy as np
 
+from cvwrapr_py.base.arguments import argument_dict, check_names, number
+from cvwrapr_py.comparison.compare import compared
+from cvwrapr_py.comparison.models import RESELECTED
+from cvwrapr_py.comparison.report import Report
 from cvwrapr_py.cv.build_pred_mat import buildPredMat
 from cvwrapr_py.cv.compute_error import computeError
 from cvwrapr_py.cv.cv_glm import cv_glm
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
 from cvwrapr_py.cv.kfoldcv import kfoldcv
 from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
-from cvwrapr_py.inputs.arguments import argument_dict, check_names, number
-from cvwrapr_py.interchange.comparison import compared
-from cvwrapr_py.interchange.curves import read_predmat
-from cvwrapr_py.interchange.models import RESELECTED
-from cvwrapr_py.interchange.report import Report
-from cvwrapr_py.models.glmnet import glmnet
+from cvwrapr_py.penalised.glmnet import glmnet
 from cvwrapr_py.rbridge import cv_calls, model_calls
 from cvwrapr_py.rbridge.arguments import Translation
 from cvwrapr_py.rbridge.session import interface, r_function, receive, run
+from cvwrapr_py.rds.curves import read_predmat
 from cvwrapr_py.regression import glm, lm, stepAIC
 from cvwrapr_py.rng.shared import stream
 

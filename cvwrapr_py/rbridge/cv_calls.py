@@ -10,24 +10,24 @@ from typing import Any
 
 import numpy as np
 
+from cvwrapr_py.base.arguments import argument_dict, python_name
+from cvwrapr_py.base.generics import predict
+from cvwrapr_py.comparison.differences import fit_of
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
 from cvwrapr_py.cv.predmat import PredMat
-from cvwrapr_py.data import Dataset
+from cvwrapr_py.data.tables import has_columns
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.families import NAMED_FAMILIES, Family, as_family, to_scored_response
-from cvwrapr_py.generics import predict
-from cvwrapr_py.inputs.arguments import argument_dict, python_name
-from cvwrapr_py.inputs.tables import has_columns
-from cvwrapr_py.interchange.curves import predmat_record
-from cvwrapr_py.interchange.differences import fit_of
-from cvwrapr_py.interchange.notes import without_notes
-from cvwrapr_py.interchange.records import numbers, text
-from cvwrapr_py.models.glmnet import DEFAULTS, glmnet
-from cvwrapr_py.predictions import as_predictions
+from cvwrapr_py.families.distributions import NAMED_FAMILIES, Family, as_family, to_scored_response
+from cvwrapr_py.penalised.glmnet import DEFAULTS, glmnet
 from cvwrapr_py.rbridge.arguments import Translation, doubles, fold_codes, plain, r_name
 from cvwrapr_py.rbridge.learner import RFit, RLearner, r_arguments
 from cvwrapr_py.rbridge.session import helper, r_function, r_list
-from cvwrapr_py.splits import given_folds
+from cvwrapr_py.rds.curves import predmat_record
+from cvwrapr_py.rds.notes import without_notes
+from cvwrapr_py.rds.records import numbers, text
+from cvwrapr_py.splits.folds import given_folds
+from cvwrapr_py.tasks.dataset import Dataset
+from cvwrapr_py.tasks.predictions import as_predictions
 
 Arguments = dict[str, Any]
 _ROWS = ("weights", "offset", "newoffset")

@@ -6,18 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import checks_names, python_name
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.cv.kfoldcv import RunAware
+from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.inputs.arguments import checks_names, python_name
-from cvwrapr_py.interchange.convert import from_record, to_record
-from cvwrapr_py.interchange.curves import read_predmat
-from cvwrapr_py.interchange.notes import without_notes
-from cvwrapr_py.interchange.records import NUMBERS, floats
 from cvwrapr_py.rbridge.session import Handle, helper, is_r_object, r_function, receive, run
+from cvwrapr_py.rds.convert import from_record, to_record
+from cvwrapr_py.rds.curves import read_predmat
+from cvwrapr_py.rds.notes import without_notes
+from cvwrapr_py.rds.records import NUMBERS, floats
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.runner import Runner
 
 
 def r_arguments(function: Any, arguments: Mapping[str, Any], spellings: Sequence[str]) -> list[tuple[str, Any]]:

@@ -14,11 +14,11 @@ from cvwrapr_py.errors import InputTypeError
 from cvwrapr_py.formula.parser import parse, parse_expression
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import Labels
-from cvwrapr_py.interchange.columns import column_record
-from cvwrapr_py.interchange.language import call, symbol, tree_record
-from cvwrapr_py.interchange.records import NA_INTEGER, RObject, floats, name_lists, named_list, numbers, text
 from cvwrapr_py.rbridge.arguments import Translation
 from cvwrapr_py.rbridge.session import helper, interface, r_function, receive, send
+from cvwrapr_py.rds.columns import column_record
+from cvwrapr_py.rds.language import call, symbol, tree_record
+from cvwrapr_py.rds.records import NA_INTEGER, RObject, floats, name_lists, named_list, numbers, text
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Control, Recipe
 
 Arguments = dict[str, Any]

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from cvwrapr_py.base.arguments import checks_names
 from cvwrapr_py.errors import InputTypeError, warn
-from cvwrapr_py.inputs.arguments import checks_names
-from cvwrapr_py.interchange.convert import from_record, to_record
-from cvwrapr_py.interchange.decode import decode
-from cvwrapr_py.interchange.encode import encode
-from cvwrapr_py.interchange.records import RObject, text
+from cvwrapr_py.rds.convert import from_record, to_record
+from cvwrapr_py.rds.decode import decode
+from cvwrapr_py.rds.encode import encode
+from cvwrapr_py.rds.records import RObject, text
 from cvwrapr_py.rng.stream import RNG
 
 _HOW = (

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import checks_names, choice
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import FitWarning, InputError, warn, warning_once
-from cvwrapr_py.inputs.arguments import checks_names, choice
 from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.fitting import Fit, fit, tolerance
 from cvwrapr_py.regression.layout import AnovaTable

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats
+from cvwrapr_py.base.arrays import Bools, Floats
 from cvwrapr_py.regression.fitting import has_converged
 from cvwrapr_py.regression.likelihood import Response
 from cvwrapr_py.regression.recipe import Control

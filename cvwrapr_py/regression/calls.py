@@ -5,19 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from cvwrapr_py import families
+from cvwrapr_py.base.arguments import argument_dict, check_names, checks_names, choice, number, whole_number
+from cvwrapr_py.data.numeric import as_vector
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.families import Family
+from cvwrapr_py.families import distributions
+from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.rewriting import updated
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import formula_text
-from cvwrapr_py.inputs.arguments import argument_dict, check_names, checks_names, choice, number, whole_number
-from cvwrapr_py.inputs.numeric import as_vector
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Control, Recipe, row_argument
 
 _NAMED = ("gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial", "quasipoisson")
-_FAMILIES = {name: getattr(families, name.replace(".", "_"))() for name in _NAMED}
+_FAMILIES = {name: getattr(distributions, name.replace(".", "_"))() for name in _NAMED}
 _KEEP: Any = object()
 
 
@@ -30,14 +30,14 @@ def as_model(model: Any, name: str = "model") -> FormulaModel:
 def _family(family: Any) -> Family:
     if isinstance(family, str):
         return _FAMILIES[choice(family.replace("_", "."), "family", _FAMILIES)]
-    if family is families.negative_binomial or family is families.tweedie:
+    if family is distributions.negative_binomial or family is distributions.tweedie:
         raise InputTypeError(f"family {family.__name__} needs its parameter, as in {family.__name__}(1.5).")
     if not (isinstance(family, Family) or callable(family)):
         raise InputTypeError(
             f"family must be a name such as 'binomial' or a family object, not a {type(family).__name__}. "
             "As in R, glm's second argument is family, so pass data by name."
         )
-    return _family(made) if isinstance(made := families.as_family(family), str) else made
+    return _family(made) if isinstance(made := distributions.as_family(family), str) else made
 
 
 def _control(control: Any) -> Control:

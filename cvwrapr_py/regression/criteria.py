@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.regression.likelihood import SCALED, Response
 from cvwrapr_py.regression.recipe import Recipe
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cvwrapr_py.base.arguments import checks_names, number
+from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.rewriting import spelled_out
-from cvwrapr_py.inputs.arguments import checks_names, number
-from cvwrapr_py.inputs.memory import check_fits
-from cvwrapr_py.printing import format_numbers
 from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.criteria import extract_aic, parameter_count
 from cvwrapr_py.regression.model import FormulaModel

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.regression.least_squares import Solution, own_threads, solve
 from cvwrapr_py.regression.likelihood import Response

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import lapack
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.regression.batches import Basis, fit_batch
 from cvwrapr_py.regression.criteria import extract_aic
 from cvwrapr_py.regression.fitting import fit, pearson_dispersion

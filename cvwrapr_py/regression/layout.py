@@ -11,9 +11,9 @@ from html import escape
 
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats
-from cvwrapr_py.links import EPS
-from cvwrapr_py.printing import Printout, format_column, format_numbers
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.printing import Printout, format_column, format_numbers
+from cvwrapr_py.families.links import EPS
 
 Column = tuple[str, Sequence[str]]
 _WIDTH = 80

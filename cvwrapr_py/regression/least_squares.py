@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.threads import core_count, single_threaded_blas, thread_map
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.threads import core_count, single_threaded_blas, thread_map
 
 _BLOCK = 2**16  # numbers that stay in the cache
 _SMALL = 8_000

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats, Ints
+from cvwrapr_py.base.arrays import Bools, Floats, Ints
 from cvwrapr_py.errors import FitWarning, warn
-from cvwrapr_py.families import Family
-from cvwrapr_py.links import EPS, LINKS
+from cvwrapr_py.families.distributions import Family
+from cvwrapr_py.families.links import EPS, LINKS
 
 _CANONICAL = {"binomial": "logit", "quasibinomial": "logit", "poisson": "log", "quasipoisson": "log"}
 # Families whose likelihood has a dispersion to estimate.

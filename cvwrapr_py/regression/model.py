@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import checks_names, choice
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import InputError, holding_warnings
-from cvwrapr_py.families import Family
-from cvwrapr_py.inputs.arguments import checks_names, choice
+from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.regression.criteria import parameter_count
 from cvwrapr_py.regression.fitting import Fit, fit, pearson_dispersion
 from cvwrapr_py.regression.layout import AnovaTable, Text

@@ -6,7 +6,7 @@ import itertools
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Ints
+from cvwrapr_py.base.arrays import Bools, Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.design import Design, coded_terms, factors_in
 from cvwrapr_py.formula.frame import ModelFrame, missing_rows, variable

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arguments import choice, flag, number
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.data.tables import row_count
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.inputs.arguments import choice, flag, number
-from cvwrapr_py.inputs.tables import row_count
 from cvwrapr_py.regression.fitting import Fit, pearson_dispersion
 from cvwrapr_py.regression.problem import Problem
 from cvwrapr_py.regression.recipe import Recipe, computed, row_argument

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.formula.rewriting import spelled_out
-from cvwrapr_py.printing import format_numbers
 from cvwrapr_py.regression.layout import (
     AnovaTable,
     anova_table,

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.numeric import refuse
 from cvwrapr_py.errors import FitWarning, InputError, warn
-from cvwrapr_py.families import Family
+from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.design import Design
 from cvwrapr_py.formula.frame import ModelFrame, model_frame, variable
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms
 from cvwrapr_py.formula.values import Labels, Value, by_row, take, vector
-from cvwrapr_py.inputs.memory import check_fits
-from cvwrapr_py.inputs.numeric import refuse
 from cvwrapr_py.regression.likelihood import Response, is_whole
 from cvwrapr_py.regression.recipe import Recipe, computed
 

@@ -9,9 +9,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats, Frozen, Ints
+from cvwrapr_py.base.arguments import nearest
+from cvwrapr_py.base.arrays import Floats, Frozen, Ints
+from cvwrapr_py.data.numeric import as_floats, refuse
+from cvwrapr_py.data.tables import check_rows, check_same_order, foreign, is_pandas, list_as_array, row_count
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.families import Family
+from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.frame import variable
 from cvwrapr_py.formula.parser import parse_expression
 from cvwrapr_py.formula.rewriting import without_dot
@@ -19,9 +22,6 @@ from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, parse_terms
 from cvwrapr_py.formula.values import Labels, Numbers
-from cvwrapr_py.inputs.arguments import nearest
-from cvwrapr_py.inputs.numeric import as_floats, refuse
-from cvwrapr_py.inputs.tables import check_rows, check_same_order, foreign, is_pandas, list_as_array, row_count
 
 ROW_ARGUMENTS = ("subset", "weights", "offset")
 

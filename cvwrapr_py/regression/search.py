@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.terms import Term, Terms, parse_terms
 from cvwrapr_py.regression.recipe import Selection

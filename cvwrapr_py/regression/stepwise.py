@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from cvwrapr_py.base.arguments import check_names, checks_names, choice, number, whole_number
+from cvwrapr_py.base.threads import single_threaded_blas
 from cvwrapr_py.errors import InputTypeError, warning_once
 from cvwrapr_py.formula.rewriting import updated
 from cvwrapr_py.formula.terms import parse_terms
-from cvwrapr_py.inputs.arguments import check_names, checks_names, choice, number, whole_number
 from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.judges import GeneralisedJudge, LinearJudge
 from cvwrapr_py.regression.model import FormulaModel
@@ -20,7 +21,6 @@ from cvwrapr_py.regression.printouts import PrintedTrace
 from cvwrapr_py.regression.problem import Problem
 from cvwrapr_py.regression.recipe import Recipe, Selection
 from cvwrapr_py.regression.search import Trace, scope_of, search
-from cvwrapr_py.threads import single_threaded_blas
 
 
 def _select(recipe: Recipe, problem: Problem, selection: Selection, trace: Trace | None = None) -> FormulaModel:

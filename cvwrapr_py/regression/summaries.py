@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import checks_names
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.printing import format_column, format_numbers
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.values import quantiles
-from cvwrapr_py.inputs.arguments import checks_names
-from cvwrapr_py.printing import format_column, format_numbers
 from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.layout import Text, coefficient_table, figure, named_vector, p_values, rounded_figure
 from cvwrapr_py.regression.least_squares import column_norms

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.jit import exact, exact_kernel
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import exact, exact_kernel
 from cvwrapr_py.rng.variates import Draw, exponential, normal, recycled, uniform
 
 _RECIPROCALS = 1 / np.arange(1, 37)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.jit import exact, exact_kernel
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import exact, exact_kernel
 from cvwrapr_py.rng.variates import Draw, uniform
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arguments import checks_names
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import InputTypeError
-from cvwrapr_py.inputs.arguments import checks_names
 from cvwrapr_py.rng.stream import RNG
 
 _GLOBAL = RNG()

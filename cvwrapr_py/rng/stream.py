@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arguments import checks_names, choice, flag, number, whole_number
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.numeric import as_vector, refuse
+from cvwrapr_py.data.tables import check_same_order, row_count, take_rows
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.inputs.arguments import checks_names, choice, flag, number, whole_number
-from cvwrapr_py.inputs.memory import check_fits
-from cvwrapr_py.inputs.numeric import as_vector, refuse
-from cvwrapr_py.inputs.tables import check_same_order, row_count, take_rows
 from cvwrapr_py.rng import poisson, sampling, variates
 
 # The first entry of .Random.seed, for Mersenne-Twister and normals by inversion.

@@ -12,8 +12,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
-from cvwrapr_py.jit import exact, exact_kernel
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import exact, exact_kernel
 
 Draw = Callable[[int], int]
 

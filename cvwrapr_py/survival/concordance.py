@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arguments import checks_names
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import inlined, kernel
+from cvwrapr_py.data.numeric import as_vector, as_weights
+from cvwrapr_py.data.tables import check_same_order
 from cvwrapr_py.errors import CVWarning, InputError, warn
-from cvwrapr_py.inputs.arguments import checks_names
-from cvwrapr_py.inputs.numeric import as_vector, as_weights
-from cvwrapr_py.inputs.tables import check_same_order
-from cvwrapr_py.jit import inlined, kernel
 from cvwrapr_py.survival.risk_sets import risk_sets
 from cvwrapr_py.survival.surv import Surv, as_surv
 

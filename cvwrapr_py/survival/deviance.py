@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats
+from cvwrapr_py.base.arguments import checks_names, flag
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.jit import kernel
+from cvwrapr_py.data.numeric import as_floats, as_weights, check_finite, refuse
+from cvwrapr_py.data.tables import check_rows, check_same_order
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.inputs.arguments import checks_names, flag
-from cvwrapr_py.inputs.numeric import as_floats, as_weights, check_finite, refuse
-from cvwrapr_py.inputs.tables import check_rows, check_same_order
-from cvwrapr_py.jit import kernel
 from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets, slot_buffer, sum_over_rows
 from cvwrapr_py.survival.surv import Surv, as_surv
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats, Ints
-from cvwrapr_py.jit import routine
+from cvwrapr_py.base.arrays import Bools, Floats, Ints
+from cvwrapr_py.base.jit import routine
 from cvwrapr_py.survival.surv import Surv
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Bools, Floats, Frozen, Ints
+from cvwrapr_py.base.arguments import checks_names
+from cvwrapr_py.base.arrays import Bools, Floats, Frozen, Ints
+from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.data.diagnosis import listed
+from cvwrapr_py.data.labels import as_factor
+from cvwrapr_py.data.numeric import as_vector, refuse
+from cvwrapr_py.data.tables import as_table, check_rows, check_same_order, column_names, row_index
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.inputs.arguments import checks_names
-from cvwrapr_py.inputs.diagnosis import listed
-from cvwrapr_py.inputs.labels import as_factor
-from cvwrapr_py.inputs.numeric import as_vector, refuse
-from cvwrapr_py.inputs.tables import as_table, check_rows, check_same_order, column_names, row_index
-from cvwrapr_py.printing import format_numbers
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)

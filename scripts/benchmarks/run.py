@@ -13,7 +13,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
-from cvwrapr_py.threads import core_count
+from cvwrapr_py.base.threads import core_count
 from scripts.benchmarks import (
     draws,
     experiments,

@@ -3,10 +3,10 @@ import pytest
 from scipy import sparse
 
 import cvwrapr_py as cw
+from cvwrapr_py.base.jit import kernel
 from cvwrapr_py.elnet.elementary import exp, log
 from cvwrapr_py.elnet.moments import Moments
 from cvwrapr_py.elnet.rows import multiply
-from cvwrapr_py.jit import kernel
 from tests.harness.calls import response
 
 FAMILIES = [("gaussian", "real"), ("binomial", "binary"), ("cox", "surv")]

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 import cvwrapr_py as cw
-from cvwrapr_py.interchange.families import family_call
+from cvwrapr_py.rds.families import family_call
 from tests.harness.case import Case
 from tests.harness.inputs import predictors
 from tests.harness.session import CURRENT, PREVIOUS

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 from joblib.externals.loky import process_executor
 
-from cvwrapr_py.interchange.convert import to_record
-from cvwrapr_py.interchange.notes import without_notes
-from cvwrapr_py.interchange.records import RObject, floats, shaped
 from cvwrapr_py.rbridge.session import interface, receive, send
+from cvwrapr_py.rds.convert import to_record
+from cvwrapr_py.rds.notes import without_notes
+from cvwrapr_py.rds.records import RObject, floats, shaped
 
 PRELUDE = """
 suppressMessages({library(glmnet); library(survival)})

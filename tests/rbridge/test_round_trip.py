@@ -12,7 +12,7 @@ from cvwrapr_py.rbridge.session import interface
 from tests.harness.calls import in_r
 from tests.harness.results import MODELS, arguments, assert_identical, kfoldcv_arguments
 from tests.harness.session import CURRENT, PREVIOUS
-from tests.interchange.test_round_trip import FRAME, TIMES
+from tests.rds.test_round_trip import FRAME, TIMES
 
 pytestmark = pytest.mark.live
 # The older R has neither MASS nor statmod.

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import cvwrapr_py as cw
-from cvwrapr_py.inputs import memory
+from cvwrapr_py.base import memory
 
 WIDE = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 101)), columns=["y", *(f"v{j}" for j in range(100))])
 ENTRIES = {

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.data.labels import label_text, match_labels
 from cvwrapr_py.errors import FitWarning, InputError, warn
-from cvwrapr_py.experiments.features import Encoder, Features, Style
 from cvwrapr_py.experiments.prediction import Prediction
-from cvwrapr_py.experiments.task import Target, Task
-from cvwrapr_py.inputs.labels import label_text, match_labels
-from cvwrapr_py.measures import predicted_class
+from cvwrapr_py.measures.cvwrapr import predicted_class
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.tasks.features import Encoder, Features, Style
+from cvwrapr_py.tasks.task import Target, Task
 
 T = TypeVar("T")
 

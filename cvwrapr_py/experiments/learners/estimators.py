@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.data.labels import label_array, match_labels
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.experiments.features import Encoder, Features
 from cvwrapr_py.experiments.learners.base import Learner, Predictor, Training
 from cvwrapr_py.experiments.learners.inner_folds import keep_groups_together
-from cvwrapr_py.experiments.task import Task
-from cvwrapr_py.inputs.labels import label_array, match_labels
-from cvwrapr_py.models.estimator_path import check_parameter, last_step, parts, risk_scores, seeded, weight_argument
+from cvwrapr_py.learners.estimator_path import check_parameter, last_step, parts, risk_scores, seeded, weight_argument
 from cvwrapr_py.survival.surv import as_structured
+from cvwrapr_py.tasks.features import Encoder, Features
+from cvwrapr_py.tasks.task import Task
 
 
 def _steps(estimator: Any) -> list[Any]:

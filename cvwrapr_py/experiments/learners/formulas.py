@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.experiments.features import Features
 from cvwrapr_py.experiments.learners.base import Learner, Predictor, Training
-from cvwrapr_py.experiments.task import Task
-from cvwrapr_py.families import binomial, gaussian
+from cvwrapr_py.families.distributions import binomial, gaussian
 from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import parse_terms
 from cvwrapr_py.learners.formula import FormulaFit, FormulaLearner
 from cvwrapr_py.regression.recipe import Recipe
+from cvwrapr_py.tasks.features import Features
+from cvwrapr_py.tasks.task import Task
 
 
 @dataclass(frozen=True, eq=False)

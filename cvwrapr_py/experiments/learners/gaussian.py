@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import FitWarning, InputError, warn
-from cvwrapr_py.experiments.features import Encoder, Features
 from cvwrapr_py.experiments.learners.base import Predictor, Training, spread_of
 from cvwrapr_py.formula.values import Labels, as_labels, take
+from cvwrapr_py.tasks.features import Encoder, Features
 
 _FLOOR = 0.001  # what e1071 puts in place of a probability or a standard deviation of 0
 _UNDERFLOW = -745.0

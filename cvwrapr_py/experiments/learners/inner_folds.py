@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.arrays import Ints
+from cvwrapr_py.base.arrays import Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.experiments.draws import Given
-from cvwrapr_py.models.estimator_path import children, parts
+from cvwrapr_py.learners.estimator_path import children, parts
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.splits import make_foldid
+from cvwrapr_py.splits.folds import make_foldid
 
 _GROUP, _REMEDY = "a block or the copies of a row", "Tune with makeTuneWrapper instead."
 # They hand all their rows, in order, to the estimators that they hold, apart from their own cross-validation.

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from cvwrapr_py.base.arguments import choice, nearest, number
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.experiments.learners.base import Learner
 from cvwrapr_py.experiments.learners.estimators import EstimatorLearner
 from cvwrapr_py.experiments.learners.formulas import RecipeLearner
 from cvwrapr_py.experiments.learners.named import METHODS, NamedLearner
-from cvwrapr_py.inputs.arguments import choice, nearest, number
 from cvwrapr_py.regression.model import FormulaModel
 
 

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arguments import argument_dict, check_names, choice, flag, number, whole_number
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.threads import core_count
+from cvwrapr_py.data.numeric import as_vector
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.experiments.features import Features
 from cvwrapr_py.experiments.learners import formulas, gaussian, neighbours, penalised, svm
 from cvwrapr_py.experiments.learners.base import Constant, Learner, Predictor, Training
-from cvwrapr_py.experiments.task import Task
-from cvwrapr_py.inputs.arguments import argument_dict, check_names, choice, flag, number, whole_number
-from cvwrapr_py.inputs.numeric import as_vector
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.threads import core_count
+from cvwrapr_py.tasks.features import Features
+from cvwrapr_py.tasks.task import Task
 
 Check = Callable[[Any, str], Any]
 

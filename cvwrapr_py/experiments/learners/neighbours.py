@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.threads import one_core
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.experiments.features import Encoder, Features
 from cvwrapr_py.experiments.learners.base import Predictor, Training, spread_of
-from cvwrapr_py.threads import one_core
+from cvwrapr_py.tasks.features import Encoder, Features
 
 _TINY = 1e-6
 # Weights, up to a factor, from the distance as a share of that of neighbour k + 1.

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
-from cvwrapr_py.experiments.features import Encoder, Features
 from cvwrapr_py.experiments.learners.base import Predictor, Training
-from cvwrapr_py.models.glmnet import DEFAULTS, glmnet
+from cvwrapr_py.penalised.glmnet import DEFAULTS, glmnet
+from cvwrapr_py.tasks.features import Encoder, Features
 
 # mlr lists these among a learner's parameters, and hands them to glmnet.control.
 CONTROLS = ("fdev", "devmax", "eps", "big", "mnlam", "pmin", "exmx", "prec", "mxit")

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from cvwrapr_py.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.data.labels import match_labels
+from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.experiments.features import Encoder, Features
 from cvwrapr_py.experiments.learners.base import Predictor, Training, spread_of
-from cvwrapr_py.inputs.labels import match_labels
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.runner import Runner
-from cvwrapr_py.splits import Split, make_foldid
+from cvwrapr_py.splits.folds import Split, make_foldid
+from cvwrapr_py.tasks.features import Encoder, Features
 
 KERNELS = {"rbfdot": "rbf", "vanilladot": "linear", "polydot": "poly", "tanhdot": "sigmoid"}
 _PAIRS = 20_000

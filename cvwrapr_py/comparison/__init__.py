@@ -1,0 +1,1 @@
+"""Comparisons with R's results. Nothing here needs R."""

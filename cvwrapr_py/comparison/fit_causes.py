@@ -1,0 +1,200 @@
+"""Why two glmnet fits differ. Each cause is named only when the fits show its marks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cvwrapr_py.comparison.differences import family_text
+from cvwrapr_py.comparison.report import Cause
+from cvwrapr_py.data.labels import label_text
+from cvwrapr_py.elnet import state
+from cvwrapr_py.families.distributions import Family
+from cvwrapr_py.penalised.fit import GlmnetFit
+
+CONVERGENCE = "convergence tolerance"
+COX_SOLVER = "the Cox solver of another glmnet version"
+COX_GRID = "the single-precision Cox grid of glmnet 4.1"
+SLIGHT = (CONVERGENCE, COX_SOLVER, COX_GRID)
+_LIMITS = Cause(
+    "non-zero limits with several classes or responses",
+    "A coefficient is at its limit. There R can miss the optimum, or run out of passes.",
+    on_purpose=True,
+)
+_ARGUMENTS = {
+    "alpha": "alpha",
+    "standardize": "standardize",
+    "intercept": "intercept",
+    "excluded": "exclude",
+    "penalty": "penalty.factor",
+    "lower": "lower.limits",
+    "upper": "upper.limits",
+    "modified_newton": "type.logistic",
+    "standardize_response": "standardize.response",
+    "grouped": "type.multinomial",
+    "efron": "cox.ties",
+}
+_UNCONVERGED = (state.OUT_OF_PASSES, state.DIVERGED, state.NO_NEWTON_CONVERGENCE)
+_UNSET = {"excluded": False, "penalty": 1.0, "lower": -np.inf, "upper": np.inf}
+
+
+def _is_tight(fit: GlmnetFit) -> bool:
+    return fit.options.control.thresh <= 1e-14 and fit.options.control.epsnr <= 1e-12
+
+
+def _tighten(fit: GlmnetFit) -> str:
+    if _is_tight(fit):
+        return "The tolerances are tight already, so go by the absolute differences, and by the curve."
+    tight = "control={'thresh': 1e-15, 'epsnr': 1e-14, 'mxitnr': 200}"
+    return f"Pass {tight} on both sides, and compare with rtol=1e-4. If a large difference stays, check x."
+
+
+def _option(fit: GlmnetFit, name: str) -> object:
+    value = getattr(fit.options, name)
+    return np.full(fit.nvars, _UNSET[name]) if value is None else value
+
+
+def _is_known(fit: GlmnetFit, argument: str) -> bool:
+    """A fit from R lists in `solver` the arguments whose values its call does not show."""
+    return argument not in fit.solver.replace(",", " ").split()
+
+
+def _other_problem(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Cause | None:
+    if family_text(a) != family_text(b):
+        if by_cvwrapr and b.family == "gaussian":
+            return Cause(
+                "glmnet given no family",
+                f"R's kfoldcv does not pass its family on, so R fitted a gaussian model and we a {family_text(a)} one. "
+                "In R, put family in train_params too.",
+                on_purpose=True,
+            )
+        return Cause("another family", f"The fit is {family_text(a)} here and {family_text(b)} in R.")
+    if (a.nobs, a.nvars) != (b.nobs, b.nvars):
+        return Cause("other data", f"x is {a.nobs} by {a.nvars} here and {b.nobs} by {b.nvars} in R.")
+    if a.names != b.names and sorted(a.names) == sorted(b.names):
+        return Cause("another order of columns", "x has the same columns in another order.")
+    ours, theirs = ([label_text(label) for label in fit.labels or ()] for fit in (a, b))
+    if ours != theirs and sorted(ours) == sorted(theirs):
+        return Cause(
+            "another order of classes", f"It is {ours} here and {theirs} in R, which sorts text by its locale."
+        )
+    changed = [
+        argument
+        for name, argument in _ARGUMENTS.items()
+        if _is_known(b, argument) and not np.array_equal(_option(a, name), _option(b, name))  # type: ignore[arg-type]
+    ]
+    changed += ["offset"] * (a.offset != b.offset)
+    if changed:
+        return Cause("other arguments", f"The two calls differ in {', '.join(changed)}.")
+    if not np.isclose(a.nulldev, b.nulldev, rtol=1e-4, atol=0) and not about_the_mean(a, b):
+        what = "weights, which only one call has" if a.weighted != b.weighted else "y, weights or offset"
+        return Cause("other data", f"The null deviance is {a.nulldev:.6g} here and {b.nulldev:.6g} in R. Check {what}.")
+    return None
+
+
+def about_the_mean(a: GlmnetFit, b: GlmnetFit) -> bool:
+    return a.family == "mgaussian" and not a.options.intercept and b.nulldev < a.nulldev
+
+
+def other_grid(ours: np.ndarray, theirs: np.ndarray) -> Cause:
+    spans = (f"{len(grid)} lambdas from {grid[0]:.8g} to {grid[-1]:.8g}" for grid in (ours, theirs))
+    advice = "Check lambda_, nlambda and lambda_min_ratio, and that x is the same."
+    return Cause("another grid", "There are {} here, and {} in R. ".format(*spans) + advice)
+
+
+def _other_lambdas(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Cause:
+    if len(b.lambda_) <= 2 and b.lambda_[0] > 1e30 > a.lambda_[0]:
+        return Cause(
+            "a path of one or two lambdas",
+            f"R reports a first lambda of {b.lambda_[0]:.2g}, and we the largest useful one.",
+            on_purpose=True,
+        )
+    if by_cvwrapr and a.options.lambdas is not None and b.options.lambdas is None:
+        return Cause(
+            "lambda_ only in train_params",
+            "R made another grid, its own: its kfoldcv discards a lambda in train_params. Pass it as kfoldcv's lambda.",
+            on_purpose=True,
+        )
+    return other_grid(a.lambda_, b.lambda_)
+
+
+def _limits(fit: GlmnetFit) -> np.ndarray:
+    return np.concatenate([[np.inf], *(side for side in (fit.options.lower, fit.options.upper) if side is not None)])
+
+
+def _at_block_limit(fit: GlmnetFit) -> bool:
+    limits = _limits(fit)
+    return bool(fit.width and np.isin(fit.path.coefs.round(10), limits[limits != 0].round(10)).any())
+
+
+def fold_fit_cause(fit: GlmnetFit) -> Cause | None:
+    """For predictions that differ a little, although the fits to all rows happen to agree."""
+    if isinstance(fit.family, Family) or fit.family == "cox":
+        name = COX_SOLVER if fit.family == "cox" else CONVERGENCE
+        return Cause(name, f"The folds' fits stopped at other points near the optimum. {_tighten(fit)}")
+    return _LIMITS if _at_block_limit(fit) else None
+
+
+def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]:
+    """For one problem. The first cause is the one that counts."""
+    head = slice(min(len(a.lambda_), len(b.lambda_)))
+    grid = np.abs(a.lambda_[head] - b.lambda_[head]) / np.maximum(a.lambda_[head], 1e-300)
+    gain = a.dev_ratio[head] - b.dev_ratio[head]
+    gap, other_steps = np.abs(gain).max(), a.npasses != b.npasses
+    if grid.max() > 1e-4:
+        yield _other_lambdas(a, b, by_cvwrapr)
+    short, side = (a, "Our") if len(a.lambda_) < len(b.lambda_) else (b, "R's")
+    if len(a.lambda_) != len(b.lambda_) and short.path.status in _UNCONVERGED and not _at_block_limit(a):
+        explanation = f"{side} path ends after {len(short.lambda_)} lambdas, since the next did not converge."
+        yield Cause("a path that did not converge", f"{explanation} Raise maxit or mxitnr, or loosen epsnr.")
+    if not _limits(a).all() and len(b.lambda_) < len(a.lambda_) and gap < 1e-6:
+        explanation = f"Rounding ended R's path after {len(b.lambda_)} lambdas, and ours has all {len(a.lambda_)}."
+        yield Cause("a coefficient limit of 0", explanation, on_purpose=True)
+    if _at_block_limit(a) and (other_steps or gap > 1e-12):
+        yield _LIMITS
+    ours, theirs = a.options.control.thresh, b.options.control.thresh
+    stated = _is_known(b, "thresh") and _is_known(b, "control")
+    if gap < 0.05 and other_steps and stated and ours != theirs:
+        yield Cause(CONVERGENCE, f"thresh is {ours:g} here and {theirs:g} in R.")
+    # The most that stopping elsewhere accounts for. The other families take R's own steps, given R's thresh.
+    slack = 1e-6 if stated and a.options.covariance == b.options.covariance else 1e-2
+    if stated and (a.family == "cox" or isinstance(a.family, Family)):
+        slack = 1e-4 if _is_tight(a) else 0.05 if a.family == "cox" else 1e-2
+    same_path = f"The deviance ratios agree to {gap:.0e}, after {a.npasses} passes here and {b.npasses} in R."
+    # Single precision moves each lambda by the same factor more than the last, and leaves the first alone.
+    if (
+        a.family == "cox"
+        and gap < 1e-5
+        and not other_steps
+        and grid[0] < 1e-7
+        and np.median(grid) > 1e-10 + 2 * grid[0]
+    ):
+        explanation = f"The passes are the same, and the lambdas differ by {grid.max():.0e}. Compare with rtol=1e-5."
+        yield Cause(COX_GRID, explanation)
+    if a.family == "cox" and gap < slack and (other_steps or np.median(np.abs(gain)) > 1e-10):
+        rule = "We take 4.1's steps for right-censored times. glmnet 5.0, and 4.1 for other Cox models, take others."
+        yield Cause(COX_SOLVER, f"{rule} {same_path} {_tighten(a)}")
+    if a.family == "multinomial" and a.offset and 1e-12 < gap < 1e-4:
+        yield Cause(CONVERGENCE, "R fits a multinomial's first intercepts to an offset only to 1e-7. Use rtol=1e-4.")
+    if a.family == "multinomial" and a.dev_ratio[-1] > 0.8 and np.abs(gain[:10]).max() < 1e-10 < gap < 1e-2:
+        explanation = "The paths agree at first. Near a perfect fit, rounding builds up in R's probabilities."
+        yield Cause("nearly separable classes", explanation)
+    if (
+        gap < slack
+        and (other_steps or (isinstance(a.family, Family) and gap > 1e-12))
+        and len(a.lambda_) == len(b.lambda_)
+    ):
+        yield Cause(CONVERGENCE, f"Each side stopped at another point near the optimum. {same_path} {_tighten(a)}")
+    if isinstance(a.family, Family) and 1e-12 < gap < slack and abs(len(a.lambda_) - len(b.lambda_)) in range(1, 6):
+        yield Cause(CONVERGENCE, f"It decides where a path stops gaining. {same_path} {_tighten(a)}")
+    if len(a.lambda_) != len(b.lambda_):
+        yield other_grid(a.lambda_, b.lambda_)
+    if gap > 1e-4 and b.solver == "glmnet":
+        explanation = f"The calls, grids and null deviances agree, but the deviance ratios differ by {gap:.0e}."
+        yield Cause("other data, probably", f"{explanation} Check x, and the order of the rows of y.")
+
+
+def fit_cause(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Cause | None:
+    """The cause of a difference in the paths themselves."""
+    return _other_problem(a, b, by_cvwrapr) or next(_other_path(a, b, by_cvwrapr), None)

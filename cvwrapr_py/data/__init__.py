@@ -1,0 +1,1 @@
+"""What users pass, checked and made into arrays, tables and factors."""

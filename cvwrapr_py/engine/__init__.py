@@ -1,0 +1,1 @@
+"""The one loop over splits: fit, predict and score."""

@@ -1,1 +1,0 @@
-"""What users pass, checked and turned into plain arrays. Every message names its argument."""

@@ -1,0 +1,1 @@
+"""The measures that predictions are scored by."""

@@ -1,1 +1,0 @@
-"""Models: glmnet, and what is done with its fits."""

@@ -1,0 +1,1 @@
+"""glmnet, its fits and what is done with them, and paths from other libraries."""

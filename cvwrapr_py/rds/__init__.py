@@ -1,0 +1,1 @@
+"""R's objects and files. Nothing here needs R."""

@@ -1,0 +1,203 @@
+"""Cross-validation results and their kept predictions, to and from R's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvwrapr_py.base.arrays import Floats, read_only
+from cvwrapr_py.cv.glmnet_result import CVGlmnet, RelaxedChoice
+from cvwrapr_py.cv.predmat import GroupedDeviances, PredMat
+from cvwrapr_py.cv.provenance import Provenance
+from cvwrapr_py.cv.result import CVResult, best_positions
+from cvwrapr_py.data.labels import label_array, label_text
+from cvwrapr_py.errors import InputError, InputTypeError, warn
+from cvwrapr_py.families.distributions import Family
+from cvwrapr_py.measures.cvwrapr import MEASURES
+from cvwrapr_py.penalised.fit import GlmnetFit
+from cvwrapr_py.rds.columns import ConversionWarning, column_values
+from cvwrapr_py.rds.families import family_record
+from cvwrapr_py.rds.fits import fit_call, fit_record, read_fit, step_names
+from cvwrapr_py.rds.language import deparse
+from cvwrapr_py.rds.notes import noted, notes
+from cvwrapr_py.rds.records import RObject, axis_names, floats, name_lists, named_list, numbers, scalar, text
+from cvwrapr_py.rds.tables import surv, surv_record, typed_labels
+
+# Each measure and R's key for it, by its printed name.
+_BY_NAME = {measure.name: (key, measure) for table in MEASURES.values() for key, measure in table.items()}
+_CHOICES = ("min", "1se")
+
+
+def predmat_record(predmat: PredMat, family: Any = None) -> RObject:
+    """cvwrapr's `computeError` reads a family object from the matrix."""
+    classes = [label_text(label) for label in predmat.classes] if predmat.classes and predmat.ndim == 3 else None
+    axes = (
+        [None, classes, step_names(predmat.shape[-1])] if predmat.ndim == 3 else [None, step_names(predmat.shape[-1])]
+    )
+    attributes = {
+        "dimnames": name_lists(*axes[: predmat.ndim]) if predmat.ndim in (2, 3) else None,
+        "cvraw": None if predmat.cvraw is None else numbers(predmat.cvraw),
+        "family": family_record(family) if isinstance(family, Family) else None,
+    }
+    facts: dict[str, Any] = {"classes": predmat.classes, "scale": predmat.scale}
+    if (grouped := predmat.grouped_deviances) is not None:
+        facts |= {"deviances": grouped.values, "y": surv_record(grouped.y)}
+        facts |= {"weights": grouped.weights, "codes": grouped.codes}
+    return noted(numbers(predmat.values).having(attributes), **facts)
+
+
+def read_predmat(record: RObject, scale: str = "response", classes: tuple[Any, ...] | None = None) -> PredMat:
+    facts, values, grouped = notes(record), floats(record), None
+    classes = facts.get("classes", classes)
+    if values.ndim == 3 and (names := axis_names(record, 1)):
+        classes = typed_labels(names, classes)
+    if "deviances" in facts:
+        grouped = GroupedDeviances(facts["deviances"], surv(facts["y"]), facts["weights"], facts["codes"])
+    cvraw = floats(record.attributes["cvraw"]) if "cvraw" in record.attributes else None
+    return PredMat(read_only(values), classes, scale=facts.get("scale", scale), cvraw=cvraw, grouped_deviances=grouped)
+
+
+def _curve_fields(cv: CVResult) -> dict[str, Any]:
+    names = ("lambda_", "cvm", "cvsd", "cvup", "cvlo")
+    return {name.rstrip("_"): numbers(np.asarray(getattr(cv, name), float)) for name in names}
+
+
+def _index_record(columns: dict[str, list[int]]) -> RObject:
+    return numbers(np.column_stack(list(columns.values())) + 1).having({"dimnames": name_lists(_CHOICES, columns)})
+
+
+def _gamma_list(by_gamma: dict[float, Any], convert: Callable[[Any], RObject]) -> RObject:
+    return named_list({f"g:{gamma:.15g}": convert(item) for gamma, item in by_gamma.items()})
+
+
+def _relaxed_record(relaxed: RelaxedChoice, nzero: RObject) -> RObject:
+    rows = [relaxed.index_min, relaxed.index_1se]
+    fields = {"statlist": _gamma_list(relaxed.statlist, lambda cv: named_list(_curve_fields(cv) | {"nzero": nzero}))}
+    for name in ("gamma", "lambda_min", "lambda_1se", "gamma_min", "gamma_1se"):
+        fields[name.replace("_", ".")] = numbers(getattr(relaxed, name))
+    fields |= {f"nzero.{which}": numbers(nzero.value[row]) for which, row in zip(_CHOICES, rows, strict=True)}
+    gammas = [relaxed.gamma.index(gamma) for gamma in (relaxed.gamma_min, relaxed.gamma_1se)]
+    return named_list(fields | {"index": _index_record({"Lambda": rows, "Gamma": gammas})})
+
+
+def _model_record(fit: Any) -> RObject:
+    try:
+        if isinstance(fit, GlmnetFit | CVResult):
+            return fit_record(fit) if isinstance(fit, GlmnetFit) else cv_record(fit)
+        raise InputTypeError(f"R has no class for the fit in this result, a {type(fit).__name__}.")
+    except InputTypeError as error:
+        raise InputTypeError(f"{error} To store the CV curve alone, pass result.without_fits().") from None
+
+
+def cv_record(cv: CVResult) -> RObject:
+    fit = None if cv.overallfit is None else _model_record(cv.overallfit)
+    family, glmnet = getattr(cv.overallfit, "family", None), isinstance(cv, CVGlmnet)
+    name = text(cv.name).having({"names": text(_BY_NAME[cv.name][0]) if cv.name in _BY_NAME else None})
+    chosen = {"lambda.min": numbers(float(cv.lambda_min)), "lambda.1se": numbers(float(cv.lambda_1se))}
+    chosen["index"] = _index_record({"Lambda": [cv.index_min, cv.index_1se]})
+    facts, kept = {"classes": cv.classes, "whole": cv.lambda_.dtype.kind in "iu"}, {}
+    if isinstance(cv.fit_preval, dict):
+        kept["fit.preval"] = _gamma_list(cv.fit_preval, predmat_record)
+    elif cv.fit_preval is not None:
+        kept["fit.preval"] = predmat_record(cv.fit_preval, None if glmnet else family)
+    if cv.foldid is not None:
+        if cv.foldid.dtype.kind in "biuf":
+            kept["foldid"] = numbers(cv.foldid)
+        else:
+            kept["foldid"] = text(map(label_text, cv.foldid))
+            facts["folds"] = tuple(dict.fromkeys(cv.foldid.tolist()))
+    if cv.provenance is not None:
+        facts |= {f"made {name}": value for name, value in cv.provenance._asdict().items()}
+    if not isinstance(cv, CVGlmnet):
+        fields = _curve_fields(cv) | chosen | {"name": name} | kept | ({"overallfit": fit} if fit else {})
+        if cv.cvfitlist is not None:
+            fields["cvfitlist"] = RObject("list", [_model_record(fit) for fit in cv.cvfitlist])
+        return noted(named_list(fields, "cvobj", "list"), **facts)
+    nzero = numbers(cv.nzero, step_names(len(cv.lambda_)))
+    fields = _curve_fields(cv) | {"nzero": nzero, "call": fit_call(cv.call, cv.glmnet_fit.family), "name": name}
+    fields |= {"glmnet.fit": fit} | kept | chosen
+    if cv.relaxed is not None:
+        fields["relaxed"] = _relaxed_record(cv.relaxed, nzero)
+    return noted(named_list(fields, *["cv.relaxed"] * (cv.relaxed is not None), "cv.glmnet"), **facts, call=cv.call)
+
+
+def _on_grid(fields: dict[str, Any], name: str, grid: Floats) -> Floats:
+    """R removes a lambda whose cvsd is undefined. Here it keeps its place, with NaN."""
+    lambdas, values = floats(fields["lambda"]), floats(fields[name])
+    if values.shape != lambdas.shape:
+        raise InputError(f"Its {name} and its lambda differ in length.")
+    if len(lambdas) == len(grid):
+        return values
+    out = np.full(len(grid), np.nan)
+    out[np.isin(grid, lambdas)] = values
+    return out
+
+
+def _position(fields: dict[str, Any], which: str, grid: Floats) -> int:
+    value = next(iter(floats(fields[f"lambda.{which}"]).tolist()), np.nan)  # R has none for a curve of NA
+    if "index" in fields:  # a grid may repeat a value
+        stated = floats(fields["index"]).ravel("F")[_CHOICES.index(which)] - 1
+        if 0 <= stated < len(grid) and grid[int(stated)] == value:
+            return int(stated)
+    position = int(np.argmin(np.abs(grid - value)))
+    if grid[position] != value:
+        warn(
+            ConversionWarning(f"lambda.{which} is {value!r}, which is not on the grid. It becomes the nearest that is.")
+        )
+    return position
+
+
+def _read_relaxed(fields: dict[str, Any], grid: Floats, name: str) -> RelaxedChoice:
+    gammas, curves = tuple(floats(fields["gamma"]).tolist()), {}
+    for gamma, item in zip(gammas, fields["statlist"].value, strict=True):
+        cvm, cvsd = (_on_grid(item.fields, field, grid) for field in ("cvm", "cvsd"))
+        measure = _BY_NAME[name][1]
+        scores = np.where(np.isnan(cvm), -np.inf if measure.larger_is_better else np.inf, cvm)
+        curves[gamma] = CVResult(grid, cvm, cvsd, *best_positions(scores, cvsd, measure), name)
+    low, near = (_position(fields, which, grid) for which in _CHOICES)
+    chosen = grid[low].item(), grid[near].item(), scalar(fields["gamma.min"]), scalar(fields["gamma.1se"])
+    return RelaxedChoice(curves, gammas, low, near, *chosen)
+
+
+def read_cv(record: RObject, read_model: Callable[[RObject], Any]) -> CVResult:
+    """`read_model` opens the fits of a cvwrapr result, which may be of any class."""
+    fields, facts, glmnet = record.fields, notes(record), "cv.glmnet" in record.classes
+    fit = read_fit(fields["glmnet.fit"]) if glmnet else fields.get("overallfit") and read_model(fields["overallfit"])
+    grid, name = floats(fields["lambda"]), fields["name"].value[0]
+    if isinstance(fit, GlmnetFit) and len(grid) < len(fit.lambda_) and np.isin(grid, fit.lambda_).all():
+        grid = fit.lambda_
+    if not len(grid):
+        raise InputError("Its curve is empty: R removed every lambda, since none had a standard error.")
+    curve = grid, _on_grid(fields, "cvm", grid), _on_grid(fields, "cvsd", grid)
+    if facts.get("whole") and not (grid % 1).any():
+        curve = grid.astype(np.int64), *curve[1:]
+    classes = facts.get("classes", getattr(fit, "labels", None))
+    more: dict[str, Any] = {"classes": classes, "overallfit": fit}
+    if (kept := fields.get("fit.preval")) is not None:
+        scale = "link" if glmnet else "response"
+        if kept.kind == "list":  # it ends with gamma = 1, even if that was not asked for
+            gammas = [*floats(fields["relaxed"].fields["gamma"]).tolist(), 1.0]
+            more["fit_preval"] = {g: read_predmat(m, scale, classes) for g, m in zip(gammas, kept.value, strict=False)}
+        else:
+            more["fit_preval"] = read_predmat(kept, scale, classes)
+    if fields.get("foldid") is not None:
+        foldid = np.asarray(column_values(fields["foldid"]))
+        if foldid.dtype == object:
+            typed = {label_text(label): label for label in facts.get("folds", ())}
+            foldid = label_array([typed.get(label, label) for label in foldid])
+        more["foldid"] = foldid
+    if "made family" in facts:
+        more["provenance"] = Provenance(**{name: facts[f"made {name}"] for name in Provenance._fields})
+    if fields.get("cvfitlist") is not None:
+        more["cvfitlist"] = tuple(map(read_model, fields["cvfitlist"].value))
+    low, near = (_position(fields, which, grid) for which in _CHOICES)
+    if not glmnet:
+        return CVResult(*curve, low, near, name, **more)
+    if fields.get("relaxed") is not None:
+        more["relaxed"] = _read_relaxed(fields["relaxed"].fields, grid, name)
+    cv = CVGlmnet(*curve, low, near, name, call=facts.get("call") or deparse(fields.get("call"), "cv.glmnet"), **more)
+    nzero = floats(fields["nzero"]).astype(np.int64)
+    return replace(cv, stated_nzero=nzero) if len(nzero) == len(grid) and not np.array_equal(nzero, cv.nzero) else cv
