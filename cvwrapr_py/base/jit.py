@@ -1,4 +1,4 @@
-"""How functions are compiled with numba.
+"""Decorators that mark functions for numba. It is slow to import, so it loads when a kernel is first called.
 
 Compiled code allocates nothing. NumPy makes every array beforehand, so reference counting is
 turned off: it would cost more than a short sweep does.
@@ -6,94 +6,72 @@ turned off: it would cost more than a short sweep does.
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import gc
-import zlib
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any, TypeVar, cast
-
-import numba
-from numba.extending import overload, register_jitable
-
-from cvwrapr_py.base.threads import process_wide
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_EXACT: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
-# Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
-_REORDERED: dict[str, Any] = _EXACT | {"fastmath": {"reassoc", "contract"}}
+
+class Marked(NamedTuple):
+    """What compiled code runs when it calls a marked function."""
+
+    function: Callable[..., Any]
+    # Whether sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning either way.
+    reordered: bool
+    inline: bool
 
 
-@functools.cache
-def _source_stamp() -> int:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return zlib.crc32(b"".join(text for text in sources if b"base.jit import" in text or b"from numba" in text))
+MARKED: dict[Callable[..., Any], Marked] = {}
 
 
-@contextlib.contextmanager
-def _without_collecting() -> Iterator[None]:
-    """The compiler makes millions of objects, and looking for garbage among them takes a tenth of its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
+def _entry_point(function: F, reordered: bool) -> F:
+    marked = Marked(function, reordered, inline=False)
 
+    @functools.cache
+    def compiled() -> Callable[..., Any]:
+        from cvwrapr_py.base.compiler import compile_on_call
 
-_compiling = process_wide(_without_collecting)
+        return compile_on_call(marked)
 
+    @functools.wraps(function)
+    def call(*args: Any, **named: Any) -> Any:
+        return compiled()(*args, **named)
 
-def _compile(function: F, options: dict[str, Any]) -> F:
-    # numba's cache misses changes to callees in other files, so its key names every compiled source.
-    function.__qualname__ += f"_{_source_stamp():08x}"
-    compiled = numba.njit(nogil=True, **options)(function)
-    compiled.compile = _compiling()(compiled.compile)
-    with contextlib.suppress(RuntimeError):  # no folder can be written to
-        compiled.enable_caching()
-    return cast(F, compiled)
+    MARKED[call] = marked
+    return cast(F, call)
 
 
 def kernel(function: F) -> F:
-    """A cached entry point that releases the GIL."""
-    return _compile(function, _REORDERED)
+    """A cached entry point that releases the GIL. Other kernels can call it too."""
+    return _entry_point(function, reordered=True)
 
 
 def exact_kernel(function: F) -> F:
     """A kernel whose arithmetic runs exactly as written."""
-    return _compile(function, _EXACT)
+    return _entry_point(function, reordered=False)
 
 
-def routine(function: F) -> F:
-    """Compiled into the kernels that call it. When Python calls it, it becomes a kernel of its own."""
-    as_kernel = functools.cache(lambda: kernel(function))
+routine = kernel
 
-    def call(*args: Any) -> Any:
-        return as_kernel()(*args)
 
-    overload(call, strict=False, jit_options=_REORDERED)(lambda *types: function)
-    return cast(F, call)
+def uncompiled(entry_point: F) -> F:
+    """A kernel as plain Python, for work that is over sooner than numba would load."""
+    return cast(F, MARKED[entry_point].function)
 
 
 def inlined(function: F) -> F:
-    """Compiled into an inner loop."""
-    return cast(F, register_jitable(forceinline=True, **_REORDERED)(function))
+    """Compiled into an inner loop. When Python calls it, it runs as Python."""
+    MARKED[function] = Marked(function, reordered=True, inline=True)
+    return function
 
 
 def exact(function: F) -> F:
-    """Compiled into an inner loop, with its arithmetic exactly as written."""
-    return cast(F, register_jitable(forceinline=True, **_EXACT)(function))
+    """Like `inlined`, with its arithmetic exactly as written."""
+    MARKED[function] = Marked(function, reordered=False, inline=True)
+    return function
 
 
 def generic(default: Callable[..., Any]) -> Any:
     """`functools.singledispatch` that kernels can call too, on the class of a NamedTuple."""
-    dispatcher = functools.singledispatch(default)
-
-    @overload(dispatcher, strict=False, jit_options=_REORDERED | {"forceinline": True})
-    def choose(*types: Any) -> Any:
-        return dispatcher.dispatch(types[0].instance_class)
-
-    return dispatcher
+    return inlined(functools.singledispatch(default))
