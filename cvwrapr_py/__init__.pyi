@@ -5,6 +5,7 @@ from .base.generics import coef as coef
 from .base.generics import deviance as deviance
 from .base.generics import plot as plot
 from .base.generics import predict as predict
+from .base.generics import summary as summary
 from .comparison.compare import compare as compare
 from .cv.build_pred_mat import buildPredMat as buildPredMat
 from .cv.compute_error import computeError as computeError
@@ -59,12 +60,12 @@ from .penalised.glum_path import glum_path as glum_path
 from .penalised.survfit import survfit as survfit
 from .rds.files import read_rds as read_rds
 from .rds.files import write_rds as write_rds
-from .regression.anova_tables import anova as anova
 from .regression.calls import glm as glm
 from .regression.calls import lm as lm
 from .regression.calls import update as update
 from .regression.extractors import AIC as AIC
 from .regression.extractors import BIC as BIC
+from .regression.extractors import anova as anova
 from .regression.extractors import extractAIC as extractAIC
 from .regression.extractors import fitted as fitted
 from .regression.extractors import logLik as logLik
@@ -73,7 +74,6 @@ from .regression.extractors import residuals as residuals
 from .regression.extractors import vcov as vcov
 from .regression.model import FormulaModel as FormulaModel
 from .regression.stepwise import stepAIC as stepAIC
-from .regression.summaries import summary as summary
 from .rng.shared import rbinom as rbinom
 from .rng.shared import rexp as rexp
 from .rng.shared import rnorm as rnorm

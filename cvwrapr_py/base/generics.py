@@ -35,6 +35,31 @@ def coef(obj: Any, *args: Any, **kwargs: Any) -> Any:
     return _method(obj, "coef")(*args, **kwargs)
 
 
+def summary(obj: Any, *args: Any, **kwargs: Any) -> Any:
+    """R's `summary`: a model's standard errors and tests, or what else the result's `summary` method gives.
+
+    Parameters
+    ----------
+    obj : result
+        A model from `lm`, `glm` or `coxph`, survival curves, or any other result that has the method.
+    *args, **kwargs
+        The method's own arguments, such as `times` for survival curves.
+
+    Returns
+    -------
+    result
+        It prints as in R, and has R's fields, such as `coefficients`.
+
+    Examples
+    --------
+    >>> import cvwrapr_py as cw
+    >>> result = cw.summary(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]}))
+    >>> result.coefficients.loc["x"].round(4).tolist(), round(result.r_squared, 4)
+    ([1.9, 0.2646, 7.1813, 0.0188], 0.9627)
+    """
+    return _method(obj, "summary")(*args, **kwargs)
+
+
 def deviance(model: Any) -> Any:
     """`model.deviance`: a formula model's residual deviance, or a glmnet fit's at each lambda.
 

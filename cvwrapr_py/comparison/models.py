@@ -37,7 +37,7 @@ def model_fields(model: FormulaModel) -> Fields:
     fields |= {name: np.asarray(getattr(model, name)) for name in ("fitted_values", "deviance", "rank", "df_residual")}
     fields["residuals"] = model.residuals_of("response").to_numpy()
     fields["family"] = _family_text(model.family.family, model.family.link.name)
-    if model.recipe.function == "glm":
+    if not model.recipe.kind.least_squares:
         fields |= {"null_deviance": model.null_deviance, "aic": model.aic}
     if model.path is not None:
         fields |= {"steps": [step.strip() for step in model.anova["Step"]], "step_aic": np.asarray(model.anova["AIC"])}

@@ -19,6 +19,7 @@ from cvwrapr_py.rbridge.session import helper, interface, r_function, receive, s
 from cvwrapr_py.rds.columns import column_record
 from cvwrapr_py.rds.language import call, symbol, tree_record
 from cvwrapr_py.rds.records import NA_INTEGER, RObject, floats, name_lists, named_list, numbers, text
+from cvwrapr_py.regression.kinds import GLM
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Control, Recipe
 
 Arguments = dict[str, Any]
@@ -58,7 +59,7 @@ def _model_arguments(t: Translation, recipe: Recipe) -> Arguments:
     t.scope["data"] = named_list(columns, "data.frame").having({"row.names": rows})
     t.scope |= {name: r_function(f"splines::{name}", name) for name in ("bs", "ns")}
     t.scope |= {"True": numbers(True), "False": numbers(False)}
-    if recipe.function == "glm":
+    if "family" in recipe.kind.settings:
         out["family"] = t.family(recipe.family, as_call=True)
         if recipe.start is not None:
             out["start"] = numbers(recipe.start)
@@ -72,7 +73,7 @@ def model_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
 
 
 def _fitting(t: Translation, recipe: Recipe) -> RObject:
-    return call(f"stats::{recipe.function}", **_model_arguments(t, recipe))
+    return call(f"stats::{recipe.kind.name}", **_model_arguments(t, recipe))
 
 
 def step_aic_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
@@ -98,12 +99,12 @@ def _called_back(t: Translation, cost: Callable[..., Any]) -> Any:
 def cv_glm_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
     model = given["glmfit"]
     recipe = fitted_rows(model, given["data"])
-    if recipe.function == "lm":
+    if recipe.kind.least_squares:
         t.notes.append("R was given the lm as a gaussian glm, since cv.glm gives NaN for an lm.")
     if model.problem.frame.rows is not None:
         t.notes.append("R was given only the rows that the fit used. With the others, cv.glm gives NA.")
     written = model.problem.terms.text()
-    out = {"data": symbol("data"), "glmfit": _fitting(t, replace(recipe, function="glm", formula=written))}
+    out = {"data": symbol("data"), "glmfit": _fitting(t, replace(recipe, kind=GLM, formula=written))}
     data = t.scope["data"]
     by_row = {f"({name})": t.scope.pop(f"({name})") for name in recipe.arrays}
     t.scope["data"] = named_list(data.fields | by_row, "data.frame").having({"row.names": data.attributes["row.names"]})

@@ -1,12 +1,11 @@
 """R's `lm`, `glm` and `stepAIC`. A recipe becomes a problem, that a fit, and the three together a model."""
 
-from cvwrapr_py.regression.anova_tables import anova
+from cvwrapr_py.base.generics import summary
 from cvwrapr_py.regression.calls import glm, lm, update
-from cvwrapr_py.regression.extractors import AIC, BIC, extractAIC, fitted, logLik, nobs, residuals, vcov
+from cvwrapr_py.regression.extractors import AIC, BIC, anova, extractAIC, fitted, logLik, nobs, residuals, vcov
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.recipe import Recipe, Selection
 from cvwrapr_py.regression.stepwise import stepAIC
-from cvwrapr_py.regression.summaries import summary
 
 __all__ = [
     "AIC",

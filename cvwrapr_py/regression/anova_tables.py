@@ -8,27 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.base.arguments import checks_names, choice
+from cvwrapr_py.base.arguments import choice
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.errors import FitWarning, InputError, warn, warning_once
-from cvwrapr_py.regression.calls import as_model
+from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.regression.fitting import Fit, fit, tolerance
 from cvwrapr_py.regression.layout import AnovaTable
 from cvwrapr_py.regression.least_squares import solve
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.printouts import formula_lines
 
-_TESTS = {"lm": ("F", "Chisq", "LRT", "Cp"), "glm": ("F", "Chisq", "LRT", "Rao", "Cp")}
 
-
-def _chosen_test(test: Any, model: FormulaModel) -> str | None:
+def _chosen_test(test: Any, model: FormulaModel, offered: tuple[str, ...]) -> str | None:
     fixed = model.problem.response.has_unit_dispersion
     if test is None:
         # R knows nothing of the dispersion of families from other packages.
         return None if model.family.parameter else "Chisq" if fixed else "F"
     if test is False:
         return None
-    if choice(test, "test", _TESTS[model.recipe.function]) == "F" and fixed:
+    if choice(test, "test", offered) == "F" and fixed:
         warn(FitWarning(f"An F test is inappropriate for the {model.family.family} family, whose dispersion is 1."))
     return test
 
@@ -109,12 +106,10 @@ def _check_comparable(models: Sequence[FormulaModel]) -> None:
         raise InputError(f"anova cannot compare these models: model {number} {cause}.")
 
 
-def _comparison(models: Sequence[FormulaModel], test: str | None) -> AnovaTable:
+def _comparison(models: Sequence[FormulaModel], test: str | None, title: str, names: tuple[str, ...]) -> AnovaTable:
     _check_comparable(models)
-    is_lm = models[0].recipe.function == "lm"
     left = np.array([(model.df_residual, model.deviance) for model in models]).T
     df, gains = _losses(left[0]), _losses(left[1])
-    names = ("Res.Df", "RSS", "Df", "Sum of Sq") if is_lm else ("Resid. Df", "Resid. Dev", "Df", "Deviance")
     columns = dict(zip(names, (*left, df, gains), strict=True))
     if test == "Rao":
         scores = [
@@ -125,24 +120,19 @@ def _comparison(models: Sequence[FormulaModel], test: str | None) -> AnovaTable:
     columns |= _tested(test, df, gains, (left[0], left[1]), models[left[0].argmin()])
     width = len(str(len(models)))
     listed = "\n".join(f"Model {i:{width}}: {formula_lines(model.recipe)}" for i, model in enumerate(models, 1))
-    heading = f"Analysis of {'Variance' if is_lm else 'Deviance'} Table\n\n{listed}"
+    heading = f"Analysis of {title} Table\n\n{listed}"
     return AnovaTable.of(heading, columns, range(1, len(models) + 1))
 
 
-@checks_names
-def anova(model: FormulaModel, *others: FormulaModel, test: Any = None) -> AnovaTable:
-    """What each term adds to those before it, or each of several nested models to the one before it.
+def of_variance(models: Sequence[FormulaModel], test: str | bool | None) -> AnovaTable:
+    chosen = _chosen_test(test, models[0], ("F", "Chisq", "LRT", "Cp"))
+    if len(models) == 1:
+        return _variance_table(models[0], chosen)
+    return _comparison(models, chosen, "Variance", ("Res.Df", "RSS", "Df", "Sum of Sq"))
 
-    `test` is "F", "Chisq" (or "LRT"), "Rao", "Cp" or False. By default it is "Chisq" for binomial and poisson
-    models, and "F" where the dispersion is estimated. The result is a DataFrame that prints as in R.
 
-    >>> import cvwrapr_py as cw
-    >>> model = cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})
-    >>> cw.anova(model)["Sum Sq"].round(6).to_dict()
-    {'x': 18.05, 'Residuals': 0.7}
-    """
-    chosen = _chosen_test(test, as_model(model))
-    if others:
-        return _comparison([model, *(as_model(other, "Each further argument but test=") for other in others)], chosen)
-    with warning_once():
-        return (_variance_table if model.recipe.function == "lm" else _deviance_table)(model, chosen)
+def of_deviance(models: Sequence[FormulaModel], test: str | bool | None) -> AnovaTable:
+    chosen = _chosen_test(test, models[0], ("F", "Chisq", "LRT", "Rao", "Cp"))
+    if len(models) == 1:
+        return _deviance_table(models[0], chosen)
+    return _comparison(models, chosen, "Deviance", ("Resid. Df", "Resid. Dev", "Df", "Deviance"))

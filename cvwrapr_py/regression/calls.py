@@ -5,26 +5,23 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from cvwrapr_py.base.arguments import argument_dict, check_names, checks_names, choice, number, whole_number
+from cvwrapr_py.base.arguments import argument_dict, check_names, checks_names, choice, flag, number, whole_number
 from cvwrapr_py.data.numeric import as_vector
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import distributions
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.rewriting import updated
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.terms import formula_text
+from cvwrapr_py.formula.terms import Terms, formula_text, parse_terms
+from cvwrapr_py.regression.fitted_model import Model, any_model
+from cvwrapr_py.regression.kinds import GLM, LM
 from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.model import as_model as as_model
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Control, Recipe, row_argument
 
 _NAMED = ("gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial", "quasipoisson")
 _FAMILIES = {name: getattr(distributions, name.replace(".", "_"))() for name in _NAMED}
 _KEEP: Any = object()
-
-
-def as_model(model: Any, name: str = "model") -> FormulaModel:
-    if not isinstance(model, FormulaModel):
-        raise InputTypeError(f"{name} must be a model from lm, glm or stepAIC, not a {type(model).__name__}.")
-    return model
 
 
 def _family(family: Any) -> Family:
@@ -40,11 +37,14 @@ def _family(family: Any) -> Family:
     return _family(made) if isinstance(made := distributions.as_family(family), str) else made
 
 
-def _control(control: Any) -> Control:
-    if control is None:
-        return Control()
-    check_names(options := argument_dict(control, "control"), Control._fields, "control")
-    epsilon, maxit = Control()._replace(**options)
+def _control(default: Control, control: Any, **direct: Any) -> Control:
+    """`direct` has the options that were given as arguments of their own, or None."""
+    options = {} if control is None else argument_dict(control, "control")
+    check_names(options, Control._fields, "control")
+    given = {name: value for name, value in direct.items() if value is not None}
+    if twice := options.keys() & given.keys():
+        raise InputError(f"{twice.pop()} is given both as an argument and in control.")
+    epsilon, maxit = default._replace(**options, **given)
     return Control(number(epsilon, "epsilon", 1e-300), whole_number(maxit, "maxit", 1))
 
 
@@ -75,7 +75,7 @@ def lm(formula: str, data: Any, subset: Any = None, weights: Any = None, *, offs
     """
     text, table = formula_text(formula), Table(data, copy=True)
     return FormulaModel.of(
-        Recipe("lm", text, _FAMILIES["gaussian"], table, *_row_arguments(table, subset, weights, offset))
+        Recipe(LM, text, _FAMILIES["gaussian"], table, *_row_arguments(table, subset, weights, offset))
     )
 
 
@@ -90,6 +90,8 @@ def glm(
     offset: Any = None,
     start: Any = None,
     control: dict[str, Any] | None = None,
+    epsilon: float | None = None,
+    maxit: int | None = None,
 ) -> FormulaModel:
     """R's `glm`: a generalised linear model, by R's own sequence of iterations.
 
@@ -105,12 +107,13 @@ def glm(
     text, chosen, table = formula_text(formula), _family(family), Table(data, copy=True)
     first = None if start is None else as_vector(start, "start")
     subset, weights, offset = _row_arguments(table, subset, weights, offset)
-    return FormulaModel.of(Recipe("glm", text, chosen, table, subset, weights, offset, None, _control(control), first))
+    limits = _control(Control(), control, epsilon=epsilon, maxit=maxit)
+    return FormulaModel.of(Recipe(GLM, text, chosen, table, subset, weights, offset, None, limits, first))
 
 
 @checks_names
 def update(
-    model: FormulaModel,
+    model: Model,
     formula: str | None = None,
     data: Any = None,
     *,
@@ -119,7 +122,10 @@ def update(
     offset: Any = _KEEP,
     family: Any = None,
     control: dict[str, Any] | None = None,
-) -> FormulaModel:
+    epsilon: float | None = None,
+    maxit: int | None = None,
+    reselect: bool = True,
+) -> Model:
     """R's `update`: the model again, with some arguments changed. None removes `subset`, `weights` or `offset`.
 
     In `formula`, a dot stands for that side of the old one. A `stepAIC` model keeps its chosen terms.
@@ -129,23 +135,34 @@ def update(
     >>> cw.update(model, "log(.) ~ . + z").formula
     'log(y) ~ x + z'
     """
-    recipe = as_model(model).recipe
+    recipe = any_model(model).recipe
+    for name, value in {"family": family, "control": control, "epsilon": epsilon, "maxit": maxit}.items():
+        if value is not None and name not in recipe.kind.settings:
+            raise InputError(f"{name} is no argument of {recipe.kind.name}, which made this model.")
     table = recipe.table if data is None else Table(data, copy=True)
-    changes: dict[str, Any] = {"table": table, "selection": None}
+    selection = recipe.selection if flag(reselect, "reselect") else None
+    changes: dict[str, Any] = {"control": _control(recipe.control, control, epsilon=epsilon, maxit=maxit)}
     if formula is not None:
         changes |= {"formula": updated(recipe.terms, formula_text(formula), table.n), "start": None}
-    if (family is not None or control is not None) and recipe.function == "lm":
-        raise InputError("family and control are for a glm, and this model is an lm.")
+        if selection and _meaning(parse_terms(changes["formula"])) != _meaning(recipe.terms):
+            selection = selection._replace(by_hand="update then changed its formula")
+    if selection and (lost := sorted(name for name in selection.columns if name in recipe.table and name not in table)):
+        selection = selection._replace(by_hand=f"the data that update gave it lack the search's column {lost[0]}")
     if family is not None:
         changes["family"] = _family(family)
-    if control is not None:
-        changes["control"] = _control(control)
     for name, value in zip(ROW_ARGUMENTS, (subset, weights, offset), strict=True):
         if value is not _KEEP:
             changes[name] = row_argument(value, name, table)
         elif data is not None and name in recipe.arrays:
             check_arrays_follow(recipe, table, name)
-    return FormulaModel.of(replace(recipe, **changes))
+    return model.of(replace(recipe, table=table, selection=selection, **changes))
+
+
+def _meaning(terms: Terms) -> tuple[object, ...]:
+    """Equal for two ways of writing one model."""
+    names = terms.names
+    parts = {frozenset(names[i] for i in term) for term in terms.terms}
+    return names[0], terms.intercept, parts, {names[i] for i in terms.offsets}
 
 
 def check_arrays_follow(recipe: Recipe, table: Table, name: str) -> None:

@@ -34,7 +34,7 @@ class Fit(NamedTuple):
 
 def tolerance(recipe: Recipe) -> float:
     """A column is aliased if its residual is below this share of its norm."""
-    return 1e-7 if recipe.function == "lm" else min(1e-7, recipe.control.epsilon / 1000)
+    return recipe.kind.tolerance(recipe.control)
 
 
 def has_converged(deviance: Any, previous: Any, control: Control) -> Any:
@@ -65,7 +65,7 @@ def fit(xt: Floats, response: Response, recipe: Recipe, start: Floats | None = N
             return _reweighted(xt, response, recipe, start, eta)
         solution = solve(xt, response.less_offset(response.y), response.weights, tolerance(recipe))
         mu = response.plus_offset(solution.coefficients.dot(xt))
-        exact = recipe.function == "lm" and len(solution.kept) >= response.count
+        exact = recipe.kind.least_squares and len(solution.kept) >= response.count
         deviance = 0.0 if exact else response.deviance(mu)
         # R would solve a second time, only to find that nothing changes.
         return Fit(solution, mu, mu, deviance, response.weights, 2 - has_converged(deviance, 0, recipe.control))

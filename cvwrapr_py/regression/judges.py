@@ -7,7 +7,6 @@ from scipy.linalg import lapack
 
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.regression.batches import Basis, fit_batch
-from cvwrapr_py.regression.criteria import extract_aic
 from cvwrapr_py.regression.fitting import fit, pearson_dispersion
 from cvwrapr_py.regression.least_squares import drop_aliased, householder, upper
 from cvwrapr_py.regression.pool import Pool
@@ -50,7 +49,8 @@ class LinearJudge(_PoolJudge):
         self.factored = self._factor(self.columns)
         rank, rest = len(self.factored[0]), self.factored[2]
         deviance = float(rest[-1] @ rest[-1])
-        self.state = State(rank, deviance, extract_aic(self.pool.recipe, self.pool.response, rank, deviance, self.k)[1])
+        aic = self.pool.recipe.kind.criterion(self.pool.response, rank, deviance, self.k)[1]
+        self.state = State(rank, deviance, aic)
         return self.state
 
     def _factor(self, columns: Ints) -> tuple[Ints, Floats, Floats]:
@@ -134,7 +134,7 @@ class LinearJudge(_PoolJudge):
             if len(span) > 1:
                 gained[i], deviances[i] = self._within(rest[[*span, -1]], np.array(span))
         # For an lm with a term to drop, R compares with the current model, however the columns were coded.
-        is_current = same or (self.can_drop and self.pool.recipe.function == "lm")
+        is_current = same or (self.can_drop and self.pool.recipe.kind.least_squares)
         return self._moves(self.state.rank + gained, deviances, None if is_current else float(residual @ residual))
 
 
@@ -145,7 +145,7 @@ class GeneralisedJudge(_PoolJudge):
         columns, pool = self._enter(current), self.pool
         found = fit(pool.xt[columns], pool.response, pool.recipe)
         self.dispersion = pearson_dispersion(pool.response, found)
-        aic = extract_aic(pool.recipe, pool.response, found.rank, found.deviance, self.k, found.mu)[1]
+        aic = pool.recipe.kind.criterion(pool.response, found.rank, found.deviance, self.k, found.mu)[1]
         self.state = State(found.rank, found.deviance, aic)
         return self.state
 

@@ -7,12 +7,12 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from html import escape
 
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.printing import Printout, format_column, format_numbers
+from cvwrapr_py.base.result import Result
 from cvwrapr_py.families.links import EPS
 
 Column = tuple[str, Sequence[str]]
@@ -22,19 +22,6 @@ _LEGEND = "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
 _LEGEND = "---\n" + re.sub("'(.*?)'", "\u2018\\1\u2019", _LEGEND)
 # Up to and including each operator or comma after which R may break a line.
 _PIECE = re.compile(r"""(?:`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|.)*?(?: (?:[-+*~<>&|]|[<>=!]=) |, |$)""")
-
-
-class Text:
-    """A result whose printout is more than one table, so that notebooks show it as it is."""
-
-    def format(self) -> str:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return self.format()
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(self.format())}</pre>"
 
 
 def _width(text: str) -> int:
@@ -154,7 +141,7 @@ def anova_table(frame: pd.DataFrame, digits: int) -> str:
     return _with_p_values(rows, columns, frame.columns[-1], p, p, "", digits)
 
 
-class AnovaTable(pd.DataFrame):
+class AnovaTable(pd.DataFrame, Result):
     """A DataFrame that prints as R prints it, under its `heading`."""
 
     _metadata = ["heading"]  # noqa: RUF012
@@ -169,12 +156,16 @@ class AnovaTable(pd.DataFrame):
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self, copy=True)
 
-    def format(self, digits: int | None = None) -> str:
-        if "Step" not in self:
-            return f"{self.heading}\n{anova_table(self, digits or 5)}"
-        numbers = {name: column.tolist() for name, column in self.items() if name != "Step"}
-        columns = [(name, with_gaps(format_numbers(v, digits or 7), v, "")) for name, v in numbers.items()]
-        return f"{self.heading}\n{table(list(map(str, self.index)), [('Step', self['Step'].tolist()), *columns])}"
+    @property
+    def digits(self) -> int:  # type: ignore[override]
+        return 7 if "Step" in self else 5
 
-    __repr__ = format
-    _repr_html_ = Text._repr_html_
+    def _printout(self, digits: int) -> list[str]:
+        if "Step" not in self:
+            return [self.heading, anova_table(self, digits)]
+        numbers = {name: column.tolist() for name, column in self.items() if name != "Step"}
+        columns = [(name, with_gaps(format_numbers(v, digits), v, "")) for name, v in numbers.items()]
+        return [self.heading, table(list(map(str, self.index)), [("Step", self["Step"].tolist()), *columns])]
+
+    __repr__ = Result.__repr__
+    _repr_html_ = Result._repr_html_

@@ -57,6 +57,9 @@ class Response:
         binary = self.family.is_binomial and ((self.y == 0) | (self.y == 1)).all()
         return 1 - self.y if binary else None
 
+    def parameter_count(self, rank: int) -> int:
+        return rank + (self.family.family in SCALED)
+
     def less_offset(self, values: Floats) -> Floats:
         return values if self.offset is None else values - self.offset
 

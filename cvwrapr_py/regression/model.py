@@ -5,29 +5,27 @@ from __future__ import annotations
 import contextlib
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, choice
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.errors import InputError, holding_warnings
+from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
 from cvwrapr_py.families.distributions import Family
-from cvwrapr_py.regression.criteria import parameter_count
-from cvwrapr_py.regression.fitting import Fit, fit, pearson_dispersion
-from cvwrapr_py.regression.layout import AnovaTable, Text
+from cvwrapr_py.regression.fitted_model import FittedModel
+from cvwrapr_py.regression.fitting import fit, pearson_dispersion
 from cvwrapr_py.regression.prediction import predictions
-from cvwrapr_py.regression.printouts import model_text, path_table
-from cvwrapr_py.regression.problem import Problem
-from cvwrapr_py.regression.recipe import Recipe
-from cvwrapr_py.regression.search import Step
+
+if TYPE_CHECKING:
+    from cvwrapr_py.regression.summaries import GlmSummary, LmSummary
 
 _RESIDUALS = ("deviance", "pearson", "working", "response")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FormulaModel(Text):
+class FormulaModel(FittedModel):
     """What `lm`, `glm` and `stepAIC` return. Fields have R's names, and each Series is the caller's own copy.
 
     >>> import cvwrapr_py as cw
@@ -35,35 +33,6 @@ class FormulaModel(Text):
     >>> model.coefficients.round(3).to_dict(), model.terms, round(model.deviance, 3)
     ({'(Intercept)': 1.0, 'x': 1.9}, ('x',), 0.7)
     """
-
-    recipe: Recipe
-    problem: Problem
-    fit: Fit
-    path: tuple[Step, ...] | None = None
-
-    @classmethod
-    def of(cls, recipe: Recipe, classes: tuple[str, ...] | None = None) -> FormulaModel:
-        problem = Problem.of(recipe, classes)
-        if recipe.start is not None and len(recipe.start) != len(problem.xt):
-            raise InputError(f"start has {len(recipe.start)} values, but the model has {len(problem.xt)} coefficients.")
-        return cls(recipe, problem, fit(problem.xt, problem.response, recipe, recipe.start))
-
-    def _by_row(self, values: Floats) -> pd.Series:
-        return pd.Series(values, self.problem.frame.index(self.recipe.table), copy=True)
-
-    @property
-    def coefficients(self) -> pd.Series:
-        """NaN for an aliased column."""
-        return pd.Series(self.fit.solution.estimates, self.problem.design.index, copy=False)
-
-    @property
-    def terms(self) -> tuple[str, ...]:
-        terms = self.problem.terms
-        return tuple(label for term, label in zip(terms.terms, terms.labels, strict=True) if term != (0,))
-
-    @property
-    def formula(self) -> str:
-        return self.recipe.formula
 
     @property
     def family(self) -> Family:
@@ -90,13 +59,9 @@ class FormulaModel(Text):
     def linear_predictors(self) -> pd.Series:
         return self._by_row(self.fit.eta)
 
-    @property
-    def residuals(self) -> pd.Series:
-        return self.residuals_of(None)
-
     def residuals_of(self, type: str | None) -> pd.Series:
         """See `residuals`."""
-        default = "response" if self.recipe.function == "lm" else "deviance"
+        default = "response" if self.recipe.kind.least_squares else "deviance"
         kind = default if type is None else choice(type, "type", _RESIDUALS)
         response, found = self.problem.response, self.fit
         values = response.y - found.mu
@@ -108,6 +73,10 @@ class FormulaModel(Text):
             values = np.sign(values) * np.sqrt(np.maximum(response.prior * response.unit_deviances(found.mu), 0))
         return self._by_row(values)
 
+    def summary(self) -> LmSummary | GlmSummary:
+        """Standard errors and tests, printed as in R."""
+        return cast("LmSummary | GlmSummary", self.recipe.kind.summary(self))
+
     def hatvalues(self) -> pd.Series:
         """R's `hatvalues`: each row's leverage, under the working weights. It is 0 for a row of zero weight."""
         squares = np.square(self.fit.solution.whiten(self.problem.xt)).sum(axis=0)
@@ -118,17 +87,8 @@ class FormulaModel(Text):
         return self.fit.deviance
 
     @property
-    def rank(self) -> int:
-        return self.fit.rank
-
-    @property
     def nobs(self) -> int:
         return self.problem.response.count
-
-    @property
-    def n_dropped(self) -> int:
-        """The rows that were dropped for missing values."""
-        return self.problem.frame.dropped
 
     @property
     def df_residual(self) -> int:
@@ -137,14 +97,6 @@ class FormulaModel(Text):
     @property
     def df_null(self) -> int:
         return self.nobs - self.problem.terms.intercept
-
-    @property
-    def iter(self) -> int:
-        return self.fit.iterations if len(self.problem.xt) else 0
-
-    @property
-    def converged(self) -> bool:
-        return self.fit.converged
 
     @functools.cached_property
     def null_deviance(self) -> float:
@@ -167,29 +119,9 @@ class FormulaModel(Text):
     def log_likelihood(self) -> float:
         return self.problem.response.log_likelihood(self.fit.mu, self.deviance)
 
-    @property
-    def aic(self) -> float:
-        return 2 * (parameter_count(self.problem.response, self.rank) - self.log_likelihood)
-
-    @property
-    def anova(self) -> AnovaTable:
-        """The moves by which `stepAIC` reached this model."""
-        if self.path is None or self.recipe.selection is None:
-            raise AttributeError(
-                "Only a model from stepAIC has the field anova. For a table of terms, call anova(model)."
-            )
-        return path_table(self, self.recipe.selection.start, *zip(*self.path, strict=True))
-
-    def format(self, digits: int = 4) -> str:
-        """The text of R's `print(model, digits = digits)`."""
-        return model_text(self, digits)
-
-    def to_frame(self) -> pd.DataFrame:
-        """The coefficients. See `summary` for their tests."""
-        return self.coefficients.to_frame("Estimate")
-
-    def coef(self) -> pd.Series:
-        return self.coefficients
+    def covariance(self) -> Floats:
+        inverse = self.fit.solution.inverse()
+        return self.dispersion * (inverse @ inverse.T)
 
     @checks_names
     def predict(
@@ -211,3 +143,10 @@ class FormulaModel(Text):
         rows' weights. `offset` is needed if the model's own was an array.
         """
         return predictions(self.recipe, self.problem, self.fit, newdata, type, se_fit, interval, level, offset, weights)
+
+
+def as_model(model: object, name: str = "model") -> FormulaModel:
+    """For what only an `lm` or a `glm` has. `any_model` also takes a `coxph`."""
+    if not isinstance(model, FormulaModel):
+        raise InputTypeError(f"{name} must be a model from lm, glm or stepAIC, not a {type(model).__name__}.")
+    return model

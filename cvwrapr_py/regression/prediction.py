@@ -95,7 +95,7 @@ def predictions(
     weights: Any,
 ) -> Any:
     kind, se_fit = choice(kind, "type", ("link", "response")), flag(se_fit, "se_fit")
-    if choice(interval, "interval", ("none", "confidence", "prediction")) != "none" and recipe.function != "lm":
+    if choice(interval, "interval", ("none", "confidence", "prediction")) != "none" and not recipe.kind.least_squares:
         raise InputError("interval is for an lm. For a glm, use se_fit=True on the link scale.")
     if offset is not None and (newdata is None or recipe.offset is None):
         raise InputError("offset is for newdata, and for a model that was fitted with the argument offset.")

@@ -23,22 +23,16 @@ from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe
 from cvwrapr_py.regression.search import Moves, State
 
 if TYPE_CHECKING:
+    from cvwrapr_py.regression.fitted_model import FittedModel
     from cvwrapr_py.regression.model import FormulaModel
 
 
 def call_text(recipe: Recipe) -> str:
     """Python does not know what the caller named its data and arrays, so they go by their arguments' names."""
-    arguments = [f"formula = {spelled_out(recipe.formula)}"]
-    if recipe.function == "glm":
-        family = recipe.family
-        name, first = family.family, ""
-        if family.parameter:
-            name, first = name.partition("(")[0].lower().replace(" ", "."), f"{figure(family.parameter)}, "
-        arguments.append(f'family = {name}({first}"{family.link.name}")')
-    arguments.append("data = data")
+    arguments = [f"formula = {spelled_out(recipe.formula)}", *recipe.kind.call_arguments(recipe), "data = data"]
     given = ((name, value) for name in ROW_ARGUMENTS if (value := getattr(recipe, name)) is not None)
     arguments += [f"{name} = {value if isinstance(value, str) else name}" for name, value in given]
-    return wrapped(f"{recipe.function}({', '.join(arguments)})")
+    return wrapped(f"{recipe.kind.name}({', '.join(arguments)})")
 
 
 def formula_lines(recipe: Recipe) -> str:
@@ -49,14 +43,19 @@ def dropped_line(count: int) -> str:
     return f"  ({count} observation{'s' * (count > 1)} deleted due to missingness)\n" if count else ""
 
 
-def model_text(model: FormulaModel, digits: int) -> str:
-    values, is_lm = model.fit.solution.estimates.tolist(), model.recipe.function == "lm"
-    body = "No coefficients" + "\n" * (not is_lm)
-    if len(values):
-        cells = with_gaps(format_numbers(values, digits), values, "NA")
-        body = "Coefficients:\n" + named_vector(model.problem.design.names, cells, gap=2)
-    if is_lm:
-        return f"\nCall:\n{call_text(model.recipe)}\n\n{body}\n"
+def _coefficient_lines(model: FormulaModel, digits: int) -> str:
+    values = model.fit.solution.estimates.tolist()
+    cells = with_gaps(format_numbers(values, digits), values, "NA")
+    return "Coefficients:\n" + named_vector(model.problem.design.names, cells, gap=2)
+
+
+def lm_text(model: FormulaModel, digits: int) -> str:
+    body = _coefficient_lines(model, digits) if len(model.problem.xt) else "No coefficients"
+    return f"\nCall:\n{call_text(model.recipe)}\n\n{body}\n"
+
+
+def glm_text(model: FormulaModel, digits: int) -> str:
+    body = _coefficient_lines(model, digits) if len(model.problem.xt) else "No coefficients\n"
     null, residual, aic = (rounded_figure(v, digits) for v in (model.null_deviance, model.deviance, model.aic))
     return (
         f"\nCall:  {call_text(model.recipe)}\n\n{body}\n\n"
@@ -66,7 +65,7 @@ def model_text(model: FormulaModel, digits: int) -> str:
     )
 
 
-def path_table(model: FormulaModel, start: str, labels: Sequence[str], states: Sequence[State]) -> AnovaTable:
+def path_table(model: FittedModel, start: str, labels: Sequence[str], states: Sequence[State]) -> AnovaTable:
     ranks, deviances, aics = np.array(states).T
     heading = (
         f"Stepwise Model Path \nAnalysis of Deviance Table\n\nInitial Model:\n{wrapped(spelled_out(start))}\n\n"
@@ -85,7 +84,7 @@ def path_table(model: FormulaModel, start: str, labels: Sequence[str], states: S
 
 class PrintedTrace:
     def __init__(self, recipe: Recipe) -> None:
-        self._is_lm = recipe.function == "lm"
+        self._is_lm = recipe.kind.least_squares
 
     def model(self, formula: str, aic: float, first: bool) -> None:
         title = "Start" if first else "\nStep"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, parse_terms
 from cvwrapr_py.formula.values import Labels, Numbers
+from cvwrapr_py.regression.kind import Kind
 
 ROW_ARGUMENTS = ("subset", "weights", "offset")
 
@@ -30,7 +31,8 @@ class Selection(NamedTuple):
     """A call of `stepAIC`. Its formulas are written out, with no dot. `upper` is None if nothing may enter.
 
     `earlier` is the selection that made the starting model, if one did. Then the start differs from fold to fold,
-    and so does a dot in the scope: `given` has `lower` and `upper` with their dots.
+    and so does a dot in the scope: `given` has `lower` and `upper` with their dots. `by_hand` says what the user
+    did with a search's result that no fold can do again, if anything.
     """
 
     start: str
@@ -41,6 +43,17 @@ class Selection(NamedTuple):
     steps: int
     earlier: Selection | None = None
     given: tuple[str | None, str | None] = (None, None)
+    by_hand: str | None = None
+
+    def chain(self) -> list[Selection]:
+        """This selection and those before it, from the last to the first."""
+        return [self, *(self.earlier.chain() if self.earlier else ())]
+
+    @property
+    def columns(self) -> set[str]:
+        """The names that it and the earlier selections read."""
+        formulas = (text for selection in self.chain() for text in (selection.start, selection.upper) if text)
+        return {name for text in formulas for name in parse_terms(text).columns}
 
 
 class Control(NamedTuple):
@@ -58,7 +71,7 @@ class Recipe(Frozen):
     fitted, so after `stepAIC` the chosen one, and `selection` tells how it was chosen.
     """
 
-    function: Literal["lm", "glm"]
+    kind: Kind
     formula: str
     family: Family
     table: Table = field(repr=False)
@@ -68,6 +81,17 @@ class Recipe(Frozen):
     selection: Selection | None = None
     control: Control = Control()  # noqa: RUF009
     start: Floats | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(name := vars(self)["kind"], str):
+            from cvwrapr_py.regression.kinds import GLM, LM
+
+            vars(self)["kind"] = {"lm": LM, "glm": GLM}[name]
+
+    @property
+    def function(self) -> str:
+        return self.kind.name
 
     @property
     def data(self) -> Any:
@@ -91,13 +115,24 @@ class Recipe(Frozen):
     @property
     def columns(self) -> list[str]:
         """Those of the table's columns that repeating the recipe would read."""
-        names, selection = set(self.terms.columns), self.selection
+        names = set(self.terms.columns)
         for text in (value for name in ROW_ARGUMENTS if isinstance(value := getattr(self, name), str)):
             names.update(names_in(parse_expression(text)))
-        while selection:
-            names.update(*(parse_terms(text).columns for text in (selection.start, selection.upper) if text))
-            selection = selection.earlier
+        if self.selection:
+            names.update(self.selection.columns)
         return [name for name in self.table.names if name in names]
+
+    def check_repeatable(self) -> None:
+        """Resampling calls this first. Terms that saw all the rows would give too low an error."""
+        if self.selection is None:
+            return
+        causes = [selection.by_hand for selection in self.selection.chain() if selection.by_hand]
+        if causes:
+            raise InputError(
+                f"The model's terms came from a stepwise search, but {causes[0]}, so the search cannot be repeated in "
+                "each sample. Make the change before the search. Or pass update(model, reselect=False), which takes "
+                "the terms as given, and so reports too low an error if they were chosen on these rows."
+            )
 
     def numbers(self, name: str) -> Floats | None:
         """`weights` or `offset` for each row of the table, with NaN where missing."""

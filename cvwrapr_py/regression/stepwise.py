@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from cvwrapr_py.base.threads import single_threaded_blas
 from cvwrapr_py.errors import InputTypeError, warning_once
 from cvwrapr_py.formula.rewriting import updated
 from cvwrapr_py.formula.terms import parse_terms
-from cvwrapr_py.regression.calls import as_model
-from cvwrapr_py.regression.judges import GeneralisedJudge, LinearJudge
-from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.fitted_model import FittedModel, Model, any_model
 from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.printouts import PrintedTrace
 from cvwrapr_py.regression.problem import Problem
@@ -23,20 +21,20 @@ from cvwrapr_py.regression.recipe import Recipe, Selection
 from cvwrapr_py.regression.search import Trace, scope_of, search
 
 
-def _select(recipe: Recipe, problem: Problem, selection: Selection, trace: Trace | None = None) -> FormulaModel:
+def _select(recipe: Recipe, problem: Problem, selection: Selection, trace: Trace | None = None) -> FittedModel:
     scope = scope_of(problem.terms, selection.lower, selection.upper)
     with single_threaded_blas(), np.errstate(all="ignore"):
         pool = Pool(recipe, problem, scope, adding=selection.direction != "backward")
-        judge = LinearJudge(pool, selection.k) if problem.response.is_linear else GeneralisedJudge(pool, selection.k)
-        formula, path = search(scope, judge, selection, trace)
+        formula, path = search(scope, recipe.kind.judge(pool, selection.k), selection, trace)
         chosen = replace(recipe, formula=formula or selection.start, selection=selection, start=None)
-        return replace(FormulaModel.of(chosen, problem.classes), path=tuple(path))
+        return replace(FittedModel.of(chosen, problem.classes), path=tuple(path))
 
 
-def repeat(recipe: Recipe, classes: tuple[str, ...] | None = None) -> FormulaModel:
+def repeat(recipe: Recipe, classes: tuple[str, ...] | None = None) -> Any:
     """The model that a recipe makes, with any selection made anew."""
     if (selection := recipe.selection) is None:
-        return FormulaModel.of(recipe, classes)
+        return FittedModel.of(recipe, classes)
+    recipe.check_repeatable()
     first = replace(recipe, formula=selection.start, selection=selection.earlier)
     if selection.earlier is None:
         return _select(first, Problem.of(first, classes), selection)
@@ -50,7 +48,7 @@ def repeat(recipe: Recipe, classes: tuple[str, ...] | None = None) -> FormulaMod
 
 
 def _bound(bound: Any, name: str) -> str | None:
-    if isinstance(bound, FormulaModel):
+    if isinstance(bound, FittedModel):
         return bound.problem.terms.text()
     if not isinstance(bound, str | None):
         raise InputTypeError(f"{name} must be a formula or a model, not a {type(bound).__name__}.")
@@ -59,14 +57,14 @@ def _bound(bound: Any, name: str) -> str | None:
 
 @checks_names
 def stepAIC(
-    model: FormulaModel,
+    model: Model,
     scope: Any = None,
     *,
     direction: str | None = None,
     trace: bool = False,
     k: float = 2,
     steps: int = 1000,
-) -> FormulaModel:
+) -> Model:
     """MASS's `stepAIC`: add and drop one term at a time while the AIC falls.
 
     Parameters
@@ -92,7 +90,7 @@ def stepAIC(
     >>> cw.stepAIC(cw.lm("y ~ x + z", data)).terms
     ('x',)
     """
-    terms = as_model(model).problem.terms
+    terms = any_model(model).problem.terms
     if isinstance(scope, Mapping):
         check_names(scope, ("lower", "upper"), "scope")
         given = _bound(scope.get("lower"), "scope['lower']"), _bound(scope.get("upper"), "scope['upper']")
@@ -102,8 +100,10 @@ def stepAIC(
     default = "backward" if scope is None else "both"
     way = default if direction is None else choice(direction, "direction", ("both", "backward", "forward"))
     selection = Selection(model.recipe.written, lower, upper, way, number(k, "k", 0), whole_number(steps, "steps"))
+    selection = selection._replace(earlier=model.recipe.selection, given=given)
+    bounds = scope.values() if isinstance(scope, Mapping) else [scope]
+    if any(isinstance(bound, FittedModel) and bound.recipe.selection for bound in bounds):
+        selection = selection._replace(by_hand="its scope is the result of another search")
+    printed = PrintedTrace(model.recipe) if number(trace, "trace") else None
     with warning_once():
-        printed = PrintedTrace(model.recipe) if number(trace, "trace") else None
-        return _select(
-            model.recipe, model.problem, selection._replace(earlier=model.recipe.selection, given=given), printed
-        )
+        return cast(Model, _select(model.recipe, model.problem, selection, printed))

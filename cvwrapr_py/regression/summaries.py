@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.printing import format_column, format_numbers
+from cvwrapr_py.base.result import Result
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.values import quantiles
-from cvwrapr_py.regression.calls import as_model
-from cvwrapr_py.regression.layout import Text, coefficient_table, figure, named_vector, p_values, rounded_figure
+from cvwrapr_py.regression.layout import coefficient_table, figure, named_vector, p_values, rounded_figure
 from cvwrapr_py.regression.least_squares import column_norms
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.printouts import call_text, dropped_line
@@ -31,7 +30,7 @@ class FStatistic(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(Text):
+class Summary(Result):
     model: FormulaModel
 
     @functools.cached_property
@@ -72,6 +71,12 @@ class Summary(Text):
     def coef(self) -> pd.DataFrame:
         return self.coefficients
 
+    def _text(self, digits: int) -> str:
+        raise NotImplementedError
+
+    def _printout(self, digits: int) -> list[str]:
+        return [self._text(digits)]
+
     def _coefficient_lines(self, digits: int) -> str:
         rank, _, count = self.df
         if not count:
@@ -84,6 +89,14 @@ class Summary(Text):
 
 
 class LmSummary(Summary):
+    """The summary of an `lm`: `coefficients`, `sigma`, `r_squared`, `adj_r_squared` and `fstatistic`."""
+
+    @classmethod
+    def of(cls, model: FormulaModel) -> LmSummary:
+        if model.dispersion < 1e-30 * (model.fit.mu @ model.fit.mu) / len(model.fit.mu):
+            warn(FitWarning("The fit is essentially perfect, so its summary may be unreliable."))
+        return cls(model)
+
     @property
     def sigma(self) -> float:
         return float(np.sqrt(self.dispersion))
@@ -128,7 +141,7 @@ class LmSummary(Summary):
             body = f"ALL {model.rank} residuals are 0: no residual degrees of freedom!"
         return f"{'Weighted ' * bool(np.count_nonzero(weights != weights[0]))}Residuals:\n{body}"
 
-    def format(self, digits: int = 4) -> str:
+    def _text(self, digits: int) -> str:
         from scipy.special import fdtrc
 
         model = self.model
@@ -151,6 +164,8 @@ class LmSummary(Summary):
 
 
 class GlmSummary(Summary):
+    """The summary of a `glm`: `coefficients`, `dispersion`, the deviances, their degrees of freedom and `aic`."""
+
     deviance = property(lambda self: self.model.deviance)
     null_deviance = property(lambda self: self.model.null_deviance)
     df_residual = property(lambda self: self.model.df_residual)
@@ -158,7 +173,7 @@ class GlmSummary(Summary):
     aic = property(lambda self: self.model.aic)
     iter = property(lambda self: self.model.iter)
 
-    def format(self, digits: int = 4) -> str:
+    def _text(self, digits: int) -> str:
         model = self.model
         deviances = format_numbers([model.null_deviance, model.deviance], max(5, digits + 1))
         width, df_width = max(map(len, deviances)), len(str(model.df_null))
@@ -172,22 +187,3 @@ class GlmSummary(Summary):
             + f"{dropped_line(model.n_dropped)}AIC: {figure(model.aic, max(4, digits + 1)).replace('NaN', 'NA')}\n\n"
             f"Number of Fisher Scoring iterations: {model.iter}\n"
         )
-
-
-@checks_names
-def summary(model: FormulaModel) -> Summary:
-    """Standard errors and tests, printed as in R.
-
-    The result has `coefficients` and `dispersion`. For an `lm` it also has `sigma`, `r_squared`, `adj_r_squared`
-    and `fstatistic`, and for a `glm` the deviances, their degrees of freedom and `aic`.
-
-    >>> import cvwrapr_py as cw
-    >>> result = cw.summary(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]}))
-    >>> result.coefficients.loc["x"].round(4).tolist(), round(result.r_squared, 4)
-    ([1.9, 0.2646, 7.1813, 0.0188], 0.9627)
-    """
-    if as_model(model).recipe.function == "glm":
-        return GlmSummary(model)
-    if model.dispersion < 1e-30 * (model.fit.mu @ model.fit.mu) / len(model.fit.mu):
-        warn(FitWarning("The fit is essentially perfect, so its summary may be unreliable."))
-    return LmSummary(model)

@@ -245,7 +245,7 @@ REFUSED = {
     "negative_binomial needs its parameter": lambda d: cw.glm("count ~ x", cw.negative_binomial, d),
     "binomial has no argument 'lnk'. Did you mean 'link'": lambda d: cw.binomial(lnk="probit"),
     "linkinv must be a function": lambda d: cw.Link("mine", np.log, "exp", np.exp),
-    "must be a model from lm, glm or stepAIC": cw.summary,
+    "must be a model from lm, glm, coxph or stepAIC": cw.vcov,
 }
 
 

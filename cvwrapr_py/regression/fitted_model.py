@@ -1,0 +1,125 @@
+"""What the models of `lm`, `glm` and `coxph` have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self, TypeVar, cast
+
+import pandas as pd
+
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.result import Result
+from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.regression.fitting import Fit
+from cvwrapr_py.regression.layout import AnovaTable
+from cvwrapr_py.regression.printouts import path_table
+from cvwrapr_py.regression.problem import Problem
+from cvwrapr_py.regression.recipe import Recipe
+from cvwrapr_py.regression.search import Step
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedModel(Result, ABC):
+    """A recipe, its numbers and their fit. `path` has the moves of the search that reached it, if one did."""
+
+    recipe: Recipe
+    problem: Problem
+    fit: Fit
+    path: tuple[Step, ...] | None = None
+
+    @classmethod
+    def of(cls, recipe: Recipe, classes: tuple[str, ...] | None = None) -> Self:
+        problem = Problem.of(recipe, classes)
+        if recipe.start is not None and len(recipe.start) != len(problem.xt):
+            raise InputError(f"start has {len(recipe.start)} values, but the model has {len(problem.xt)} coefficients.")
+        return cast(Self, recipe.kind.model(recipe, problem))
+
+    def _by_row(self, values: Floats) -> pd.Series:
+        return pd.Series(values, self.problem.frame.index(self.recipe.table), copy=True)
+
+    @property
+    def coefficients(self) -> pd.Series:
+        """NaN for an aliased column."""
+        return pd.Series(self.fit.solution.estimates, self.problem.design.index, copy=False)
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        terms = self.problem.terms
+        return tuple(label for term, label in zip(terms.terms, terms.labels, strict=True) if term != (0,))
+
+    @property
+    def formula(self) -> str:
+        return self.recipe.formula
+
+    @property
+    @abstractmethod
+    def nobs(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def log_likelihood(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def fitted_values(self) -> pd.Series: ...
+
+    @abstractmethod
+    def residuals_of(self, type: str | None) -> pd.Series: ...
+
+    @abstractmethod
+    def covariance(self) -> Floats:
+        """That of the coefficients that are not aliased."""
+
+    @property
+    def residuals(self) -> pd.Series:
+        return self.residuals_of(None)
+
+    @property
+    def rank(self) -> int:
+        return self.fit.rank
+
+    @property
+    def n_dropped(self) -> int:
+        """The rows that were dropped for missing values."""
+        return self.problem.frame.dropped
+
+    @property
+    def iter(self) -> int:
+        return self.fit.iterations if len(self.problem.xt) else 0
+
+    @property
+    def converged(self) -> bool:
+        return self.fit.converged
+
+    @property
+    def aic(self) -> float:
+        return 2 * (self.problem.response.parameter_count(self.rank) - self.log_likelihood)
+
+    @property
+    def anova(self) -> AnovaTable:
+        """The moves by which `stepAIC` reached this model."""
+        if self.path is None or self.recipe.selection is None:
+            raise AttributeError(
+                "Only a model from stepAIC has the field anova. For a table of terms, call anova(model)."
+            )
+        return path_table(self, self.recipe.selection.start, *zip(*self.path, strict=True))
+
+    def _printout(self, digits: int) -> list[str]:
+        return [self.recipe.kind.text(self, digits)]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The coefficients. See `summary` for their tests."""
+        return self.coefficients.to_frame("Estimate")
+
+    def coef(self) -> pd.Series:
+        return self.coefficients
+
+
+Model = TypeVar("Model", bound=FittedModel)
+
+
+def any_model(model: object, name: str = "model") -> FittedModel:
+    if not isinstance(model, FittedModel):
+        raise InputTypeError(f"{name} must be a model from lm, glm, coxph or stepAIC, not a {type(model).__name__}.")
+    return model

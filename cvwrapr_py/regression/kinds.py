@@ -1,0 +1,90 @@
+"""`lm` and `glm` as kinds of formula model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.regression import anova_tables, fitting, printouts, summaries
+from cvwrapr_py.regression.judges import GeneralisedJudge, LinearJudge
+from cvwrapr_py.regression.kind import Kind
+from cvwrapr_py.regression.layout import AnovaTable, figure
+from cvwrapr_py.regression.likelihood import Response
+from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.pool import Pool
+from cvwrapr_py.regression.recipe import Control, Recipe
+from cvwrapr_py.regression.search import Judge
+
+
+def _edf(response: Response, rank: int) -> int:
+    """As in R, rows of zero weight count, which shifts every model alike."""
+    return rank + len(response.y) - response.count
+
+
+class _WithFamily(Kind):
+    model_class = FormulaModel
+
+    def fit(self, xt: Floats, response: Response, recipe: Recipe, start: Floats | None = None) -> fitting.Fit:
+        return fitting.fit(xt, response, recipe, start)
+
+    def judge(self, pool: Pool, k: float) -> Judge:
+        return LinearJudge(pool, k) if pool.response.is_linear else GeneralisedJudge(pool, k)
+
+
+class Lm(_WithFamily):
+    name = "lm"
+    least_squares = True
+
+    def tolerance(self, control: Control) -> float:
+        return 1e-7
+
+    def criterion(
+        self, response: Response, rank: int, deviance: float, k: float, mu: Floats | None = None
+    ) -> tuple[int, float]:
+        n, edf = len(response.y), _edf(response, rank)
+        exact = deviance <= 0 or rank >= response.count
+        return edf, -math.inf if exact else n * math.log(deviance / n) + k * edf
+
+    def text(self, model: FormulaModel, digits: int) -> str:
+        return printouts.lm_text(model, digits)
+
+    def summary(self, model: FormulaModel) -> summaries.LmSummary:
+        return summaries.LmSummary.of(model)
+
+    def anova(self, models: Sequence[FormulaModel], test: str | bool | None) -> AnovaTable:
+        return anova_tables.of_variance(models, test)
+
+
+class Glm(_WithFamily):
+    name = "glm"
+    settings = ("family", "control", "epsilon", "maxit")
+
+    def tolerance(self, control: Control) -> float:
+        return min(1e-7, control.epsilon / 1000)
+
+    def criterion(
+        self, response: Response, rank: int, deviance: float, k: float, mu: Floats | None = None
+    ) -> tuple[int, float]:
+        edf = _edf(response, rank)
+        likelihood = response.log_likelihood(response.y if mu is None else mu, deviance)
+        return edf, 2 * (response.parameter_count(rank) - likelihood) + (k - 2) * edf
+
+    def call_arguments(self, recipe: Recipe) -> list[str]:
+        family = recipe.family
+        name, first = family.family, ""
+        if family.parameter:
+            name, first = name.partition("(")[0].lower().replace(" ", "."), f"{figure(family.parameter)}, "
+        return [f'family = {name}({first}"{family.link.name}")']
+
+    def text(self, model: FormulaModel, digits: int) -> str:
+        return printouts.glm_text(model, digits)
+
+    def summary(self, model: FormulaModel) -> summaries.GlmSummary:
+        return summaries.GlmSummary(model)
+
+    def anova(self, models: Sequence[FormulaModel], test: str | bool | None) -> AnovaTable:
+        return anova_tables.of_deviance(models, test)
+
+
+LM, GLM = Lm(), Glm()
