@@ -7,6 +7,7 @@ turned off: it would cost more than a short sweep does.
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -23,6 +24,8 @@ class Marked(NamedTuple):
 
 
 MARKED: dict[Callable[..., Any], Marked] = {}
+_PLAIN_STEPS = 50_000
+_steps_taken: Counter[Callable[..., Any]] = Counter()
 
 
 def _entry_point(function: F, reordered: bool) -> F:
@@ -58,6 +61,12 @@ routine = kernel
 def uncompiled(entry_point: F) -> F:
     """A kernel as plain Python, for work that is over sooner than numba would load."""
     return cast(F, MARKED[entry_point].function)
+
+
+def when_worth_compiling(entry_point: F, steps: int) -> F:
+    """The kernel as plain Python, until its calls add up to about the time that numba takes to load."""
+    _steps_taken[entry_point] += steps
+    return uncompiled(entry_point) if _steps_taken[entry_point] <= _PLAIN_STEPS else entry_point
 
 
 def inlined(function: F) -> F:

@@ -28,10 +28,13 @@ def stop_flag() -> Any:
 
 
 def core_count() -> int:
-    """One inside a worker. joblib gives its processes their share through NUMBA_NUM_THREADS."""
+    """The cores that this process may use, within its container's quota. One inside a worker."""
     if _stop.get() is not None:
         return 1
-    present = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from joblib import cpu_count
+
+    present: int = cpu_count()
+    # joblib gives its processes their share through this variable.
     return min(present, int(os.environ.get("NUMBA_NUM_THREADS", present)))
 
 
@@ -127,7 +130,26 @@ def _pools(api: str, modules: int) -> Any:
     return ThreadpoolController().select(user_api=api)
 
 
-single_threaded_blas = process_wide(lambda: _pools("blas", len(sys.modules)).limit(limits=1))
+def _set_threads(pool: Any, count: int) -> None:
+    """threadpoolctl lets only one thread change OpenBLAS, and the last thread out need not be the first one in."""
+    from threadpoolctl import OpenBLASController
+
+    OpenBLASController.clear_controlling_thread(force=True)
+    pool.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    with ExitStack() as stack:
+        for pool in _pools("blas", len(sys.modules)).lib_controllers:
+            if (before := pool.num_threads) != 1:
+                stack.callback(_set_threads, pool, before)
+                _set_threads(pool, 1)
+        yield
+
+
+single_threaded_blas = process_wide(_one_blas_thread)
 
 
 @contextmanager

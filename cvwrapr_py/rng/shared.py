@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from typing import Any
+
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import InputTypeError
-from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.rng.stream import RNG, SampleKind
 
 _GLOBAL = RNG()
+
+
+def _after_fork() -> None:
+    """With no seed, each child must draw its own numbers. With one, it goes on from its parent's state."""
+    if not _GLOBAL.seeded:
+        vars(_GLOBAL).update(vars(RNG(None, _GLOBAL.sample_kind)))  # with a new lock too
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def stream(rng: RNG | None = None) -> RNG:
@@ -20,9 +34,18 @@ def stream(rng: RNG | None = None) -> RNG:
 
 
 @checks_names
-def set_seed(seed: int | None, sample_kind: str = "Rejection") -> None:
-    """Start the global stream as R's `set.seed` does. "Rounding" is the sampler of R before 3.6.
+def set_seed(seed: int | None, sample_kind: SampleKind = "Rejection") -> None:
+    """Start the global stream as R's `set.seed` does.
 
+    Parameters
+    ----------
+    seed : int or None
+        The seed. With None, the system picks one.
+    sample_kind : {"Rejection", "Rounding"}, default "Rejection"
+        How `sample` draws. "Rounding" is the sampler of R before 3.6.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.set_seed(1)
     >>> cw.runif(2)
@@ -32,9 +55,32 @@ def set_seed(seed: int | None, sample_kind: str = "Rejection") -> None:
 
 
 @checks_names
-def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = None, *, rng: RNG | None = None) -> Any:
-    """R's `sample`. A number n draws from 1..n, and `range(n)` gives the same draw, 0-based.
+def sample(
+    x: Any, size: int | None = None, replace: bool = False, prob: ArrayLike | None = None, *, rng: RNG | None = None
+) -> Any:
+    """Draw elements at random, as R's `sample` does.
 
+    Parameters
+    ----------
+    x : int, range, sequence, array or data frame
+        What to draw from. A number n stands for 1 to n, and `range(n)` gives the same draw, 0-based.
+        A matrix or a frame gives its rows.
+    size : int, optional
+        The number of draws. The default is the length of x, which shuffles it.
+    replace : bool, default False
+        Whether an element can be drawn again.
+    prob : array-like, optional
+        A weight for each element. The weights need not sum to 1.
+    rng : RNG, optional
+        The stream to draw from. The default is the global one, which `set_seed` starts.
+
+    Returns
+    -------
+    array or data frame
+        The elements, in the order drawn.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.sample(range(10), 3, rng=cw.RNG(1))
     array([8, 3, 6])
@@ -43,9 +89,25 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
 
 
 @checks_names
-def runif(n: int, min: Any = 0, max: Any = 1, *, rng: RNG | None = None) -> Floats:
-    """R's `runif`.
+def runif(n: int, min: ArrayLike = 0, max: ArrayLike = 1, *, rng: RNG | None = None) -> Floats:
+    """Draw uniform numbers, as R's `runif` does.
 
+    Parameters
+    ----------
+    n : int
+        The number of draws.
+    min, max : float or array-like, default 0 and 1
+        The ends of the interval. A vector is recycled along the draws.
+    rng : RNG, optional
+        The stream to draw from. The default is the global one, which `set_seed` starts.
+
+    Returns
+    -------
+    numpy.ndarray
+        The n draws.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.runif(2, max=10, rng=cw.RNG(1))
     array([2.65508663, 3.721239  ])
@@ -54,9 +116,25 @@ def runif(n: int, min: Any = 0, max: Any = 1, *, rng: RNG | None = None) -> Floa
 
 
 @checks_names
-def rnorm(n: int, mean: Any = 0, sd: Any = 1, *, rng: RNG | None = None) -> Floats:
-    """R's `rnorm`. R fills a matrix by column, so reshape with `order="F"`.
+def rnorm(n: int, mean: ArrayLike = 0, sd: ArrayLike = 1, *, rng: RNG | None = None) -> Floats:
+    """Draw normal numbers, as R's `rnorm` does. R fills a matrix by column, so reshape with `order="F"`.
 
+    Parameters
+    ----------
+    n : int
+        The number of draws.
+    mean, sd : float or array-like, default 0 and 1
+        The mean and the standard deviation. A vector is recycled along the draws.
+    rng : RNG, optional
+        The stream to draw from. The default is the global one, which `set_seed` starts.
+
+    Returns
+    -------
+    numpy.ndarray
+        The n draws.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.rnorm(2, rng=cw.RNG(1))
     array([-0.62645381,  0.18364332])
@@ -65,9 +143,25 @@ def rnorm(n: int, mean: Any = 0, sd: Any = 1, *, rng: RNG | None = None) -> Floa
 
 
 @checks_names
-def rexp(n: int, rate: Any = 1, *, rng: RNG | None = None) -> Floats:
-    """R's `rexp`.
+def rexp(n: int, rate: ArrayLike = 1, *, rng: RNG | None = None) -> Floats:
+    """Draw exponential numbers, as R's `rexp` does.
 
+    Parameters
+    ----------
+    n : int
+        The number of draws.
+    rate : float or array-like, default 1
+        One over the mean. A vector is recycled along the draws.
+    rng : RNG, optional
+        The stream to draw from. The default is the global one, which `set_seed` starts.
+
+    Returns
+    -------
+    numpy.ndarray
+        The n draws.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.rexp(2, rng=cw.RNG(1))
     array([0.75518183, 1.18164278])
@@ -76,9 +170,27 @@ def rexp(n: int, rate: Any = 1, *, rng: RNG | None = None) -> Floats:
 
 
 @checks_names
-def rbinom(n: int, size: Any, prob: Any, *, rng: RNG | None = None) -> Ints:
-    """R's `rbinom`.
+def rbinom(n: int, size: ArrayLike, prob: ArrayLike, *, rng: RNG | None = None) -> Ints:
+    """Draw binomial counts, as R's `rbinom` does.
 
+    Parameters
+    ----------
+    n : int
+        The number of draws.
+    size : int or array-like
+        The number of trials, below 2**31 - 1. A vector is recycled along the draws.
+    prob : float or array-like
+        The probability of success in a trial, recycled likewise.
+    rng : RNG, optional
+        The stream to draw from. The default is the global one, which `set_seed` starts.
+
+    Returns
+    -------
+    numpy.ndarray
+        The n draws, as integers.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.rbinom(5, 1, 0.5, rng=cw.RNG(1))
     array([0, 0, 1, 1, 0])
@@ -87,9 +199,25 @@ def rbinom(n: int, size: Any, prob: Any, *, rng: RNG | None = None) -> Ints:
 
 
 @checks_names
-def rpois(n: int, lambda_: Any, *, rng: RNG | None = None) -> Ints:
-    """R's `rpois`.
+def rpois(n: int, lambda_: ArrayLike, *, rng: RNG | None = None) -> Ints:
+    """Draw Poisson counts, as R's `rpois` does.
 
+    Parameters
+    ----------
+    n : int
+        The number of draws.
+    lambda_ : float or array-like
+        The mean, up to 1e15. A vector is recycled along the draws.
+    rng : RNG, optional
+        The stream to draw from. The default is the global one, which `set_seed` starts.
+
+    Returns
+    -------
+    numpy.ndarray
+        The n draws, as integers.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.rpois(5, 3, rng=cw.RNG(1))
     array([2, 2, 3, 5, 2])

@@ -7,18 +7,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cvwrapr_py.base.arguments import checks_names, choice, flag, number, whole_number
 from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.jit import when_worth_compiling
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.data.numeric import as_vector, refuse
 from cvwrapr_py.data.tables import check_same_order, row_count, take_rows
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.rng import poisson, sampling, variates
+
+SampleKind = Literal["Rejection", "Rounding"]
 
 # The first entry of .Random.seed, for Mersenne-Twister and normals by inversion.
 _KIND_CODES = {"Rejection": 10403, "Rounding": 403}
@@ -61,20 +64,30 @@ def _parameter(value: Any, name: str) -> Floats:
 class RNG:
     """A private stream: `RNG(s)` draws what R draws after `set.seed(s)`.
 
-    `sample_kind="Rounding"` is the sampler of R before 3.6. With no seed, the system picks one.
+    Pass it as `rng=` to any function that draws. Its methods take the arguments of the functions
+    of the same names, such as `sample` and `rnorm`, which draw from the global stream.
 
+    Parameters
+    ----------
+    seed : int, optional
+        The seed. With none, the system picks one.
+    sample_kind : {"Rejection", "Rounding"}, default "Rejection"
+        How `sample` draws. "Rounding" is the sampler of R before 3.6.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.RNG(1).sample(10)
     array([ 9,  4,  7,  1,  2,  5,  3, 10,  6,  8])
     """
 
     @checks_names
-    def __init__(self, seed: int | None = None, sample_kind: str = "Rejection") -> None:
+    def __init__(self, seed: int | None = None, sample_kind: SampleKind = "Rejection") -> None:
         self._bits, self._made_in = np.random.MT19937(0), _task.get()
         self.set_seed(seed, sample_kind)
 
     @checks_names
-    def set_seed(self, seed: int | None, sample_kind: str = "Rejection") -> None:
+    def set_seed(self, seed: int | None, sample_kind: SampleKind = "Rejection") -> None:
         """Start again, as `set.seed` does."""
         kind = choice(sample_kind, "sample_kind", _KIND_CODES)
         start = secrets.randbits(31) if seed is None else int(number(seed, "seed", -_INT_MAX, _INT_MAX))
@@ -82,16 +95,17 @@ class RNG:
         powers = np.cumprod(np.full(675, 69069), dtype=np.uint32)
         steps = powers * np.uint32(start % 2**32) + np.cumsum(powers, dtype=np.uint32) - powers + np.uint32(1)
         self._load(steps[51:], 624, kind)
+        self.seeded = seed is not None
 
     def _claim(self) -> Any:
         if _task.get() not in (None, self._made_in):
             raise SharedStream
         return self._bits.lock
 
-    def _load(self, key: NDArray[np.uint32], position: int, sample_kind: str) -> None:
+    def _load(self, key: NDArray[np.uint32], position: int, sample_kind: Any) -> None:
         with self._claim():
             self._bits.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": position}}
-            self.sample_kind = sample_kind
+            self.sample_kind: SampleKind = sample_kind
 
     @property
     def state(self) -> NDArray[np.int32]:
@@ -108,6 +122,7 @@ class RNG:
             raise InputError("state must be the 626 integers of .Random.seed under R's default generators.")
         refuse((seed % 1 != 0) | (np.abs(seed) > 2**31), "state", "values that are not 32-bit integers")
         self._load(seed[2:].astype(np.int64).astype(np.uint32), int(seed[1]), kinds[0])
+        self.seeded = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RNG, (0,), (None, {"state": self.state})
@@ -115,14 +130,15 @@ class RNG:
     def __repr__(self) -> str:
         return f"RNG(sample_kind={self.sample_kind!r})"
 
-    def _fill(self, kernel: Callable[..., None], out: NDArray[Any], *parameters: Any) -> NDArray[Any]:
-        interface = self._bits.ctypes
-        with self._claim():
-            kernel(interface.next_uint32, interface.state_address, out, *parameters)
+    def _fill(self, kernel: Callable[..., None], out: NDArray[Any], *parameters: Any, steps: int = 0) -> NDArray[Any]:
+        """`steps` is the kernel's work beyond one step for each draw."""
+        interface, fill = self._bits.ctypes, when_worth_compiling(kernel, len(out) + steps)
+        with self._claim(), np.errstate(all="ignore"):
+            fill(interface.next_uint32, interface.state_address, out, *parameters)
         return out
 
     @checks_names
-    def runif(self, n: int, min: Any = 0, max: Any = 1) -> Floats:
+    def runif(self, n: int, min: ArrayLike = 0, max: ArrayLike = 1) -> Floats:
         """Uniform draws. As in R, vectors of parameters are recycled."""
         low, high = _parameter(min, "min"), _parameter(max, "max")
         out = np.empty(_count(n, "n"))
@@ -131,21 +147,21 @@ class RNG:
         return self._fill(variates.fill_uniform, out, low, high)
 
     @checks_names
-    def rnorm(self, n: int, mean: Any = 0, sd: Any = 1) -> Floats:
+    def rnorm(self, n: int, mean: ArrayLike = 0, sd: ArrayLike = 1) -> Floats:
         """Normal draws."""
         sds = _parameter(sd, "sd")
         refuse(sds < 0, "sd", "negative values")
         return self._fill(variates.fill_normal, np.empty(_count(n, "n")), _parameter(mean, "mean"), sds)
 
     @checks_names
-    def rexp(self, n: int, rate: Any = 1) -> Floats:
+    def rexp(self, n: int, rate: ArrayLike = 1) -> Floats:
         """Exponential draws."""
         rates = _parameter(rate, "rate")
         refuse(rates <= 0, "rate", "values that are not positive")
         return self._fill(variates.fill_exponential, np.empty(_count(n, "n")), 1 / rates)
 
     @checks_names
-    def rbinom(self, n: int, size: Any, prob: Any) -> Ints:
+    def rbinom(self, n: int, size: ArrayLike, prob: ArrayLike) -> Ints:
         """Binomial draws, for sizes below 2**31 - 1."""
         sizes, probs = _parameter(size, "size"), _parameter(prob, "prob")
         bad = (sizes < 0) | (sizes >= _INT_MAX) | (sizes != np.floor(sizes))
@@ -154,7 +170,7 @@ class RNG:
         return self._fill(variates.fill_binomial, np.empty(_count(n, "n"), np.int64), sizes, probs)
 
     @checks_names
-    def rpois(self, n: int, lambda_: Any) -> Ints:
+    def rpois(self, n: int, lambda_: ArrayLike) -> Ints:
         """Poisson draws, for means up to 1e15."""
         means = _parameter(lambda_, "lambda_")
         refuse((means < 0) | (means > 1e15), "lambda_", "values outside [0, 1e15]")
@@ -163,7 +179,7 @@ class RNG:
         )
 
     @checks_names
-    def sample(self, x: Any, size: int | None = None, replace: bool = False, prob: Any = None) -> Any:
+    def sample(self, x: Any, size: int | None = None, replace: bool = False, prob: ArrayLike | None = None) -> Any:
         """Elements of x, or of 1..x for a number. `sample(range(n))` is the same draw, 0-based."""
         if prob is not None:
             check_same_order(x=x, prob=prob)
@@ -187,7 +203,7 @@ class RNG:
             return self._fill(sampling.fill_unseen, out, n, np.full(2 << size.bit_length(), -1), rounding)
         self._fill(sampling.fill_indices, out, n, 0 if replace else 1, rounding)
         if not replace:
-            sampling.take_from_pool(out, np.arange(n))
+            when_worth_compiling(sampling.take_from_pool, size)(out, np.arange(n))
         return out
 
     def _weighted(self, n: int, size: int, replace: bool, prob: Any) -> Ints:
@@ -203,8 +219,8 @@ class RNG:
             share = n * p
             queue = np.concatenate([order[share < 1], order[share >= 1][::-1]])
             rounding = self.sample_kind == "Rounding"
-            return self._fill(sampling.fill_by_alias, out, share, queue, order, rounding)
-        sampling.sort_downwards(p, order)
+            return self._fill(sampling.fill_by_alias, out, share, queue, order, rounding, steps=n)
+        when_worth_compiling(sampling.sort_downwards, n * n.bit_length())(p, order)
         if replace:
             return self._fill(sampling.fill_weighted, out, np.cumsum(p), order)
-        return self._fill(sampling.fill_weighted_distinct, out, p, order)
+        return self._fill(sampling.fill_weighted_distinct, out, p, order, steps=n * size)

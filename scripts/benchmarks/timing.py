@@ -4,7 +4,7 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +19,23 @@ best <- function(f) {
   min(times)
 }
 """
+
+
+class Timing(NamedTuple):
+    """One row's result, in seconds. `gap` is from `difference`, and `goal` is the ratio to reach, if any."""
+
+    ours: float
+    peers: dict[str, float]
+    gap: str = ""
+    goal: float = 0.0
+    note: str = ""
+
+    @property
+    def ratio(self) -> float:
+        return min(self.peers.values()) / self.ours
+
+
+Rows = dict[str, Callable[[], Timing]]
 
 
 def timed(function: Callable[[], Any]) -> tuple[Any, float]:
