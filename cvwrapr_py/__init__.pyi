@@ -1,4 +1,5 @@
 # The public names. `__init__.py` reads this list, and imports each name on first use.
+from . import caret as caret
 from . import estimators as estimators
 from . import rbridge as rbridge
 from .base.generics import coef as coef

@@ -1,0 +1,27 @@
+# The public names. `__init__.py` reads this list, and imports each name on first use.
+from .confusion import ConfusionMatrix as ConfusionMatrix
+from .confusion import ResampledConfusion as ResampledConfusion
+from .confusion import confusionMatrix as confusionMatrix
+from .draws import RowSets as RowSets
+from .draws import TimeSlices as TimeSlices
+from .draws import createDataPartition as createDataPartition
+from .draws import createFolds as createFolds
+from .draws import createMultiFolds as createMultiFolds
+from .draws import createResample as createResample
+from .draws import createTimeSlices as createTimeSlices
+from .draws import groupKFold as groupKFold
+from .preprocessing import PreProcess as PreProcess
+from .preprocessing import nearZeroVar as nearZeroVar
+from .preprocessing import preProcess as preProcess
+from .selection import best as best
+from .selection import oneSE as oneSE
+from .selection import tolerance as tolerance
+from .summaries import MAE as MAE
+from .summaries import R2 as R2
+from .summaries import RMSE as RMSE
+from .summaries import defaultSummary as defaultSummary
+from .summaries import mnLogLoss as mnLogLoss
+from .summaries import multiClassSummary as multiClassSummary
+from .summaries import postResample as postResample
+from .summaries import prSummary as prSummary
+from .summaries import twoClassSummary as twoClassSummary

@@ -1,0 +1,43 @@
+"""Predictors as caret's functions take them: any table, or a matrix whose columns get R's names."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvwrapr_py.data.numeric import as_floats
+from cvwrapr_py.data.tables import as_table, column_names, is_pandas, row_count
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.table import Table
+from cvwrapr_py.tasks.features import Features
+
+
+def read_table(x: Any, name: str) -> Table:
+    x = as_table(x, name)
+    if not row_count(x, name):
+        raise InputError(f"{name} has no rows.")
+    if is_pandas(x) and x.ndim == 1:
+        x = x.to_frame("V1" if x.name is None else x.name)
+    elif column_names(x) is None:
+        matrix = as_floats(x, name)
+        if matrix.ndim > 2:
+            raise InputError(f"{name} must be a table or a matrix, but has shape {matrix.shape}.")
+        matrix = matrix.reshape(len(matrix), -1)
+        x = pd.DataFrame(matrix, columns=[f"V{j + 1}" for j in range(matrix.shape[1])])
+    return Table(x, argument=name)
+
+
+def read_columns(table: Table, names: tuple[str, ...]) -> Features:
+    table.require(names)
+    return Features.read(table, names, table.argument)
+
+
+def stacked(features: Features, names: list[str]) -> np.ndarray:
+    """These columns as a matrix, with a label as its position among the levels, and NaN where a value is missing."""
+    out = np.empty((features.n, len(names)), order="F")
+    for j, name in enumerate(names):
+        value = features.values[name]
+        out[:, j] = np.where(value.missing(), np.nan, value.array)
+    return out
