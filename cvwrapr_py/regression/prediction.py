@@ -82,6 +82,15 @@ def _for_new_rows(recipe: Recipe, name: str, given: Any, table: Table) -> Any:
     return getattr(recipe, name)
 
 
+def new_rows(
+    recipe: Recipe, problem: Problem, newdata: Any, offset: Any = None
+) -> tuple[Table, Floats, Floats | None, Ints | None]:
+    """The user's new rows as a table, and what `Problem.columns` makes of it."""
+    table = Table(_recycled(newdata), argument="newdata")
+    _conform(table, recipe.table, problem)
+    return table, *problem.columns(table, _for_new_rows(recipe, "offset", offset, table))
+
+
 def predictions(
     recipe: Recipe,
     problem: Problem,
@@ -103,9 +112,7 @@ def predictions(
     if newdata is None:
         table, xt, rows, n, eta = recipe.table, problem.xt, None, problem.frame.n, fit.eta.copy()
     else:
-        table = Table(_recycled(newdata), argument="newdata")
-        _conform(table, recipe.table, problem)
-        xt, total, rows = problem.columns(table, _for_new_rows(recipe, "offset", offset, table))
+        table, xt, total, rows = new_rows(recipe, problem, newdata, offset)
         n, eta = table.n, linear_predictor(problem, fit, xt, total)
     with np.errstate(all="ignore"):
         values = in_place(link.linkinv(eta) if kind == "response" else eta, rows, n)
