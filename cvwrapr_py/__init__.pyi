@@ -59,8 +59,10 @@ from .penalised.fit import GlmnetFit as GlmnetFit
 from .penalised.glmnet import glmnet as glmnet
 from .penalised.glum_path import glum_path as glum_path
 from .penalised.survfit import survfit as survfit
+from .rds.files import read_rdata as read_rdata
 from .rds.files import read_rds as read_rds
 from .rds.files import write_rds as write_rds
+from .rds.plain import RRecord as RRecord
 from .regression.calls import glm as glm
 from .regression.calls import lm as lm
 from .regression.calls import update as update

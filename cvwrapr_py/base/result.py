@@ -8,12 +8,13 @@ from typing import ClassVar
 
 from cvwrapr_py.base.arrays import Frozen
 from cvwrapr_py.base.printing import Printout
+from cvwrapr_py.base.storage import LeftOutError
 
 
 class Result(Frozen):
     """A result is a `@dataclass(frozen=True, eq=False, repr=False)` whose declared fields are all that it holds.
 
-    `write_rds` stores those fields by name, so a renamed field must still be read under its old name. They hold
+    `write_rds` stores those fields by name, and storage.py says how to trim or rename one. They hold
     numbers, text, arrays, frames, containers of those, and other dataclasses or NamedTuples of this package.
     A subclass writes `_printout` and `to_frame`.
     """
@@ -39,10 +40,16 @@ class Result(Frozen):
         return "\n".join(part if isinstance(part, str) else part.text() for part in self._parts(digits))
 
     def __repr__(self) -> str:
-        return self.format()
+        try:
+            return self.format()
+        except LeftOutError as error:
+            return f"<A {type(self).__name__} that cannot be printed in full. {error}>"
 
     def _repr_html_(self) -> str:
-        parts = self._parts(None)
+        try:
+            parts = self._parts(None)
+        except LeftOutError:
+            return f"<pre>{escape(repr(self))}</pre>"
         if all(isinstance(part, str) for part in parts):
             return f"<pre>{escape(self.format())}</pre>"
         return "".join(f"<pre>{escape(part)}</pre>" if isinstance(part, str) else part.html() for part in parts if part)

@@ -22,7 +22,8 @@ from cvwrapr_py.rds.convert import to_record
 from cvwrapr_py.rds.families import family_call
 from cvwrapr_py.rds.notes import without_notes
 from cvwrapr_py.rds.records import RObject, name_lists, numbers, text
-from cvwrapr_py.rds.tables import sparse_record, within
+from cvwrapr_py.rds.sparse import sparse_record
+from cvwrapr_py.rds.tables import within
 from cvwrapr_py.survival.surv import as_surv
 from cvwrapr_py.tasks.dataset import Dataset
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cvwrapr_py.data.attributes import NA_LEVEL, Contrasts, contrasts_of, with_contrasts
 from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.errors import InputError, InputTypeError, warn
-from cvwrapr_py.rds.records import NA_INTEGER, RObject, floats, numbers, text
+from cvwrapr_py.rds.records import NA_INTEGER, ConversionWarning, RObject, axis_names, floats, name_lists, numbers, text
 
 ATOMIC = ("logical", "integer", "double", "complex", "character")
 VECTOR_CLASSES = ("factor", "Date", "POSIXct", "difftime", "integer64")
@@ -18,8 +20,29 @@ _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800
 _INFERRED = {"boolean": "boolean", "integer": "Int64"} | dict.fromkeys(("floating", "mixed-integer-float"), "float64")
 
 
-class ConversionWarning(UserWarning):
-    """Part of an object has no place on the other side."""
+def _contrasts_record(contrasts: Contrasts | None, levels: list[str]) -> RObject | None:
+    if contrasts is None or contrasts.function is not None:
+        return contrasts and text(str(contrasts.function))
+    if list(contrasts.levels) != levels:  # R too drops a matrix with the levels that it was for
+        return None
+    return numbers(np.array(contrasts.rows)).having({"dimnames": name_lists(levels, contrasts.names)})
+
+
+def read_contrasts(record: RObject, levels: Sequence[str]) -> Contrasts:
+    """From the name of a function, or from a matrix, which may be sparse."""
+    if record.kind == "character":
+        return Contrasts(record.value[0])
+    if record.kind == "S4":
+        from cvwrapr_py.rds.sparse import sparse_matrix
+
+        return Contrasts.of_matrix(sparse_matrix(record).toarray(), levels, axis_names(record, 1))
+    return Contrasts.of_matrix(floats(record).reshape(len(levels), -1), levels, axis_names(record, 1))
+
+
+def level_names(record: RObject) -> list[str]:
+    """R's NA level, which `addNA` makes, is a level like any other."""
+    levels = record.value if record.kind == "character" else map(label_text, floats(record).tolist())
+    return [NA_LEVEL if level is None else level for level in levels]
 
 
 def _factor(values: Any) -> RObject:
@@ -28,9 +51,12 @@ def _factor(values: Any) -> RObject:
         raise InputError("Two of its categories have the same text, so R cannot tell them apart.")
     codes = values.cat.codes.to_numpy().astype(np.int32)
     classes = ["ordered", "factor"] if values.cat.ordered else ["factor"]
-    return RObject(
-        "integer", np.where(codes < 0, NA_INTEGER, codes + 1), {"levels": text(levels), "class": text(classes)}
-    )
+    attributes = {
+        "levels": text(None if level == NA_LEVEL else level for level in levels),
+        "class": text(classes),
+        "contrasts": _contrasts_record(contrasts_of(values), levels),
+    }
+    return RObject("integer", np.where(codes < 0, NA_INTEGER, codes + 1)).having(attributes)
 
 
 def _times(values: Any) -> RObject:
@@ -84,11 +110,28 @@ def _ticks(seconds: Any, dtype: str) -> Any:
 
 
 def _categorical(record: RObject) -> Any:
-    levels, codes = record.attribute("levels"), np.maximum(record.value, 0) - 1
-    if None in levels:  # as addNA makes
-        at = levels.index(None)
-        levels, codes = levels[:at] + levels[at + 1 :], np.where(codes == at, -1, codes - (codes > at))
-    return pd.Categorical.from_codes(codes, levels, ordered="ordered" in record.classes)
+    levels = level_names(record.attributes["levels"])
+    merged, distinct = pd.factorize(pd.Index(levels))  # old versions of R let levels repeat
+    codes = np.append(-1, merged)[np.maximum(np.nan_to_num(floats(record).ravel("F")), 0).astype(np.int64)]
+    values = pd.Categorical.from_codes(codes, distinct, ordered="ordered" in record.classes)
+    if "contrasts" in record.attributes:
+        return with_contrasts(values, read_contrasts(record.attributes["contrasts"], levels))
+    return values
+
+
+def _in_zone(moments: Any, record: RObject) -> Any:
+    """The same moments in UTC, if the zone is one that only the computer that saved them knew."""
+    with contextlib.suppress(LookupError, ValueError, OSError):
+        return moments.tz_convert((record.attribute("tzone") or [""])[0] or "UTC")
+    return moments
+
+
+def clock_times(record: RObject) -> Any:
+    """A POSIXlt, which `strptime` returns, as the times that a clock showed."""
+    part = {name: floats(record.fields[name]) for name in ("year", "mon", "mday", "hour", "min", "sec")}
+    months = np.nan_to_num(12 * (part["year"] - 70) + part["mon"]).astype(np.int64).astype("M8[M]")
+    seconds = 86400 * (part["mday"] - 1) + 3600 * part["hour"] + 60 * part["min"] + part["sec"]
+    return months + _ticks(seconds, "m8[us]")
 
 
 def column_values(record: RObject) -> Any:
@@ -99,8 +142,7 @@ def column_values(record: RObject) -> Any:
     if "Date" in classes:
         return _ticks(np.floor(floats(record).ravel("F")) * 86400, "M8[us]").astype("M8[s]")
     if "POSIXct" in classes:
-        zone = (record.attribute("tzone") or [""])[0] or "UTC"
-        return pd.DatetimeIndex(_ticks(floats(record).ravel("F"), "M8[us]"), tz="UTC").tz_convert(zone).array
+        return _in_zone(pd.DatetimeIndex(_ticks(floats(record).ravel("F"), "M8[us]"), tz="UTC"), record).array
     if "difftime" in classes:
         return _ticks(floats(record).ravel("F") * _SECONDS[record.attribute("units")[0]], "m8[us]")
     if "integer64" in classes:
@@ -133,7 +175,8 @@ def retyped(values: Any, facts: dict[str, Any]) -> Any:
     """A Series in the type that it had. R may have changed it since, so no value is allowed to change."""
     if (categories := facts.get("categories")) is not None:
         if values.dtype == "category" and list(map(label_text, categories)) == list(values.cat.categories):
-            return values.cat.rename_categories(pd.Index(list(categories), tupleize_cols=False))
+            typed = pd.Index(list(categories), name=values.cat.categories.name, tupleize_cols=False)
+            return values.cat.rename_categories(typed)
     elif (dtype := facts.get("dtype")) is not None:
         with contextlib.suppress(ValueError, TypeError, AttributeError, ImportError), np.errstate(all="ignore"):
             if dtype == "date":

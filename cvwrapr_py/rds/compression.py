@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import gzip
 import lzma
 import struct
 import zlib
@@ -22,30 +23,14 @@ def pieces(file: Any) -> Iterator[bytes]:
     return iter(lambda: file.read(_PIECE), b"")
 
 
-def _inflated(file: BinaryIO) -> Iterator[bytes]:
-    """`gzip.open` is slower, since it reads 8 KiB at a time."""
-    stream = zlib.decompressobj(31)
-    for data in pieces(file):
-        while data := data.lstrip(b"\0") if stream.eof else data:
-            stream = zlib.decompressobj(31) if stream.eof else stream
-            yield stream.decompress(data, 2 * _PIECE)
-            data = stream.unused_data if stream.eof else stream.unconsumed_tail
-    if not stream.eof:
-        raise EOFError
-
-
-UNPACKERS: dict[bytes, Callable[[BinaryIO], Iterator[bytes]]] = {
-    b"\x1f\x8b": _inflated,
-    b"BZh": lambda file: pieces(bz2.BZ2File(file)),
-    b"\xfd7zXZ\0": lambda file: pieces(lzma.LZMAFile(file)),  # noqa: SIM115 (the caller closes the file)
-}
+UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
 
 
 def unpacked(file: BinaryIO, magic: bytes) -> Iterator[bytes]:
     """The reader asks only for what it can hold, so a small file that claims a huge size is never unpacked."""
     size = 0
     try:
-        for count, piece in enumerate(filter(None, UNPACKERS[magic](file)), 1):
+        for count, piece in enumerate(pieces(UNPACKERS[magic](file)), 1):
             size += len(piece)
             if count % 16 == 0:
                 check_fits(size / 4, "What it unpacks to")

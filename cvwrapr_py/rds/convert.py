@@ -14,15 +14,22 @@ from cvwrapr_py.data.tables import is_sparse, list_as_array
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.rds import tables
-from cvwrapr_py.rds.columns import ATOMIC, VECTOR_CLASSES, column_record
+from cvwrapr_py.rds.classes import described, is_own
+from cvwrapr_py.rds.columns import ATOMIC, VECTOR_CLASSES, clock_times, column_record
 from cvwrapr_py.rds.families import family_record, read_family
-from cvwrapr_py.rds.notes import check_format, noted, notes
-from cvwrapr_py.rds.records import RObject, numbers, text
+from cvwrapr_py.rds.notes import NewerFormat, check_format, noted, notes
+from cvwrapr_py.rds.plain import RRecord
+from cvwrapr_py.rds.records import RObject, Unsupported, numbers, text
+from cvwrapr_py.rds.stored import is_stored, restored, result_record
 from cvwrapr_py.survival.surv import Surv
 
 _SCALARS = (bool, int, float, complex, str, np.generic, datetime.date, datetime.timedelta)
-_PLAIN = {"list", "AsIs", "matrix", "array", "numeric", "integer", "character", "logical", "table"}
-_READ = "glmnet, cv.glmnet, cvwrapr's results, data frames, matrices, vectors, lists, families and Surv"
+_PLAIN = {"list", "AsIs", "matrix", "array", "numeric", "integer", "character", "logical", "table", "xtabs"}
+# Matrix() picks the symmetric, triangular or diagonal class for any square matrix that fits it.
+_SPARSE = {f"{content}{form}{layout}Matrix" for content in "dln" for form in "gst" for layout in "CRT"}
+_SPARSE |= {"ddiMatrix", "ldiMatrix"}
+# What reading raises where an object lacks the parts of its class.
+_MISFITS = (LookupError, ValueError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 def _list_record(value: Any) -> RObject:
@@ -46,26 +53,22 @@ def _list_record(value: Any) -> RObject:
     return record if all(isinstance(key, str) and key for key in keys) else noted(record, keys=keys)
 
 
-def _result_record(value: Any) -> RObject:
-    # These import the solver, which a frame does not need.
-    from cvwrapr_py.rds import curves
-
-    if isinstance(value, curves.GlmnetFit):
-        return curves.fit_record(value)
-    if isinstance(value, curves.CVResult):
-        return curves.cv_record(value)
-    if isinstance(value, curves.PredMat):
-        return curves.predmat_record(value)
-    advice = " Store its table instead: result.to_frame()." if hasattr(value, "to_frame") else ""
-    if hasattr(value, "recipe"):
-        advice = " Store model.coefficients or model.to_frame(), or store the data and fit the same formula in R."
-    raise InputTypeError(f"R has no class for a {type(value).__name__}.{advice}")
-
-
 def to_record(value: Any) -> RObject | None:
     value = tables.as_pandas(value)
     if value is None or isinstance(value, RObject):
         return value
+    if isinstance(value, RRecord):
+        return value.record
+    if isinstance(value, Surv):
+        return tables.surv_record(value)
+    if isinstance(value, Family):
+        return family_record(value)
+    if is_sparse(value):
+        from cvwrapr_py.rds.sparse import sparse_record
+
+        return sparse_record(value)
+    if is_own(type(value)):
+        return result_record(value)
     if isinstance(value, str):
         return text(str(value))
     if isinstance(value, bool | int | float | np.bool_ | np.integer | np.floating):
@@ -80,31 +83,13 @@ def to_record(value: Any) -> RObject | None:
         return tables.series_record(pd.Series(value))
     if isinstance(value, np.ndarray):
         return tables.frame_record(pd.DataFrame(value)) if value.dtype.names else tables.array_record(value)
-    if is_sparse(value):
-        record = tables.sparse_record(value)
-        return record if value.format == "csc" else noted(record, layout=value.format)
-    if isinstance(value, Surv):
-        return tables.surv_record(value)
-    if isinstance(value, Family):
-        return family_record(value)
     if type(value) in (list, tuple, range) or isinstance(value, Mapping):
         return _list_record(value)
-    return _result_record(value)
-
-
-def _model(record: RObject) -> Any:
-    """A curve is of use without its fit, so a fit of an unknown class stays a record."""
-    try:
-        return from_record(record)
-    except InputError:
-        return record
+    raise InputTypeError(f"It is {described(value)}, which is neither data nor a result of this package.")
 
 
 def _read_list(record: RObject) -> Any:
-    names, items = record.attribute("names"), []
-    for key, item in zip(names or range(len(record.value)), record.value, strict=True):
-        with tables.within(f"item {key!r}"):
-            items.append(item if item is not None and not _is_data(item) else from_record(item))
+    names, items = record.attribute("names"), [read_part(item) for item in record.value]
     if names is None:
         return items
     if (keys := notes(record).get("keys")) is not None and list(map(label_text, keys)) == names:
@@ -115,27 +100,29 @@ def _read_list(record: RObject) -> Any:
     return out
 
 
-def _is_data(record: RObject) -> bool:
-    return record.kind in (*ATOMIC, "list", "raw", "S4")
-
-
 def _read(record: RObject) -> Any:
     check_format(record)
     classes = set(record.classes)
+    if is_stored(record):
+        return restored(record)
     if classes & {"glmnet", "cv.glmnet", "cvobj"} or "cvraw" in record.attributes or "scale" in notes(record):
-        from cvwrapr_py.rds import curves
+        from cvwrapr_py.rds import curves  # it imports the solver, which a frame does not need
 
         if record.kind != "list":
             return curves.read_predmat(record)
-        return curves.read_fit(record) if "glmnet" in classes else curves.read_cv(record, _model)
+        return curves.read_fit(record) if "glmnet" in classes else curves.read_cv(record, read_part)
     if "data.frame" in classes:
-        return tables.data_frame(record, from_record)
+        return tables.data_frame(record, read_part)
     if "Surv" in classes:
         return tables.surv(record)
     if "family" in classes:
         return read_family(record)
-    if record.kind == "S4" and classes & tables.SPARSE_CLASSES:
-        return tables.sparse_matrix(record).asformat(notes(record).get("layout"))
+    if "POSIXlt" in classes:
+        return clock_times(record)
+    if record.kind == "S4" and classes & _SPARSE:
+        from cvwrapr_py.rds.sparse import read_sparse
+
+        return read_sparse(record)
     if record.kind == "S4" and "dgeMatrix" in classes:
         slots = record.attributes
         names = slots["Dimnames"] if any(slots["Dimnames"].value) else None
@@ -144,15 +131,26 @@ def _read(record: RObject) -> Any:
         return tables.vector_or_array(record)
     if record.kind in ("list", "raw") and classes <= _PLAIN:
         return _read_list(record) if record.kind == "list" else record.value.tobytes()
-    what = f"of the class {' / '.join(map(repr, record.classes))}" if classes else f"an R {record.kind}"
-    raise InputError(f"It is {what}, which is unknown here. What can be read: {_READ}.")
+    return RRecord(record, read_part)
 
 
 def from_record(record: RObject | None) -> Any:
-    """Functions and calls inside a list stay records."""
+    """An object of an unknown class is a plain record. One that lacks what its class needs is an error."""
     try:
         return None if record is None else _read(record)
+    except Unsupported as error:
+        return RRecord(record, read_part, str(error))
     except InputError:
         raise
-    except (LookupError, ValueError, TypeError, AttributeError) as error:
+    except _MISFITS as error:
         raise InputError(f"It is {record}, but its parts do not fit that: {error!r}.") from error
+
+
+def read_part(record: RObject | None) -> Any:
+    """One part never blocks the rest: if it cannot be used, it is a plain record that says why."""
+    try:
+        return from_record(record)
+    except NewerFormat:
+        raise
+    except InputError as error:
+        return RRecord(record, read_part, str(error))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, read_only
+from cvwrapr_py.base.storage import LeftOut
 from cvwrapr_py.cv.glmnet_result import CVGlmnet, RelaxedChoice
 from cvwrapr_py.cv.predmat import GroupedDeviances, PredMat
 from cvwrapr_py.cv.provenance import Provenance
@@ -20,14 +21,20 @@ from cvwrapr_py.measures.cvwrapr import MEASURES
 from cvwrapr_py.penalised.fit import GlmnetFit
 from cvwrapr_py.rds.columns import ConversionWarning, column_values
 from cvwrapr_py.rds.families import family_record
-from cvwrapr_py.rds.fits import fit_call, fit_record, read_fit, step_names
+from cvwrapr_py.rds.fits import fit_call, fit_record, if_present, is_for_r, read_fit, require, step_names
 from cvwrapr_py.rds.language import deparse
 from cvwrapr_py.rds.notes import noted, notes
 from cvwrapr_py.rds.records import RObject, axis_names, floats, name_lists, named_list, numbers, scalar, text
+from cvwrapr_py.rds.stored import fields_record, part_record, read_fields, rebuilt
 from cvwrapr_py.rds.tables import surv, surv_record, typed_labels
 
 # Each measure and R's key for it, by its printed name.
 _BY_NAME = {measure.name: (key, measure) for table in MEASURES.values() for key, measure in table.items()}
+# The fields that R's own hold, or that have had notes of their own since format 1.
+_COVERED = frozenset(
+    {"lambda_", "cvm", "cvsd", "index_min", "index_1se", "name", "classes", "overallfit", "fit_preval", "foldid"}
+    | {"cvfitlist", "provenance", "call", "relaxed", "stated_nzero"}
+)
 _CHOICES = ("min", "1se")
 
 
@@ -83,22 +90,32 @@ def _relaxed_record(relaxed: RelaxedChoice, nzero: RObject) -> RObject:
     return named_list(fields | {"index": _index_record({"Lambda": rows, "Gamma": gammas})})
 
 
-def _model_record(fit: Any) -> RObject:
+def _model_record(fit: Any, cv: CVResult, field: str) -> RObject | None:
     try:
-        if isinstance(fit, GlmnetFit | CVResult):
-            return fit_record(fit) if isinstance(fit, GlmnetFit) else cv_record(fit)
-        raise InputTypeError(f"R has no class for the fit in this result, a {type(fit).__name__}.")
+        return part_record(fit, cv, field)
     except InputTypeError as error:
         raise InputTypeError(f"{error} To store the CV curve alone, pass result.without_fits().") from None
 
 
+def r_record(result: Any) -> RObject | None:
+    """The object that R's glmnet or cvwrapr would have made, or None if they have no class for this result."""
+    if type(result) is PredMat:
+        return predmat_record(result)
+    if is_for_r(result):
+        return fit_record(result)
+    if type(result) is CVResult or (type(result) is CVGlmnet and is_for_r(result.overallfit)):
+        return None if any(isinstance(value, LeftOut) for value in vars(result).values()) else cv_record(result)
+    return None
+
+
 def cv_record(cv: CVResult) -> RObject:
-    fit = None if cv.overallfit is None else _model_record(cv.overallfit)
+    fit = _model_record(cv.overallfit, cv, "overallfit")
     family, glmnet = getattr(cv.overallfit, "family", None), isinstance(cv, CVGlmnet)
     name = text(cv.name).having({"names": text(_BY_NAME[cv.name][0]) if cv.name in _BY_NAME else None})
     chosen = {"lambda.min": numbers(float(cv.lambda_min)), "lambda.1se": numbers(float(cv.lambda_1se))}
     chosen["index"] = _index_record({"Lambda": [cv.index_min, cv.index_1se]})
     facts, kept = {"classes": cv.classes, "whole": cv.lambda_.dtype.kind in "iu"}, {}
+    facts["fields"] = fields_record(cv, _COVERED)
     if isinstance(cv.fit_preval, dict):
         kept["fit.preval"] = _gamma_list(cv.fit_preval, predmat_record)
     elif cv.fit_preval is not None:
@@ -114,7 +131,7 @@ def cv_record(cv: CVResult) -> RObject:
     if not isinstance(cv, CVGlmnet):
         fields = _curve_fields(cv) | chosen | {"name": name} | kept | ({"overallfit": fit} if fit else {})
         if cv.cvfitlist is not None:
-            fields["cvfitlist"] = RObject("list", [_model_record(fit) for fit in cv.cvfitlist])
+            fields["cvfitlist"] = RObject("list", [_model_record(fit, cv, "cvfitlist") for fit in cv.cvfitlist])
         return noted(named_list(fields, "cvobj", "list"), **facts)
     nzero = numbers(cv.nzero, step_names(len(cv.lambda_)))
     fields = _curve_fields(cv) | {"nzero": nzero, "call": fit_call(cv.call, cv.glmnet_fit.family), "name": name}
@@ -126,7 +143,9 @@ def cv_record(cv: CVResult) -> RObject:
 
 def _on_grid(fields: dict[str, Any], name: str, grid: Floats) -> Floats:
     """R removes a lambda whose cvsd is undefined. Here it keeps its place, with NaN."""
-    lambdas, values = floats(fields["lambda"]), floats(fields[name])
+    if fields.get(name) is None:
+        return LeftOut.trimmed(name)
+    lambdas, values = floats(fields["lambda"]) if fields.get("lambda") else grid, floats(fields[name])
     if values.shape != lambdas.shape:
         raise InputError(f"Its {name} and its lambda differ in length.")
     if len(lambdas) == len(grid):
@@ -137,6 +156,8 @@ def _on_grid(fields: dict[str, Any], name: str, grid: Floats) -> Floats:
 
 
 def _position(fields: dict[str, Any], which: str, grid: Floats) -> int:
+    if fields.get(f"lambda.{which}") is None:
+        return LeftOut.trimmed(f"lambda.{which}")
     value = next(iter(floats(fields[f"lambda.{which}"]).tolist()), np.nan)  # R has none for a curve of NA
     if "index" in fields:  # a grid may repeat a value
         stated = floats(fields["index"]).ravel("F")[_CHOICES.index(which)] - 1
@@ -165,8 +186,10 @@ def _read_relaxed(fields: dict[str, Any], grid: Floats, name: str) -> RelaxedCho
 def read_cv(record: RObject, read_model: Callable[[RObject], Any]) -> CVResult:
     """`read_model` opens the fits of a cvwrapr result, which may be of any class."""
     fields, facts, glmnet = record.fields, notes(record), "cv.glmnet" in record.classes
+    require(fields, "glmnet.fit" if glmnet else "lambda")
     fit = read_fit(fields["glmnet.fit"]) if glmnet else fields.get("overallfit") and read_model(fields["overallfit"])
-    grid, name = floats(fields["lambda"]), fields["name"].value[0]
+    grid = floats(fields["lambda"]) if fields.get("lambda") else fit.lambda_
+    name = if_present(fields, "name", lambda record: record.value[0])
     if isinstance(fit, GlmnetFit) and len(grid) < len(fit.lambda_) and np.isin(grid, fit.lambda_).all():
         grid = fit.lambda_
     if not len(grid):
@@ -175,7 +198,7 @@ def read_cv(record: RObject, read_model: Callable[[RObject], Any]) -> CVResult:
     if facts.get("whole") and not (grid % 1).any():
         curve = grid.astype(np.int64), *curve[1:]
     classes = facts.get("classes", getattr(fit, "labels", None))
-    more: dict[str, Any] = {"classes": classes, "overallfit": fit}
+    more: dict[str, Any] = {"classes": classes, "overallfit": fit} | read_fields(facts.get("fields"))
     if (kept := fields.get("fit.preval")) is not None:
         scale = "link" if glmnet else "response"
         if kept.kind == "list":  # it ends with gamma = 1, even if that was not asked for
@@ -190,7 +213,7 @@ def read_cv(record: RObject, read_model: Callable[[RObject], Any]) -> CVResult:
             foldid = label_array([typed.get(label, label) for label in foldid])
         more["foldid"] = foldid
     if "made family" in facts:
-        more["provenance"] = Provenance(**{name: facts[f"made {name}"] for name in Provenance._fields})
+        more["provenance"] = rebuilt(Provenance, {k[5:]: v for k, v in facts.items() if k.startswith("made ")})
     if fields.get("cvfitlist") is not None:
         more["cvfitlist"] = tuple(map(read_model, fields["cvfitlist"].value))
     low, near = (_position(fields, which, grid) for which in _CHOICES)
@@ -198,6 +221,7 @@ def read_cv(record: RObject, read_model: Callable[[RObject], Any]) -> CVResult:
         return CVResult(*curve, low, near, name, **more)
     if fields.get("relaxed") is not None:
         more["relaxed"] = _read_relaxed(fields["relaxed"].fields, grid, name)
-    cv = CVGlmnet(*curve, low, near, name, call=facts.get("call") or deparse(fields.get("call"), "cv.glmnet"), **more)
-    nzero = floats(fields["nzero"]).astype(np.int64)
+    call = facts.get("call") or (deparse(fields["call"], "cv.glmnet") if fields.get("call") else "cv.glmnet(...)")
+    cv = CVGlmnet(*curve, low, near, name, call=call, **more)
+    nzero = floats(fields["nzero"]).astype(np.int64) if fields.get("nzero") else cv.nzero
     return replace(cv, stated_nzero=nzero) if len(nzero) == len(grid) and not np.array_equal(nzero, cv.nzero) else cv

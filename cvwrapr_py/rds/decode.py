@@ -8,7 +8,9 @@ pyproject.toml bounds its version.
 from __future__ import annotations
 
 import struct
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,9 +18,11 @@ from rdata.parser._ascii import ParserASCII
 from rdata.parser._parser import Parser
 
 from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.base.threads import process_wide
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.syntax import number_text
-from cvwrapr_py.rds.records import NA_INTEGER, RObject, floats, text
+from cvwrapr_py.rds.altrep import expanded
+from cvwrapr_py.rds.encodings import NativeText, western
+from cvwrapr_py.rds.records import NA_INTEGER, NA_REAL, RObject
 from cvwrapr_py.rds.strings import read_run
 
 SYMBOL, PAIRLIST, FUNCTION, ENVIRONMENT, CALL, STRING, CHARACTER, S4 = 1, 2, 3, 4, 6, 9, 16, 25
@@ -35,6 +39,8 @@ _CONSTANTS = dict.fromkeys((BASE, 242, 250, 253), RObject("environment", {}))
 _CONSTANTS |= {MISSING: RObject("symbol", ""), 252: RObject("unbound value")}
 _LATIN1, _BYTES, _MARKED = 1 << 14, 1 << 13, 1 << 15 | 1 << 18
 _INTEGER = struct.Struct(">i").unpack_from
+_FRAMES = 50_000  # those of plain Python calls, which take no room on the machine's stack
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, AssertionError, NotImplementedError, OverflowError)
 _TRUNCATED = "It is truncated: it ends in the middle of an object."
 
 
@@ -42,34 +48,28 @@ def _pairs(pairlist: RObject | None) -> dict[str, Any]:
     return {} if pairlist is None else dict(pairlist.value)
 
 
-def _expanded(info: RObject, state: RObject) -> RObject:
-    """The vector that an ALTREP stands for."""
-    name = info.value[0][1].value
-    if name in ("compact_intseq", "compact_realseq"):
-        count, start, step = state.value.tolist()
-        check_fits(3 * count, f"Its sequence of {count:,.0f} numbers")
-        values = start + step * np.arange(int(count))
-        return RObject("double", values) if "real" in name else RObject("integer", values.astype(np.int32))
-    if name == "deferred_string":
-        source = state.value[0][1]
-        if source.kind == "integer":
-            return text(None if value == NA_INTEGER else str(value) for value in source.value.tolist())
-        return text(None if value != value else number_text(value) for value in floats(source).tolist())
-    if name.startswith("wrap_"):
-        return state.value[0][1]
-    raise InputError(f"It holds a {name!r}, which only R can expand. Save it with saveRDS(..., version = 2).")
+@contextmanager
+def _deep_stack() -> Iterator[None]:
+    """A formula nests once for each of its terms, and a dendrogram once for each leaf."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _FRAMES))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+_nesting = process_wide(_deep_stack)
 
 
 class _Reader(Parser):
     """rdata's methods call `parse_R_object` for an object's parts, so they too are records."""
 
-    def begin(self, size: float) -> Any:
-        self.size, self.encoding = size, "utf-8"
+    def begin(self, size: float, encoding: str | None) -> Any:
+        self.size = size
         self.held: int | None = None  # flags that were read here, and that rdata will ask for
         self.known: list[RObject] = []  # what later parts may refer to
-        native = self.parse_extra_info(self.parse_versions()).encoding or ""
-        if native.upper().startswith(("CP", "ISO", "LATIN")):
-            self.encoding = native
+        self.native = NativeText(encoding, self.parse_extra_info(self.parse_versions()).encoding)
         record = self.parse_R_object()
         if self.has_more():
             raise ValueError("more follows the object's end")
@@ -114,12 +114,9 @@ class _Reader(Parser):
         if length == -1:
             return None
         data = self.parse_string(length)
-        try:
-            return data.decode(
-                "cp1252" if flags & (_LATIN1 | _BYTES) else "utf-8" if flags & _MARKED else self.encoding
-            )
-        except UnicodeDecodeError:  # version 2 does not name the encoding of unmarked text
-            return data.decode("latin-1")
+        if flags & _MARKED:
+            return data.decode(errors="backslashreplace")  # R lets broken UTF-8 be, and prints its bytes so
+        return western(data) if flags & (_LATIN1 | _BYTES) else self.native.decode(data)
 
     def attributes(self, flags: int) -> dict[str, Any]:
         return _pairs(self.item(self.next_int())) if flags & HAS_ATTRIBUTES else {}
@@ -167,13 +164,15 @@ class _Reader(Parser):
         code, self.held = flags & 0xFF, flags & ~HAS_TAG
         if code in (ENVIRONMENT, _POINTER, _NAMESPACE):  # its own parts may refer to it
             self.known.append(record := RObject(_KINDS.get(code, "environment"), {}))
-            parts = super().parse_R_object().value
+            parsed = super().parse_R_object()
+            parts = parsed.value
+            record.attributes.update(_pairs(parsed.attributes))
             for chain in (parts.frame, *getattr(parts.hash_table, "value", ())) if code == ENVIRONMENT else ():
                 record.value.update(_pairs(chain))
             return record
         parsed = super().parse_R_object()
         if code == _ALTREP:
-            vector = _expanded(*parsed.value[:2])
+            vector = expanded(*parsed.value[:2])
             return RObject(vector.kind, vector.value, _pairs(parsed.value[2]))
         return RObject(_KINDS[code], parsed.value, _pairs(parsed.attributes))
 
@@ -219,6 +218,19 @@ class _TextReader(_Reader, ParserASCII):
         if not (line := self.file.readline()).endswith("\n"):
             raise InputError(_TRUNCATED)
         return line[:-1]
+
+    def next_double(self) -> float:
+        """`ascii = NA` writes doubles in hexadecimal."""
+        line = self._readline()
+        return NA_REAL if line == "NA" else float.fromhex(line) if "x" in line else float(line)
+
+    def _parse_array_values(self, dtype: Any, length: int) -> Any:
+        kind = np.dtype(dtype).kind
+        if kind == "i":
+            lines = (self._readline() for _ in range(length))
+            return np.array([NA_INTEGER if line == "NA" else int(line) for line in lines], dtype)
+        count = 2 * length if kind == "c" else length
+        return np.array([self.next_double() for _ in range(count)], float).view(dtype)
 
     def raw(self, count: int) -> Any:
         return np.array([int(self._readline(), 16) for _ in range(count)], np.uint8)
@@ -311,7 +323,7 @@ class _BinaryReader(_Reader):
         return out
 
 
-def decode(pieces: Iterator[Any], size: float) -> RObject | None:
+def decode(pieces: Iterator[Any], size: float, encoding: str | None = None) -> RObject | None:
     """From the bytes of R's `serialize`, binary or ASCII. There are at most `size`, and the first piece has two."""
     if (first := next(pieces))[:1] == b"A":
         body = b"".join([first, *pieces]).partition(b"\n")[2]
@@ -320,10 +332,11 @@ def decode(pieces: Iterator[Any], size: float) -> RObject | None:
     else:
         reader = _BinaryReader(first, pieces)
     try:
-        return reader.begin(size)
+        with _nesting():
+            return reader.begin(size, encoding)
     except InputError:
         raise
     except RecursionError:
         raise InputError("Its objects are nested too deeply to read.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, AssertionError, NotImplementedError) as error:
+    except _MALFORMED as error:
         raise InputError(f"It is damaged: its bytes are not an R object ({error}).") from error

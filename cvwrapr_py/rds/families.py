@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.errors import InputTypeError
 from cvwrapr_py.families import distributions
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.families.links import LINKS
 from cvwrapr_py.rds.language import call, symbol
 from cvwrapr_py.rds.notes import noted, notes
-from cvwrapr_py.rds.records import RObject, named_list, numbers, scalar, text
+from cvwrapr_py.rds.records import RObject, Unsupported, named_list, numbers, scalar, text
 
 _STATS = ("gaussian", "binomial", "quasibinomial", "poisson", "quasipoisson", "Gamma", "inverse.gaussian")
 _POWERS = {"log": 0.0, "identity": 1.0, "sqrt": 0.5, "inverse": -1.0, "1/mu^2": -2.0}
@@ -80,5 +80,5 @@ def read_family(record: RObject) -> Family:
         if found := variables.get(".Theta") or variables.get("var.power"):
             parameter = scalar(found)
     if (family := _built_in(name, BY_POWER.get(link, link), parameter)) is None:
-        raise InputError(f"Its family {name!r} with the link {link!r} is R code, which is never run here.")
+        raise Unsupported(f"Its family {name!r} with the link {link!r} is R code, which is never run here.")
     return family

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,12 +12,13 @@ from scipy import sparse
 from cvwrapr_py.base.arguments import python_name
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.base.storage import LeftOut
 from cvwrapr_py.data.categories import Coding
 from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.elnet import state
 from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.elnet.solve import Path
-from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
+from cvwrapr_py.errors import InputError, holding_warnings
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.penalised.arguments import read_options
 from cvwrapr_py.penalised.fit import GlmnetFit
@@ -25,8 +26,10 @@ from cvwrapr_py.penalised.glmnet import DEFAULTS
 from cvwrapr_py.rds.families import family_call, family_record, read_family
 from cvwrapr_py.rds.language import call_record, deparse, literal
 from cvwrapr_py.rds.notes import noted, notes
-from cvwrapr_py.rds.records import RObject, axis_names, floats, name_lists, named_list, numbers, scalar, text
-from cvwrapr_py.rds.tables import csc_record, sparse_matrix, typed_labels
+from cvwrapr_py.rds.records import NUMBERS, RObject, axis_names, floats, name_lists, named_list, numbers, scalar, text
+from cvwrapr_py.rds.sparse import csc_record, sparse_matrix
+from cvwrapr_py.rds.stored import fields_record, read_fields
+from cvwrapr_py.rds.tables import typed_labels
 from cvwrapr_py.tasks.dataset import Dataset
 
 _CLASSES = {
@@ -40,7 +43,9 @@ _CLASSES = {
 # Arguments that the result itself shows, or that do not change a fit at a given lambda.
 _NOT_OPTIONS = {"x", "y", "weights", "offset", "family", "lambda_", "relax", "gamma", "trace_it", "path", "maxp"}
 _OF_THE_GRID = {"nlambda", "lambda_min_ratio"}
-_HUNDRED = "".join(f"V#{k:02} " for k in range(100))
+# The fields that R's own hold, or that have had notes of their own since format 1.
+_COVERED = frozenset({"path", "family", "options", "nvars", "x_names", "nobs", "offset", "relaxed"})
+_NOTED = ("labels", "weighted", "call", "solver", "coding")
 FROM_R = "R, whose call does not spell out"
 _STATUS = {"out of passes": state.OUT_OF_PASSES, "too many columns": state.TOO_MANY_COLUMNS}
 _STATUS |= {"diverged": state.DIVERGED, "no Newton convergence": state.NO_NEWTON_CONVERGENCE}
@@ -52,10 +57,7 @@ def step_names(count: int) -> list[str]:
 
 
 def _default_names(count: int) -> list[str]:
-    """R's V1, V2, ... for an unnamed x, made a hundred at a time."""
-    names = _HUNDRED.replace("#0", "").replace("#", "")
-    names += "".join(_HUNDRED.replace("#", str(hundreds)) for hundreds in range(1, count // 100 + 1))
-    return names.split(" ", count + 1)[1 : count + 1]
+    return [f"V{j + 1}" for j in range(count)]
 
 
 def fit_call(source: str, family: str | Family) -> RObject | None:
@@ -77,14 +79,20 @@ def _beta_record(fit: GlmnetFit, response: int, names: Sequence[str]) -> RObject
 def _facts(fit: GlmnetFit) -> dict[str, Any]:
     facts = {f"option {name}": value for name, value in vars(fit.options).items()}
     facts |= {"option control": fit.options.control._asdict(), "named": fit.x_names is not None}
-    facts |= {name: getattr(fit, name) for name in ("labels", "weighted", "call", "solver", "coding")}
+    facts |= {name: getattr(fit, name) for name in _NOTED}
+    facts["fields"] = fields_record(fit, _COVERED.union(_NOTED))
     status = next(name for name, code in _STATUS.items() if code == fit.path.status)
     return facts | {"a0": fit.path.a0, "columns": fit.path.columns, "status": status, "failed_at": fit.path.failed_at}
 
 
+def is_for_r(fit: Any) -> bool:
+    """Whether R's glmnet can use it: not a path from another library, nor one that was trimmed."""
+    if type(fit) is not GlmnetFit or not (fit.solver == "glmnet" or fit.solver.startswith(FROM_R)):
+        return False
+    return not any(isinstance(value, LeftOut) for value in (fit.nobs, fit.labels, *vars(fit.path).values()))
+
+
 def fit_record(fit: GlmnetFit) -> RObject:
-    if fit.solver != "glmnet" and not fit.solver.startswith(FROM_R):
-        raise InputTypeError(f"R has no class for a fit by {fit.solver}. fit.coef() is a frame that can be stored.")
     steps, responses = step_names(len(fit.lambda_)), [label_text(name) for name in fit.response_names]
     names, fields = fit.x_names or _default_names(fit.nvars), dict[str, Any]()
     if fit.width:
@@ -117,6 +125,7 @@ def _family(record: RObject) -> str | Family:
     for family, name in _CLASSES.items():
         if name in record.classes:
             return family
+    require(record.fields, "family")
     return read_family(record.fields["family"])
 
 
@@ -130,15 +139,28 @@ def _coefficients(betas: list[RObject], count: int, entered: Ints) -> tuple[Ints
     for part in parts:
         used[part.indices] = True
     used[entered] = False
-    columns, place = np.concatenate([entered, np.flatnonzero(used)]), np.zeros(nvars, np.int32)
-    place[columns] = np.arange(len(columns))
+    columns = np.concatenate([entered, np.flatnonzero(used)])
     check_fits(2.0 * len(columns) * len(parts) * count, "Its path of coefficients")
-    if len(columns) < nvars or len(entered):
-        parts = [sparse.csc_array((m.data, place[m.indices], m.indptr), (len(columns), count)) for m in parts]
     coefs = np.empty((len(columns), len(parts), count))
     for k, part in enumerate(parts):
-        coefs[:, k] = part.toarray()
+        coefs[:, k] = part.tocsr()[columns].toarray()
     return columns, coefs
+
+
+def if_present(fields: dict[str, Any], name: str, read: Callable[[RObject], Any]) -> Any:
+    """Users trim fits for size. What prediction does not need is named only when it is asked for."""
+    record = fields.get(name)
+    is_absent = record is None or (record.kind in (*NUMBERS, "character", "list") and not len(record.value))
+    return LeftOut.trimmed(name) if is_absent else read(record)
+
+
+def whole_number(record: RObject) -> int:
+    return int(scalar(record))
+
+
+def require(fields: dict[str, Any], *names: str) -> None:
+    if lacking := [name for name in names if fields.get(name) is None]:
+        raise InputError(f"It lacks {' and '.join(map(repr, lacking))}, which prediction needs.")
 
 
 def _path(fields: dict[str, Any], betas: list[RObject], facts: dict[str, Any], centred: bool) -> Path:
@@ -150,16 +172,17 @@ def _path(fields: dict[str, Any], betas: list[RObject], facts: dict[str, Any], c
         fields.get("a0") is None or (centred and np.allclose(stored - np.mean(stored, 0), a0, 1e-14, 1e-15))
     ):
         a0 = stored
-    jerr = scalar(fields["jerr"])
+    jerr = scalar(fields["jerr"]) if fields.get("jerr") else 0
     status = facts.get("status", "complete" if jerr == 0 else "too many columns" if jerr < -1e4 else "out of passes")
-    dev_ratio, nulldev, npasses = floats(fields["dev.ratio"]), scalar(fields["nulldev"]), int(scalar(fields["npasses"]))
+    dev_ratio, nulldev = if_present(fields, "dev.ratio", floats), if_present(fields, "nulldev", scalar)
+    npasses = if_present(fields, "npasses", whole_number)
     failed_at = facts.get("failed_at", float(lambdas[-1]))
     return Path(lambdas, a0.copy(), columns, coefs, dev_ratio, nulldev, npasses, _STATUS[status], failed_at)
 
 
 def _called_options(arguments: dict[str, Any], data: Dataset) -> tuple[Options, str]:
     """The options that R's call spells out, and the solver's name, which says if there were others."""
-    given, unknown = dict(DEFAULTS), []
+    given, unknown = dict(DEFAULTS), [] if "x" in arguments else ["any of its options"]  # if the call was removed
     with holding_warnings():
         options = read_options(given, data)
         for tag, item in arguments.items():
@@ -180,6 +203,7 @@ def _called_options(arguments: dict[str, Any], data: Dataset) -> tuple[Options, 
 
 def read_fit(record: RObject) -> GlmnetFit:
     fields, facts, family = record.fields, notes(record), _family(record)
+    require(fields, "beta", "lambda", *([] if family == "cox" else ["a0"]))
     several = family in ("multinomial", "mgaussian")
     betas = fields["beta"].value if several else [fields["beta"]]
     path = _path(fields, betas, facts, family == "multinomial")
@@ -187,13 +211,15 @@ def read_fit(record: RObject) -> GlmnetFit:
     names = axis_names(betas[0], 0)
     if names is not None and len(names) != nvars:
         raise InputError(f"Its beta claims {nvars:,} rows, but names {len(names):,}.")
-    named = names and (facts.get("named") or names[0] != "V1" or names != _default_names(nvars))
+    named = names and (facts.get("named") or names != _default_names(nvars))
     x_names = tuple("NA" if name is None else name for name in names or ()) if named else None
     responses = fields["beta"].attribute("names") if several else getattr(fields.get("classnames"), "value", None)
-    if responses is not None and not all(isinstance(name, str) for name in responses):
+    if responses is None and family == "binomial":
+        responses = LeftOut.trimmed("classnames")
+    elif responses is not None and not all(isinstance(name, str) for name in responses):
         responses = [label_text(name) for name in responses]
     labels = facts.get("labels")
-    if responses is not None and (labels is not None or not facts):
+    if isinstance(responses, list) and (labels is not None or not facts):
         labels = typed_labels(responses, labels)
 
     called = fields.get("call")
@@ -213,12 +239,13 @@ def read_fit(record: RObject) -> GlmnetFit:
         options=options,
         nvars=nvars,
         x_names=x_names,
-        labels=labels,
-        nobs=int(scalar(fields["nobs"])),
+        labels=responses if isinstance(responses, LeftOut) else labels,
+        nobs=if_present(fields, "nobs", whole_number),
         weighted=facts.get("weighted", arguments.get("weights") is not None),
-        offset=bool(scalar(fields["offset"])),
-        call=facts.get("call") or deparse(called, "glmnet"),
+        offset=bool(scalar(fields["offset"])) if fields.get("offset") else arguments.get("offset") is not None,
+        call=facts.get("call") or (deparse(called, "glmnet") if called else "glmnet(...)"),
         solver=facts.get("solver", solver),
         coding=Coding(*facts["coding"]) if facts.get("coding") else None,
+        **read_fields(facts.get("fields")),
     )
     return replace(fit, relaxed=replace(fit, path=read_fit(fields["relaxed"]).path)) if fields.get("relaxed") else fit

@@ -63,6 +63,21 @@ def _arguments(pairs: Any) -> str:
     return ", ".join(f"{syntax.Name(tag)} = {deparse(item, tag)}" if tag else deparse(item) for tag, item in pairs)
 
 
+def _summands(record: RObject) -> list[RObject]:
+    """By a loop, since a formula may have more terms than Python has stack frames."""
+    terms = []
+    while record is not None and record.kind == "call" and len(record.value) == 3 and head_name(record) == "+":
+        record, last = record.value[1][1], record.value[2][1]
+        terms.append(last)
+    return [record, *reversed(terms)]
+
+
+def head_name(record: RObject) -> str:
+    """The name of the function that a call calls, or "" if it is not a plain name."""
+    head = record.value[0][1]
+    return head.value if head.kind == "symbol" else ""
+
+
 def deparse(record: RObject | None, otherwise: str = "...") -> str:
     """`otherwise` stands for data or a function."""
     if record is None:
@@ -75,11 +90,13 @@ def deparse(record: RObject | None, otherwise: str = "...") -> str:
     if record.kind != "call":
         return otherwise
     (_, head), *pairs = record.value
-    name = head.value if head.kind == "symbol" else ""
+    name = head_name(record)
     if name in _BRACKETS and pairs:
         return f"{deparse(pairs[0][1])}{name}{_arguments(pairs[1:])}{_BRACKETS[name]}"
     if name in ("$", "@", "::", ":::"):
         return name.join(deparse(item) for _, item in pairs)
+    if name == "+" and len(pairs) == 2:
+        return " + ".join(deparse(term) for term in _summands(record))
     if (name == "(" or _OPERATOR.fullmatch(name)) and len(pairs) in (1, 2):
         operands: Any = tuple(deparse(item) for _, item in pairs)
         return str(syntax.Operation(name, operands))

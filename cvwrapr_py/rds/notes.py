@@ -15,7 +15,11 @@ from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.rds.records import RObject, floats, named_list, numbers, scalar, shaped, text
 
 ATTRIBUTE = "cvwrapr_py"
-FORMAT = 1
+FORMAT = 2
+
+
+class NewerFormat(InputError):
+    """Nothing of such a file is opened, since any part may have changed its meaning."""
 
 
 def _label_types() -> dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]]:
@@ -42,6 +46,11 @@ def _for_json(value: Any) -> Any:
     raise InputTypeError(f"The label {value!r} is a {type(value).__name__}, which cannot be stored. Use text.")
 
 
+def is_label(value: Any) -> bool:
+    """Whether it is one of the scalars that JSON lacks and that notes can hold."""
+    return any(isinstance(value, kind) for kind, _, _ in _label_types().values())
+
+
 def _tuples(value: Any) -> Any:
     return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
@@ -63,8 +72,8 @@ def noted(record: RObject, **facts: Any) -> RObject:
 
 def check_format(record: RObject) -> None:
     if ATTRIBUTE in record.attributes and (version := scalar(record.attributes[ATTRIBUTE].fields["format"])) > FORMAT:
-        raise InputError(
-            f"It was written by a newer cvwrapr_py, in format {version:g}, and this one reads format {FORMAT}. "
+        raise NewerFormat(
+            f"It was written by a newer cvwrapr_py, in format {version:g}, and this one reads up to format {FORMAT}. "
             "Upgrade with: pip install -U cvwrapr_py"
         )
 

@@ -15,6 +15,14 @@ NA_REAL = np.array([0x7FF80000000007A2], np.uint64).view(float)[0]
 NUMBERS = ("logical", "integer", "double")
 
 
+class ConversionWarning(UserWarning):
+    """Part of an object has no place on the other side."""
+
+
+class Unsupported(InputError):
+    """An R object is sound, but has no counterpart here. It opens as a plain record."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class RObject:
     """An R object as data. Nothing in it can run.
@@ -40,7 +48,8 @@ class RObject:
 
     @property
     def classes(self) -> list[str]:
-        return self.attribute("class") or []
+        classes = self.attribute("class")
+        return classes if isinstance(classes, list) else []
 
     @property
     def fields(self) -> dict[str, Any]:

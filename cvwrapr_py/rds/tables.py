@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,17 +11,33 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.attributes import MatrixColumn, mark_matrices, matrices_in
 from cvwrapr_py.data.labels import label_array, label_text, match_labels
 from cvwrapr_py.data.tables import foreign
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.rds.columns import ATOMIC, column_record, column_values, retyped, type_facts
+from cvwrapr_py.rds.columns import (
+    ATOMIC,
+    VECTOR_CLASSES,
+    clock_times,
+    column_record,
+    column_values,
+    retyped,
+    type_facts,
+)
 from cvwrapr_py.rds.notes import noted, notes
-from cvwrapr_py.rds.records import NA_INTEGER, RObject, axis_names, floats, name_lists, numbers, shaped, text
+from cvwrapr_py.rds.records import (
+    NA_INTEGER,
+    NUMBERS,
+    RObject,
+    Unsupported,
+    axis_names,
+    floats,
+    name_lists,
+    numbers,
+    shaped,
+    text,
+)
 from cvwrapr_py.survival.surv import Surv, stratifySurv
-
-# Matrix() picks the symmetric, triangular or diagonal class for any square matrix that fits it.
-SPARSE_CLASSES = {f"{content}{form}{layout}Matrix" for content in "dln" for form in "gst" for layout in "CRT"}
-SPARSE_CLASSES |= {"ddiMatrix", "ldiMatrix"}
 
 
 @contextmanager
@@ -58,54 +75,6 @@ def array_record(array: Any) -> RObject:
         record, usual = column_record(pd.Series(array.ravel("F"))), array.dtype == complex
         record = record.having({"dim": numbers(array.shape) if array.ndim > 1 else None})
     return record if usual and array.shape != (1,) else noted(record, dtype=str(array.dtype))
-
-
-def csc_record(values: Any, index: Any, starts: Any, shape: Any, *names: Sequence[str] | None) -> RObject:
-    slots = {"i": numbers(index), "p": numbers(starts), "Dim": numbers(shape)}
-    slots |= {"Dimnames": name_lists(*names), "x": numbers(np.asarray(values, float))}
-    slots |= {"factors": RObject("list", []), "class": text("dgCMatrix").having({"package": text("Matrix")})}
-    return RObject("S4", None, slots)
-
-
-def sparse_record(matrix: Any, columns: Sequence[str] | None = None) -> RObject:
-    if matrix.dtype.kind == "c":
-        raise InputTypeError("R has no sparse matrix of complex numbers.")
-    matrix = matrix.reshape(matrix.shape[0], -1).tocsc(copy=True) if matrix.ndim == 1 else matrix.tocsc(copy=True)
-    matrix.sum_duplicates()
-    return csc_record(numbers(matrix.data).value, matrix.indices, matrix.indptr, matrix.shape, None, columns)
-
-
-def sparse_matrix(record: RObject) -> Any:
-    from scipy import sparse
-
-    form, size = record.classes[0][1], int(record.attribute("Dim")[0])
-    if form == "g":
-        return _stored_entries(record)
-    check_fits(4.0 * size, f"A sparse matrix of {size:,} columns")
-    unit = record.attribute("diag") == ["U"]  # a diagonal of ones, which is not stored
-    if form == "d":
-        return sparse.diags_array(np.ones(size) if unit else floats(record.attributes["x"])).tocsc()
-    half = _stored_entries(record)
-    if form == "s":
-        return (half + sparse.triu(half, 1).T + sparse.tril(half, -1).T).tocsc()
-    return (half + sparse.eye_array(size)).tocsc() if unit else half
-
-
-def _stored_entries(record: RObject) -> Any:
-    from scipy import sparse
-
-    layout, shape, slot = record.classes[0][2], tuple(record.attribute("Dim").tolist()), record.attribute
-    index = slot("j" if layout == "R" else "i")
-    values = floats(record.attributes["x"]) if "x" in record.attributes else np.ones(len(index))
-    if layout != "C":
-        check_fits(shape[1], f"A sparse matrix of {shape[1]:,} columns")
-    if layout == "T":
-        return sparse.coo_array((values, (index, slot("j"))), shape).tocsc()
-    if slot("p")[-1] != len(index) or (np.diff(slot("p").astype(np.int64)) < 0).any():  # SciPy's check can miss it
-        raise InputError("It is a damaged sparse matrix: its columns do not add up to its entries.")
-    matrix = (sparse.csc_array if layout == "C" else sparse.csr_array)((values, index, slot("p")), shape)
-    matrix.check_format()
-    return matrix.tocsc()
 
 
 def _unique_texts(index: Any) -> list[str]:
@@ -168,54 +137,103 @@ def series_record(series: Any) -> RObject:
     return noted(record, **facts, name=series.name)
 
 
-def frame_record(frame: Any) -> RObject:
-    columns, types, names = [], [], [label_text(name) for name in frame.columns]
-    for name, (_, values) in zip(names, frame.items(), strict=True):
+def _matrix_record(frame: Any, matrix: MatrixColumn) -> RObject:
+    values = frame[list(matrix.columns)].to_numpy(float, na_value=np.nan)
+    is_numbered = list(matrix.names) == [str(j + 1) for j in range(len(matrix.names))]
+    record = numbers(values).having({"dimnames": None if is_numbered else name_lists(None, matrix.names)})
+    if matrix.is_surv:
+        return record.having({"type": text("right" if values.shape[1] == 2 else "counting"), "class": text("Surv")})
+    return record
+
+
+def _is_text(values: Any) -> bool:
+    return all(type(value) is str for value in values)
+
+
+def frame_record(frame: Any, item_record: Callable[[Any], Any] | None = None) -> RObject:
+    """Given `item_record`, a column of objects becomes a list of what that makes of each."""
+    columns, types, names = [], [], []
+    matrices = matrices_in(frame)
+    owners = {column: name for name, matrix in matrices.items() for column in matrix.columns}
+    for label, values in frame.items():
+        name = label_text(label)
         with within(f"column {name!r}"):
-            columns.append(column_record(values))
-        if facts := type_facts(values, columns[-1]):
-            types.append({"column": name} | facts)
+            if item_record is not None and values.dtype == object and not _is_text(values):
+                column = RObject("list", [item_record(value) for value in values], {"class": text("AsIs")})
+            elif facts := type_facts(values, column := column_record(values)):
+                types.append({"column": name} | facts)
+        if label in owners:
+            if owners[label] in names:
+                continue
+            name, column = owners[label], _matrix_record(frame, matrices[owners[label]])
+        names.append(name)
+        columns.append(column)
     rows = _row_names(frame.index)
     record = RObject("list", columns, {"names": text(names), "class": text("data.frame"), "row.names": rows})
     facts = _index_facts(frame.index, rows) | ({"types": types} if types else {})
-    if frame.columns.tolist() != names or any(frame.columns.names):
+    if not _is_text(frame.columns) or any(frame.columns.names):
         facts |= {"columns": frame.columns.tolist(), "column_levels": list(frame.columns.names)}
     return noted(record, **facts) if facts else record
 
 
-def _flat_columns(name: str, record: RObject, read_item: Callable[[Any], Any]) -> Iterator[tuple[str, Any]]:
+def _matrix_column(name: str, record: RObject) -> MatrixColumn | None:
+    """None for a plain column. A matrix of one column, as `scale` gives, is one."""
+    shape = record.attribute("dim")
+    if record.kind not in ATOMIC or shape is None or len(shape) == 1 or shape[1:].tolist() == [1]:
+        return None
+    check_fits(100.0 * shape[1:].prod(dtype=float), "Its matrix")
+    own = axis_names(record, 1) if len(shape) == 2 else None
+    own = own or [str(j + 1) for j in range(shape[1:].prod())]
+    flat = [f"{name}.{label if own.count(label) == 1 else j + 1}" for j, label in enumerate(own)]
+    return MatrixColumn(flat, own, "Surv" in record.classes)
+
+
+def _is_variable(record: RObject) -> bool:
+    """Whether a formula could use this matrix. Other kinds of censoring have columns that mean something else."""
+    if "Surv" in record.classes:
+        return record.attribute("type") in (["right"], ["counting"])
+    return record.kind in NUMBERS
+
+
+def _flat_columns(name: str, record: RObject, rows: int, read_item: Callable[[Any], Any]) -> Iterator[tuple[str, Any]]:
     """A matrix or a frame inside a frame gives a column for each of its own, as R prints it."""
     if "data.frame" in record.classes:
         for inner, column in record.fields.items():
-            yield from _flat_columns(f"{name}.{inner}", column, read_item)
-    elif record.kind not in ATOMIC:
-        if record.kind != "list" or set(record.classes) - {"AsIs", "list"}:
-            raise InputError(f"It is {record}, which has no counterpart here.")
-        yield name, np.fromiter(map(read_item, record.value), object, len(record.value))
-    elif (shape := record.attribute("dim")) is None or len(shape) == 1 or shape[1:].tolist() == [1]:
+            yield from _flat_columns(f"{name}.{inner}", column, rows, read_item)
+    elif "POSIXlt" in record.classes:
+        yield name, clock_times(record)
+    elif matrix := _matrix_column(name, record):
+        values = column_values(record)
+        for j, label in enumerate(matrix.columns):
+            yield label, values[j * rows : (j + 1) * rows]
+    elif record.kind in (*ATOMIC, "raw"):
         yield name, column_values(record)
-    else:
-        values, rows = column_values(record), int(shape[0])
-        check_fits(100.0 * shape[1:].prod(dtype=float), "Its matrix")
-        for j, label in enumerate(axis_names(record, 1) or range(1, shape[1:].prod() + 1)):
-            yield f"{name}.{label}", values[j * rows : (j + 1) * rows]
+    elif record.kind == "list" and len(record.value) == rows and not {"vctrs_rcrd"} & set(record.classes):
+        yield name, pd.Series(np.fromiter(map(read_item, record.value), object, rows), dtype=object)
+    else:  # it cannot be cut into rows, so each row holds all of it
+        check_fits(rows, f"A column of {rows:,} rows")
+        yield name, np.fromiter(itertools.repeat(read_item(record), rows), object, rows)
 
 
 def data_frame(record: RObject, read_item: Callable[[Any], Any] = column_values) -> Any:
     """`read_item` opens the items of a column that is a list."""
-    facts, names, columns = notes(record), [], []
+    facts, names, columns, matrices = notes(record), [], [], {}
+    index = _index(record.attributes["row.names"], facts)
     types = {entry["column"]: entry for entry in facts.get("types", ())}
-    for outer, item in zip(record.attribute("names") or (), record.value, strict=True):
+    for outer, item in zip(record.attribute("names") or [""] * len(record.value), record.value, strict=True):
         with within(f"column {outer!r}"):
-            for name, values in _flat_columns(outer, item, read_item):
+            for name, values in _flat_columns(outer, item, len(index), read_item):
                 names.append(name)
                 columns.append(retyped(pd.Series(values), types[name]) if name in types else values)
+            if (matrix := _matrix_column(outer, item)) and _is_variable(item):
+                matrices[outer] = matrix
     frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
-    index, labels = _index(record.attributes["row.names"], facts), list(typed_labels(names, facts.get("columns")))
+    labels = list(typed_labels(names, facts.get("columns")))
     frame = frame.set_axis(index) if columns else pd.DataFrame(index=index)
     frame.columns = pd.Index(labels, None if labels else str)
     if len(facts.get("column_levels", ())) == frame.columns.nlevels:
         frame.columns.names = facts["column_levels"]
+    mark_matrices(frame, matrices)
     return frame
 
 
@@ -223,7 +241,9 @@ def vector_or_array(record: RObject) -> Any:
     """A matrix with names is a frame, a vector with names a Series, and a single plain value a scalar."""
     facts, values, shape = notes(record), column_values(record), record.attribute("dim")
     if shape is not None and len(shape) > 1:
-        array = shaped(record, floats(record).ravel("F") if hasattr(values, "isna") and not record.classes else values)
+        if hasattr(values, "isna"):  # pandas' arrays have one axis
+            values = np.asarray(values) if set(record.classes) & set(VECTOR_CLASSES) else floats(record).ravel("F")
+        array = shaped(record, values)
         if len(shape) == 2 and "dimnames" in record.attributes:
             return pd.DataFrame(array, axis_names(record, 0), axis_names(record, 1))
         return _as_stored(array, facts)
@@ -257,7 +277,7 @@ def surv_record(y: Surv) -> RObject:
 
 def surv(record: RObject) -> Surv:
     if (kind := record.attribute("type")[0]) not in ("right", "counting"):
-        raise InputError(f"It is a Surv of type {kind!r}, and only 'right' and 'counting' can be read.")
+        raise Unsupported(f"It is a Surv of type {kind!r}, and only 'right' and 'counting' can be read.")
     y = Surv(*floats(record).T)
     if "strata" not in record.attributes:
         return y

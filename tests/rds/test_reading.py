@@ -116,7 +116,8 @@ def test_all_that_format_1_stores_is_still_read(path):
     """The notes are named after our own fields. Renaming one would silently give old files its default."""
     record = read_record(path)
     again = contents(to_record(from_record(record)))
-    assert [place for place, value in contents(record).items() if again.get(place, "lost") != value] == []
+    changed = [place for place, value in contents(record).items() if again.get(place, "lost") != value]
+    assert [place for place in changed if not place.endswith("/format")] == []
 
 
 def test_format_1_keeps_the_types_of_data():
@@ -131,19 +132,19 @@ HEADER = b"X\n" + struct.pack(">3i", 2, 0x40400, 0x20300)
     ("data", "message"),
     [
         (b"", "is empty"),
-        (b"a,b\n1,2\n", "not an rds file: it starts with b'a,b"),
+        (b"a,b\n1,2\n", "not an rds file or an R workspace: it starts with b'a,b"),
         (b"X\n1\n2\n3\n", "not an rds file"),
-        (gzip.compress(b"RDX3\n" + PLAIN), r"an \.RData file"),
+        (gzip.compress(b"RDX3\n" + PLAIN), "Open it with read_rdata"),
         (b"\x28\xb5\x2f\xfd" + PLAIN, "zstd"),
         *((pack(PLAIN)[:-30], "is truncated") for pack in (bytes, gzip.compress, bz2.compress, lzma.compress)),
         ((BY_R / "r45-mgaussian.rds").read_bytes()[:-30], "is truncated"),
         (gzip.compress(PLAIN)[:-8] + bytes(8), "is damaged"),
         *((HEADER + struct.pack(">2i", code, 2**31 - 1), "claims 2,147,483,647 items") for code in (14, 16, 19, 24)),
         (HEADER + struct.pack(">4i", 14, -1, 2**20, 0), "claims 4,503,599,627,370,496 items"),
-        (HEADER + struct.pack(">2i", 19, 1) * 5000, "nested too deeply"),
+        (HEADER + struct.pack(">2i", 19, 1) * 50_000, "nested too deeply"),
         (PLAIN + PLAIN, "more follows the object's end"),
         (HEADER + struct.pack(">i", 99), "is damaged"),
-        ((BY_R / "unknown.rds").read_bytes(), "of the class 'forest' / 'model', which is unknown"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -199,8 +200,8 @@ def test_any_cut_or_changed_byte_gives_our_error(tmp_path):
 
 
 def test_a_newer_format_and_a_fit_without_its_parts(tmp_path):
-    newer = named_list({}, "future").having({ATTRIBUTE: named_list({"format": numbers(2)})})
-    for record, message in ((newer, "newer cvwrapr_py, in format 2"), (named_list({}, "elnet", "glmnet"), "'beta'")):
+    newer = named_list({}, "future").having({ATTRIBUTE: named_list({"format": numbers(3)})})
+    for record, message in ((newer, "newer cvwrapr_py, in format 3"), (named_list({}, "elnet", "glmnet"), "'beta'")):
         cw.write_rds(record, tmp_path / "a.rds")
         with pytest.raises(cw.InputError, match=message):
             cw.read_rds(tmp_path / "a.rds")

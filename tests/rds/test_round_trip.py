@@ -14,7 +14,6 @@ import cvwrapr_py as cw
 from cvwrapr_py.rds.columns import ConversionWarning
 from cvwrapr_py.rds.files import read_record
 from cvwrapr_py.rds.records import axis_names
-from tests.harness.calls import response
 from tests.harness.results import MODELS, arguments, assert_identical, kfoldcv_arguments
 
 
@@ -149,29 +148,25 @@ def test_large_data_spans_several_blocks(again):
     assert_identical(value, again(value))
 
 
-def test_what_r_has_no_class_for_is_refused_by_name(x, table, foldid, again):
+def test_what_prediction_needs_and_a_file_cannot_hold_is_refused_by_name(x, table, foldid, again):
     def train(x, y):
-        return {"lambda_": [2, 1]}
+        return {"lambda_": [2, 1], "model": object()}
 
     own = cw.kfoldcv(x, table["real"], train, lambda fit, newx, s: newx[:, :2], foldid=foldid, keep=True)
-    glum = cw.kfoldcv(x, table["real"], cw.glum_path, lambda_=[1, 0.5], foldid=foldid)
     link = replace(cw.poisson().link, linkinv=np.exp)
     custom = cw.cv_glmnet(x, table["count"], family=cw.poisson(link), nlambda=3, foldid=foldid)
-    for cv, name in ((own, "a dict"), (glum, "a fit by glum"), (custom, "made of Python functions")):
+    for cv, name in ((own, "overallfit holds an object"), (custom, "made of Python functions")):
         with pytest.raises(cw.InputTypeError, match=rf"{name}.*pass result\.without_fits\(\)"):
             again(cv)
         assert_identical(cv.without_fits(), back := again(cv.without_fits()))
         assert_identical(cv.cvm, back.cvm)
     with pytest.raises(cw.InputTypeError, match="made of Python functions"):
         again(replace(cw.poisson(), variance=np.square))
-    with pytest.raises(cw.InputTypeError, match=r"no class for a FormulaModel\. Store model\.coefficients"):
-        again(cw.lm("real ~ x0", table))
-    task = cw.makeRegrTask(data=table[["x0", "real"]], target="real")
-    with pytest.raises(cw.InputTypeError, match=r"no class for a Resample\w*\. Store its table"):
-        again(cw.resample("regr.lm", task, cw.makeResampleDesc("CV", iters=3)))
-    y = response(table, "surv")
-    with pytest.raises(cw.InputTypeError, match=r"no class for a \w+\. Store its table"):
-        again(cw.survfit(cw.glmnet(x, y, "cox", nlambda=3), s=0.1, x=x, y=y))
+
+
+def test_a_path_from_another_library_is_only_numbers(x, table, foldid, again):
+    cv = cw.kfoldcv(x, table["real"], cw.glum_path, lambda_=[1, 0.5], foldid=foldid)
+    assert_identical(cv, again(cv))
 
 
 def test_nothing_is_dropped_silently(again):
