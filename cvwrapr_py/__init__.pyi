@@ -77,6 +77,9 @@ from .regression.extractors import residuals as residuals
 from .regression.extractors import vcov as vcov
 from .regression.model import FormulaModel as FormulaModel
 from .regression.stepwise import stepAIC as stepAIC
+from .regression.subset_results import Subsets as Subsets
+from .regression.subset_results import SubsetsSummary as SubsetsSummary
+from .regression.subsets import regsubsets as regsubsets
 from .rng.shared import rbinom as rbinom
 from .rng.shared import rexp as rexp
 from .rng.shared import rnorm as rnorm
