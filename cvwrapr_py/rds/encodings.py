@@ -10,13 +10,12 @@ from cvwrapr_py.rds.records import ConversionWarning
 
 _ASK = "Pass the encoding of the computer that saved it, such as encoding='gbk', 'cp1251' or 'latin1'."
 # Western words have accents here and there. In other scripts nearly every byte is beyond ASCII.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|^(?:[\x80-\xff].)+$")
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|^[\x80-\xff]{2}$")
 
 
 def is_known(encoding: str) -> bool:
     try:
-        b"".decode(codecs.lookup(encoding).name)
-        "a".encode(encoding)  # codecs such as "hex" are not for text
+        "a".encode(encoding)  # which also refuses codecs that are not for text, such as "hex"
     except (LookupError, ValueError):
         return False
     return True
@@ -46,7 +45,7 @@ class NativeText:
             return data.decode(self.encoding)
         except UnicodeDecodeError:
             problem = f"Its text {data[:40]!r} is not {self.encoding}"
-        if self.is_given or (len(data) > 2 and _NOT_WESTERN.search(data)) or not any(byte < 128 for byte in data[:2]):
+        if self.is_given or _NOT_WESTERN.search(data):
             raise InputError(f"{problem}, and the file does not say what it is. {_ASK}")
         if not self.has_warned:
             self.has_warned = True
