@@ -1,0 +1,1 @@
+"""The bootstrap, and honest estimates of how well a whole procedure predicts."""
