@@ -10,6 +10,8 @@ nav:
       - learners.md
       - model-matrix.md
       - formula-models.md
+      - bootstrap.md
+      - roc.md
       - experiments.md
       - bridge.md
   - Trust:

@@ -51,6 +51,14 @@ from .families.links import Link as Link
 from .formula.matrix import model_matrix as model_matrix
 from .learners.estimator_path import estimator_path as estimator_path
 from .measures.cvwrapr import availableTypeMeasures as availableTypeMeasures
+from .measures.roc import Roc as Roc
+from .measures.roc import auc as auc
+from .measures.roc import roc as roc
+from .measures.roc_coords import coords as coords
+from .measures.roc_delong import AucInterval as AucInterval
+from .measures.roc_delong import RocTest as RocTest
+from .measures.roc_delong import ci_auc as ci_auc
+from .measures.roc_delong import roc_test as roc_test
 from .penalised.assess import assess_glmnet as assess_glmnet
 from .penalised.assess import confusion_glmnet as confusion_glmnet
 from .penalised.assess import roc_glmnet as roc_glmnet
@@ -96,5 +104,10 @@ from .survival.surv import stratifySurv as stratifySurv
 from .tasks.task import makeClassifTask as makeClassifTask
 from .tasks.task import makeRegrTask as makeRegrTask
 from .tasks.task import makeSurvTask as makeSurvTask
+from .validation.boot import Boot as Boot
+from .validation.boot import boot as boot
+from .validation.boot import boot_array as boot_array
+from .validation.boot_ci import BootCI as BootCI
+from .validation.boot_ci import boot_ci as boot_ci
 
 __version__: str

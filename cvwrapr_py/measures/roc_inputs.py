@@ -62,7 +62,7 @@ def from_formula(formula: str, data: Any, levels: Sequence[Any] | None) -> Score
 
 def _flat(column: Any) -> Any:
     """A matrix of one column, as `predict` gives for one lambda, is that column."""
-    if getattr(column, "ndim", 1) == 2 and column.shape[1] == 1:
+    if getattr(column, "shape", ())[1:] == (1,):
         return column.iloc[:, 0] if hasattr(column, "iloc") else column[:, 0]
     return column
 

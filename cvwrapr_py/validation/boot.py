@@ -166,7 +166,7 @@ class Boot(Result):
     def _printout(self, digits: int) -> list[str | Printout]:
         heading = _HEADINGS[self.sim][bool(self.strata.any())]
         table, missing = self.to_frame().to_numpy(), np.isnan(self.t).sum(axis=0)
-        titles = "original", " bias ", "   std. error"
+        titles = "original", " bias  ", " std. error"
         columns = [(title, format_numbers(values, digits)) for title, values in zip(titles, table.T, strict=True)]
         return [
             f"\n{heading}\n\n\nCall:\n{self.call}\n\n\nBootstrap Statistics :",

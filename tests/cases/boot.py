@@ -103,7 +103,7 @@ TREND = "x, function(x, i) sum(x[i] * seq_along(x)), 7, strata = s"
 CASES = [
     _case("ordinary"),
     _case("counts", stype="f", count=250),
-    _case("weights in strata", stype="w", strata=_label),
+    _case("weights", stype="w"),
     _case("a stratum of one row", strata=_with_lone_row),
     _case("balanced", sim="balanced", strata=_label),
     _case("fewer resamples than rows", count=60, strata=_label, jackknife=True),

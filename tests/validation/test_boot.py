@@ -25,6 +25,12 @@ def test_draws_in_blocks_are_the_same_draws(table, monkeypatch):
     assert (table["label"].to_numpy()[rows] == table["label"].to_numpy()).all()
 
 
+def test_weights_sum_to_one_in_each_stratum(table):
+    """R divides the counts by the sizes of other rows' strata."""
+    result = cw.boot(table, lambda d, w: np.bincount(d["stratum"], w)[1:], 7, table["stratum"], stype="w")
+    np.testing.assert_allclose(result.t, 1)
+
+
 def test_a_statistic_may_change_its_data_as_in_r(table):
     def shifted(d, rows):
         d["real"] += 1
@@ -55,7 +61,7 @@ def test_missing_replicates_are_counted(table):
     count = np.isnan(result.t).sum()
     assert f"{count} of 200 values of t1* are NA" in str(result)
     with pytest.warns(cw.FitWarning, match=f"{count} of the 200"):
-        assert cw.boot_ci(result).R == 200 - count
+        assert 200 - count == cw.boot_ci(result).R
 
 
 def test_bca_with_fewer_resamples_than_rows_takes_the_jackknife(table):
