@@ -29,12 +29,11 @@ Focus = Literal["specificity", "sensitivity"]
 
 
 class _Tally(NamedTuple):
-    """The distinct scores, from the least to the most case-like, their counts, and each entry's place among them."""
+    """The distinct scores, from the least to the most case-like, and how many of each class have them."""
 
     values: Floats
     controls: Ints
     cases: Ints
-    places: Ints
 
 
 class Auc(float):
@@ -67,9 +66,9 @@ class Roc(Result):
 
     @functools.cached_property
     def tally(self) -> _Tally:
-        values, places = np.unique(self.sign * self.scored.scores, return_inverse=True)
-        counts = np.bincount(2 * places + self.scored.is_case, minlength=2 * len(values))
-        return _Tally(values, counts[0::2], counts[1::2], places)
+        values, counts = np.unique(self.sign * self.scored.scores, return_counts=True)
+        cases = np.bincount(np.searchsorted(values, np.sort(self.sign * self.cases)), minlength=len(values))
+        return _Tally(values, counts - cases, cases)
 
     @property
     def levels(self) -> tuple[str, str]:

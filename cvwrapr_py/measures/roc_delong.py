@@ -34,27 +34,34 @@ def normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
-def _influences(curve: Roc) -> Floats:
-    """Each row's part in the area's error, scaled so that the squares sum to DeLong's variance.
+def _placements(curve: Roc, of_cases: bool) -> Floats:
+    """For each distinct score, the part of the area's error that one entry of a class with that score makes.
 
-    A case's placement is the share of controls that it beats, and a control's the share of cases that beat it. A row
-    that was predicted several times is still one row, so its placements are added up before they are squared.
+    A case's placement is the share of controls that it beats, and a control's the share of cases that beat it. They
+    are centred, and scaled so that their squares sum to DeLong's variance.
     """
-    is_case, rows, places = curve.scored.is_case, curve.scored.rows, curve.tally.places
-    area = float(curve.auc)
-    parts = np.empty((len(curve.tally.values), 2))
-    for side, shares in enumerate((curve.sensitivities, curve.specificities)):
-        members = rows[is_case == side]
-        distinct = np.count_nonzero(np.bincount(members))
-        if distinct < 2:
-            raise InputError(f"response has one row of {curve.levels[side]!r}, and a variance needs two of each class.")
-        placements = (shares[:-1] + shares[1:]) / 2
-        parts[:, side] = (placements - area) * (math.sqrt(distinct / (distinct - 1)) / len(members))
-    return np.bincount(rows, parts.ravel()[2 * places + is_case])
+    members = curve.scored.rows[curve.scored.is_case == of_cases]
+    distinct = np.count_nonzero(np.bincount(members))
+    if distinct < 2:
+        raise InputError(f"response has one row of {curve.levels[of_cases]!r}, and a variance needs two of each class.")
+    shares = curve.specificities if of_cases else curve.sensitivities
+    scale = math.sqrt(distinct / (distinct - 1)) / len(members)
+    return scale * ((shares[:-1] + shares[1:]) / 2 - curve.auc)
 
 
-def _variance(influences: Floats) -> float:
-    return float(np.square(influences).sum())
+def _influences(curve: Roc) -> Floats:
+    """Each row's part. A row that was predicted several times is still one row, so its parts are added up."""
+    places = np.unique(curve.sign * curve.scored.scores, return_inverse=True)[1]
+    parts = np.where(curve.scored.is_case, _placements(curve, True)[places], _placements(curve, False)[places])
+    return np.bincount(curve.scored.rows, parts)
+
+
+def _variance(curve: Roc) -> float:
+    if np.bincount(curve.scored.rows).max() > 1:
+        return float(np.sum(_influences(curve) ** 2))
+    # Counts are enough, which saves finding each row's score among the others.
+    controls, cases = curve.tally.controls, curve.tally.cases
+    return float(np.sum(controls * _placements(curve, False) ** 2) + np.sum(cases * _placements(curve, True) ** 2))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,7 +120,7 @@ def ci_auc(curve: Any, predictor: Any = None, *, conf_level: float = 0.95, **opt
     95% CI: 0.5921-1 (DeLong)
     """
     found, level = as_roc(curve, predictor, **options), confidence_level(conf_level, "conf_level")
-    area, variance = float(found.auc), _variance(_influences(found))
+    area, variance = float(found.auc), _variance(found)
     if area in (0, 1):
         warn(FitWarning("The classes do not overlap, so DeLong's interval has no width and is misleading."))
     margin = normal_quantile(level) * math.sqrt(variance)
@@ -177,7 +184,7 @@ def _on_shared_rows(first: Roc, second: Roc) -> tuple[Roc, Roc] | None:
     size = first.scored.size
     one, other = _labels_by_row(first, size), _labels_by_row(second, size)
     shared = (one >= 0) & (other >= 0)
-    if set(one[shared].tolist()) != {0, 1}:
+    if len(np.unique(one[shared])) < 2:
         return None
     # The same classes may go by other names, such as 0 and 1 for "yes" and "no".
     is_renamed = set(first.levels) != set(second.levels) and np.array_equal(one[shared], 1 - other[shared])
@@ -233,10 +240,10 @@ def roc_test(
     areas = float(first.auc), float(second.auc)
     difference, df, conf_int = areas[0] - areas[1], None, None
     if pair:
-        error = math.sqrt(_variance(_influences(first) - _influences(second)))
+        error = math.sqrt(np.sum((_influences(first) - _influences(second)) ** 2))
         conf_int = difference - normal_quantile(level) * error, difference + normal_quantile(level) * error
     else:
-        variances = np.array([_variance(_influences(curve)) for curve in curves])
+        variances = np.array([_variance(curve) for curve in curves])
         counts = np.array([len(np.unique(curve.scored.rows)) for curve in curves])
         error = math.sqrt(variances.sum())
         df = float(error**4 / (variances**2 / (counts - 1)).sum()) if error else math.inf  # Welch's

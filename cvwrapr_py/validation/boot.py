@@ -18,7 +18,7 @@ from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.diagnosis import listed
 from cvwrapr_py.data.labels import as_factor
 from cvwrapr_py.data.numeric import as_floats
-from cvwrapr_py.data.tables import as_table, check_rows, check_same_order, list_as_array, row_count
+from cvwrapr_py.data.tables import as_table, check_rows, check_same_order, is_pandas, list_as_array, row_count
 from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.plotting.replicates import plot_replicates
@@ -268,8 +268,7 @@ def boot(
     codes = _strata_codes(strata, data)
     source = stream(rng)
     seed = source.state
-    data = list_as_array(data) if isinstance(data, list | tuple | range) else copy.copy(data)
-    job = Statistic(statistic, data, arguments, stype, codes, ran_gen, mle)
+    job = Statistic(statistic, _own_copy(data), arguments, stype, codes, ran_gen, mle)
     if sim == "parametric":
         resamples = [Resample(None, k + 1) for k in range(count)]
     else:
@@ -283,6 +282,12 @@ def boot(
         replicates = as_matrix_like(first, runner.map(job, resamples))
     call = _call(statistic, count, sim, stype, strata is not None)
     return Boot(first.numbers, replicates, first.names, sim, bool(simple), codes, seed, call, job)
+
+
+def _own_copy(data: Any) -> Any:
+    if is_pandas(data):
+        return data.copy()  # which also joins its columns into blocks, whose rows are several times faster to take
+    return list_as_array(data) if isinstance(data, list | tuple | range) else copy.copy(data)
 
 
 def _check_scheme(sim: str, ran_gen: Any, simple: bool, strata: Any, rng: RNG | None) -> None:

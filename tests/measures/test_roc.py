@@ -52,7 +52,7 @@ def test_every_form_of_the_data_gives_one_curve(table):
     for curve in curves:
         assert list(cw.ci_auc(curve)) == list(cw.ci_auc(y, score))
     assert "Rows dropped for missing values: 2" in str(curves[-1])
-    assert f"Data: hits in {(y == 0).sum()} controls (binary 0) < {y.sum()} cases (binary 1)." in str(curves[-2])
+    assert f"Data: hits in {(y == 0).sum()} controls (binary 0) < {y.sum()} cases (binary 1)." in str(curves[-3])
 
 
 def test_curves_are_paired_on_the_rows_that_both_have(table):
