@@ -14,7 +14,7 @@ from cvwrapr_py.elnet.state import State
 from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets, slot_buffer, sum_over_rows, sum_over_slots
 from cvwrapr_py.survival.surv import Surv
 
-_TOTALS, _HAZARD, _SQUARES = range(3)
+TOTALS, _HAZARD, _SQUARES = range(3)
 
 
 class Cox(NamedTuple):
@@ -32,6 +32,7 @@ class Cox(NamedTuple):
     own: Floats  # by slot, what Efron's rule takes off a tied event's hazard, its square, and the log total
     saturated: float
     bounded: bool = False
+    highest_eta: float = 700.0
 
 
 def cox_likelihood(y: Surv, w: Floats, eta: Floats, efron: bool) -> Cox:
@@ -76,11 +77,11 @@ def _spread_ties(model: Cox, totals: Floats, hazard: Floats, squares: Floats) ->
 @reweight.register
 def _weights(model: Cox, s: State, residual: Floats) -> None:
     risk, pull, weights, slots = model.risk, residual[0], s.weights[0], len(model.deaths)
-    totals, hazard = model.buffers[_TOTALS, slots:], model.buffers[_HAZARD, slots:]
+    totals, hazard = model.buffers[TOTALS, slots:], model.buffers[_HAZARD, slots:]
     squares = model.buffers[_SQUARES, slots:]
     for i in range(len(risk)):
-        risk[i] = model.w[i] * exp(model.eta[i])
-    sum_over_rows(model.sets, risk, model.buffers[_TOTALS])
+        risk[i] = model.w[i] * exp(model.highest_eta if model.eta[i] > model.highest_eta else model.eta[i])
+    sum_over_rows(model.sets, risk, model.buffers[TOTALS])
     for t in range(slots):
         totals[t] = totals[t] if model.deaths[t] > 0 else 1.0
     for t in range(slots):
@@ -100,7 +101,7 @@ def _weights(model: Cox, s: State, residual: Floats) -> None:
 
 @deviance.register
 def _deviance(model: Cox, s: State) -> float:
-    totals, fitted = model.buffers[_TOTALS, len(model.deaths) :], 0.0
+    totals, fitted = model.buffers[TOTALS, len(model.deaths) :], 0.0
     for i in range(len(model.died)):
         fitted += model.died[i] * model.eta[i]
     for t in range(len(totals)):

@@ -13,15 +13,22 @@ from cvwrapr_py.elnet.newton import advance, deviance, minimise, restart, reweig
 from cvwrapr_py.elnet.state import SATURATED, Screen, State
 from cvwrapr_py.elnet.sweeps import descend
 
+_FAR = 1e20
+
 
 class Multinomial(NamedTuple):
-    """Class k has probability `odds[k] * share`. Only differences between rows of `eta` matter."""
+    """Class k has probability `odds[k] / total`. Only differences between rows of `eta` matter.
+
+    With two classes held at pmin, the third lies exactly where it is snapped to 1, so rounding decides.
+    `total` is therefore a running sum, as in R, and is seldom rescaled. A fresh sum or one scaled to 1 rounds
+    mostly one way, and on iris that drifts from R a hundred times further than R does when its rows are shuffled.
+    """
 
     y: Floats
     w: Floats
     eta: Floats
     odds: Floats
-    share: Floats
+    total: Floats
     ordered: Floats
     saturated: float
     grouped: bool
@@ -29,48 +36,34 @@ class Multinomial(NamedTuple):
 
 
 @routine
-def _total_odds(model: Multinomial, without: int) -> None:
-    share = model.share
-    for i in range(len(share)):
-        share[i] = 0.0
-    for k in range(len(model.odds)):
-        odds = model.odds[k]
-        for i in range(len(share) if k != without else 0):
-            share[i] += odds[i]
-
-
-@routine
 def _update_class(model: Multinomial, s: State, k: int) -> None:
     """Take class k's move. Its odds against the other classes stay between pmin and 1 / pmin."""
     advance(s, k, model.eta[k])
-    _total_odds(model, k)
-    odds, eta, share, exmx = model.odds[k], model.eta[k], model.share, s.run[0]["exmx"]
+    odds, eta, total, exmx = model.odds[k], model.eta[k], model.total, s.run[0]["exmx"]
     least = s.run[0]["pmin"] / (1 - s.run[0]["pmin"])
-    for i in range(len(share)):
-        new, low, high = exp(exmx if eta[i] > exmx else eta[i]), least * share[i], share[i] / least
+    for i in range(len(total)):
+        others = total[i] - odds[i]
+        new, low, high = exp(exmx if eta[i] > exmx else eta[i]), least * others, others / least
         new = low if new < low else new
         odds[i] = high if new > high else new
-        share[i] = 1 / (share[i] + odds[i])
+        total[i] = others + odds[i]
 
 
 @reweight.register
 def _residuals(model: Multinomial, s: State, residual: Floats) -> None:
-    """Also scales each row's odds to sum to 1, so that they cannot drift out of range."""
+    """Also scales back the odds of a row that are drifting out of range."""
     classes, n = model.y.shape
-    share = model.share
-    _total_odds(model, -1)
+    total = model.total
     for k in range(classes):
         odds, y, out = model.odds[k], model.y[k], residual[k]
         for i in range(n):
-            odds[i] /= share[i]
-            out[i] = model.w[i] * (y[i] - odds[i])
+            out[i] = model.w[i] * (y[i] - odds[i] / total[i])
     for i in range(n):
-        share[i] = log(share[i])
-    for k in range(classes):
-        for i in range(n):
-            model.eta[k, i] -= share[i]
-    for i in range(n):
-        share[i] = 1.0
+        if not 1 / _FAR < total[i] < _FAR:
+            for k in range(classes):
+                model.odds[k, i] /= total[i]
+                model.eta[k, i] -= log(total[i])
+            total[i] = 1.0
 
 
 @deviance.register
@@ -79,7 +72,7 @@ def _deviance(model: Multinomial, s: State) -> float:
     for k in range(len(model.y)):
         y, odds = model.y[k], model.odds[k]
         for i in range(len(y)):
-            fitted += model.w[i] * y[i] * log(odds[i])
+            fitted += model.w[i] * y[i] * log(odds[i] / model.total[i])
     return 2 * (model.saturated - fitted)
 
 
@@ -112,7 +105,7 @@ def _round_by_class(model: Multinomial, design: Design, s: State, lam: float) ->
         y, odds, pull, weights, pmin = model.y[k], model.odds[k], s.pull[k], s.weights[k], run["pmin"]
         for i in range(len(y)):
             # The margins take in a class whose odds are held at their bound.
-            mu = snapped(odds[i] * model.share[i], pmin * (1 + pmin), (1 - pmin) ** 2)
+            mu = snapped(odds[i] / model.total[i], pmin * (1 + pmin), (1 - pmin) ** 2)
             pull[i], weights[i] = model.w[i] * (y[i] - mu), model.w[i] * mu * (1 - mu)
         restart(s, k)
         if s.responses[k]["weight_total"] > pmin:
@@ -139,7 +132,7 @@ def _round_as_block(model: Multinomial, design: Design, s: State, residual: Floa
     bound, done = 0.0, True
     for k in range(classes):
         for i in range(n):
-            mu = model.odds[k, i] * model.share[i]
+            mu = model.odds[k, i] / model.total[i]
             bound = max(bound, 2 * mu * (1 - mu))
     if bound <= s.run[0]["pmin"]:
         s.run[0]["status"] = SATURATED

@@ -23,6 +23,16 @@ def deviance(likelihood: Any, s: State) -> float:
     raise NotImplementedError
 
 
+@generic
+def steepest(likelihood: Any, s: State, screen: Screen) -> float:
+    """The largest gradient for its penalty factor, with no penalised column in the fit. It sets the grid."""
+    largest = 0.0
+    for j in range(len(s.penalty)):
+        if s.penalty[j] > 0:
+            largest = max(largest, screen.gradient[j] / s.penalty[j])
+    return largest
+
+
 @routine
 def restart(s: State, k: int) -> None:
     """Begin a new quadratic from response k's pull and weights."""

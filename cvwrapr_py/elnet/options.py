@@ -52,3 +52,10 @@ class Options:
     grouped: bool
     efron: bool
     control: Control
+    cox_solver: str | None = None
+    maxp: int | None = None  # the most columns in a relaxed refit
+    relax_by_path: bool = False
+
+    @property
+    def centred(self) -> bool:
+        return self.intercept and self.cox_solver is None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.jit import kernel, routine
 from cvwrapr_py.elnet.design import Design
-from cvwrapr_py.elnet.newton import deviance, minimise, reweight
+from cvwrapr_py.elnet.newton import deviance, minimise, reweight, steepest
 from cvwrapr_py.elnet.screening import admit, measure
 from cvwrapr_py.elnet.state import DIVERGED, NOTHING_TO_FIT, SATURATED, Screen, State
 
@@ -23,23 +23,15 @@ class Trace(NamedTuple):
 
 
 @routine
-def _scale_grid(s: State, screen: Screen, lambdas: Floats) -> None:
-    largest = 0.0
-    for j in range(len(s.penalty)):
-        if s.penalty[j] > 0:
-            largest = max(largest, screen.gradient[j] / s.penalty[j])
-    for m in range(len(lambdas)):
-        lambdas[m] *= largest / max(s.run[0]["alpha"], 1e-3)
-
-
-@routine
 def path_ends(runs: Any, dev_ratio: Floats, m: int, nonzero: int) -> bool:
     """Whether a generated grid stops early at point m."""
     run, ratio = runs[0], dev_ratio[m]
     if not run["generated"] or m + 1 < run["mnlam"]:
         return False
     gain = ratio - dev_ratio[m - run["lag"]] if m >= run["lag"] else math.inf
-    return nonzero > run["dfmax"] or ratio > run["devmax"] or gain < run["gain_floor"] + run["gain_share"] * ratio
+    under_way = dev_ratio[max(m - 1, 0)] - dev_ratio[0] >= run["first_gain"]
+    stalled = under_way and gain < run["gain_floor"] + run["gain_share"] * ratio
+    return nonzero > run["dfmax"] or ratio > run["devmax"] or stalled
 
 
 @routine
@@ -98,8 +90,10 @@ def follow(likelihood: Any, design: Design, s: State, screen: Screen, grouped: b
             run["null"], run["threshold"], run["passes"] = fitted, run["thresh"] * fitted, 0
             continue
         if finding_grid:
-            _scale_grid(s, screen, lambdas)
-        previous = lambdas[m]
+            largest = steepest(likelihood, s, screen) / max(alpha, 1e-3)
+            for point in range(len(lambdas)):
+                lambdas[point] *= largest
+        previous, run["points"] = lambdas[m], m + 1
         if _record(s, out, m, 1 - fitted / run["null"]) or run["status"]:
             return m + 1
     return len(lambdas)

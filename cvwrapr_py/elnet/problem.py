@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,9 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.elnet import standardise
 from cvwrapr_py.elnet.cox import cox_likelihood
+from cvwrapr_py.elnet.cox5 import cox5_likelihood
 from cvwrapr_py.elnet.glm import Glm
+from cvwrapr_py.elnet.glm_start import glm_start
 from cvwrapr_py.elnet.likelihoods import Binomial, LeastSquares, Poisson
 from cvwrapr_py.elnet.moments import Moments
 from cvwrapr_py.elnet.multinomial import Multinomial
@@ -27,12 +31,15 @@ LEAST_SQUARES = ("gaussian", "mgaussian")
 
 
 class Problem(NamedTuple):
-    """`start()` gives a new likelihood at the null model. Least squares also fix `pull` and `weights`."""
+    """`start(unpenalised columns)` gives a new likelihood at the null model.
+
+    Least squares also fix `pull` and `weights`.
+    """
 
     family: str | Family
     x: Standardised
     responses: Any
-    start: Callable[[], Any]
+    start: Callable[[Ints], Any]
     total_weight: float
     refine_start: bool = False
     pull: Floats | None = None
@@ -57,7 +64,7 @@ def moments_for(data: Dataset, options: Options) -> Moments | None:
 
 
 def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None) -> Problem:
-    """`rows` all have positive weight."""
+    """`rows` have positive weight. For glmnet 5.0's Cox solver, those of zero weight follow them."""
     total_weight = data.weights[rows].sum()
     if moments is not None:
         mean, covariance = moments.of(rows)
@@ -65,7 +72,7 @@ def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None
         x, products = standardise.from_moments(mean, covariance, p, options)
         responses, null = _scale_responses(data.family, mean[p:], covariance.diagonal()[p:], options)
         pull = products / responses["scale"][:, None]
-        return Problem(data.family, x, responses, lambda: null, total_weight, False, pull, np.ones(pull.shape))
+        return Problem(data.family, x, responses, lambda _: null, total_weight, False, pull, np.ones(pull.shape))
     part = data.take(rows)
     w = part.weights / total_weight
     if isinstance(data.x, np.ndarray):
@@ -76,10 +83,15 @@ def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None
         return _least_squares(part, x, w, total_weight, options)
     responses = np.zeros(part.width or 1, RESPONSE)
     responses["scale"] = 1
+    if isinstance(data.family, Family):
+        _check_varies(part, options)
+        start_glm = functools.partial(_glm, data, rows, x, total_weight, options)
+        return Problem(data.family, x, responses, start_glm, total_weight)
     offset = np.zeros(len(w)) if part.offset is None else np.ascontiguousarray(part.offset.T)
-    builder = _glm if isinstance(data.family, Family) else _BUILDERS[data.family]
-    responses["a0"], start = builder(part, w, offset, options)
-    refine = part.offset is not None and options.intercept and data.family not in ("cox", "poisson")
+    if data.family == "cox":
+        return Problem(data.family, x, responses, _cox(part, x, w, offset, options), total_weight)
+    responses["a0"], start = _BUILDERS[data.family](part, w, offset, options)
+    refine = part.offset is not None and options.intercept and data.family != "poisson"
     return Problem(data.family, x, responses, start, total_weight, refine)
 
 
@@ -108,10 +120,10 @@ def _least_squares(part: Dataset, x: Standardised, w: Floats, total_weight: floa
         pull, weights = np.ascontiguousarray(products), np.ones(products.shape)
     elif isinstance(x.design, Sparse):
         x = x._replace(design=x.design._replace(equal=not np.ptp(w)))
-    return Problem(part.family, x, responses, lambda: null, total_weight, False, pull, weights)
+    return Problem(part.family, x, responses, lambda _: null, total_weight, False, pull, weights)
 
 
-Start = tuple[Any, Callable[[], Any]]
+Start = tuple[Any, Callable[[Ints], Any]]
 
 
 def _entropy(y: Floats, w: Floats) -> float:
@@ -122,17 +134,18 @@ def _entropy(y: Floats, w: Floats) -> float:
 def _binomial(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
     y, (failures, successes) = part.y[:, 1].copy(), w @ part.y
     a0 = np.log(successes / failures) - w @ offset if options.intercept else 0.0
-    return a0, lambda: Binomial(y, w, offset + a0, np.empty(len(w)), _entropy(part.y, w))
+    return a0, lambda _: Binomial(y, w, offset + a0, np.empty(len(w)), _entropy(part.y, w))
 
 
 def _multinomial(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
     y = np.ascontiguousarray(part.y.T)
     a0 = np.log(y @ w) - offset @ w if options.intercept else np.zeros(len(y))
 
-    def start() -> Multinomial:
+    def start(_: Ints) -> Multinomial:
         eta = offset + a0[:, None]
         eta -= eta.max(axis=0)
-        buffers = np.exp(np.maximum(eta, -700)), np.empty(len(w)), np.empty(len(y))
+        odds = np.exp(np.maximum(eta, -700))
+        buffers = odds, odds.sum(axis=0), np.empty(len(y))
         return Multinomial(y, w, eta, *buffers, _entropy(part.y, w), options.grouped, options.intercept)
 
     return a0, start
@@ -148,33 +161,30 @@ def _poisson(part: Dataset, w: Floats, offset: Floats, options: Options) -> Star
     top = offset.max()
     a0 = np.log(w @ part.y / (w @ np.exp(offset - top))) - top if options.intercept else 0.0
     saturated = float(w @ (y_log_ratio(part.y, np.ones(1)) - part.y))
-    return a0, lambda: Poisson(part.y, w, offset + a0, saturated)
+    return a0, lambda _: Poisson(part.y, w, offset + a0, saturated)
 
 
-def _cox(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
-    if not part.y.event.any():
+def _cox(part: Dataset, x: Standardised, w: Floats, offset: Floats, options: Options) -> Callable[[Ints], Any]:
+    if not w[part.y.event].any():
         raise InputError("y has no events, so there is nothing to fit.")
-    return 0.0, lambda: cox_likelihood(part.y, w, offset - w @ offset, options.efron)
+    if options.cox_solver == "5.0":
+        return lambda _: cox5_likelihood(part.y, w, offset, options.efron, not isinstance(x.design, Sparse))
+    return lambda _: cox_likelihood(part.y, w, offset - w @ offset, options.efron)
 
 
-def _glm(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
-    family, control = part.family, options.control
+def _glm(data: Dataset, rows: Ints, x: Standardised, total_weight: float, options: Options, unpenalised: Ints) -> Glm:
+    part, family, control = data.take(rows), data.family, options.control
     assert isinstance(family, Family)
-    _check_varies(part, options)
-
-    def at(a0: float) -> Glm:
-        return Glm(family, part.y, w, offset + a0, control.epsnr, control.mxitnr)
-
-    with np.errstate(all="ignore"):
-        level = family.link.linkfun(np.array([w @ part.y]))[0]
-    # Some links are valid on one side only, and an offset may reach across.
-    for a0 in level - np.array([w @ offset, offset.min(), offset.max()]) if options.intercept else [0.0]:
-        if np.isfinite(at(a0).deviance):
-            return a0, lambda: at(a0)  # noqa: B023
-    raise InputError(
-        f"family {family.family} with the {family.link.name} link has no valid null model for this y. "
-        "Fit an intercept, or choose another link."
-    )
+    if isinstance(data.x, np.ndarray):
+        free = data.x[np.ix_(rows, unpenalised)]
+    else:
+        check_fits(4.0 * len(rows) * len(unpenalised), f"A dense copy of {len(unpenalised):,} unpenalised columns")
+        free = data.x[:, unpenalised][rows].toarray()
+    free = (free - x.columns["mean"][unpenalised]) / x.columns["scale"][unpenalised]
+    w = part.weights / total_weight
+    start = glm_start(family, part.y, w, total_weight, part.offset, options.intercept, free)
+    offset = np.zeros(len(w)) if part.offset is None else part.offset
+    return Glm(family, part.y, w, offset, start, control.epsnr, control.mxitnr)
 
 
-_BUILDERS = {"binomial": _binomial, "multinomial": _multinomial, "poisson": _poisson, "cox": _cox}
+_BUILDERS = {"binomial": _binomial, "multinomial": _multinomial, "poisson": _poisson}

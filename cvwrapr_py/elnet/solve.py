@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -14,7 +16,7 @@ from cvwrapr_py.base.arrays import Bools, Floats, Frozen, Ints, aligned
 from cvwrapr_py.base.threads import interruptibly, stop_flag
 from cvwrapr_py.elnet.dense import Dense
 from cvwrapr_py.elnet.design import GROUP, SQUARES
-from cvwrapr_py.elnet.options import Control, Options
+from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
 from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem
 from cvwrapr_py.elnet.screening import Bounds, Unbounded
@@ -28,7 +30,10 @@ _QUICK = 20_000  # a design this small ends within a second, even at the default
 
 @dataclass(frozen=True, eq=False)
 class Path(Frozen):
-    """`coefs` is (entered columns, responses, lambdas). `failed_at` is the lambda that `status` is about."""
+    """`coefs` is (entered columns, responses, lambdas). `failed_at` is the lambda that `status` is about.
+
+    `unsettled` counts the lambdas at which a family object used up its rounds, and was kept as it stood.
+    """
 
     lambdas: Floats
     a0: Floats
@@ -39,6 +44,11 @@ class Path(Frozen):
     npasses: int
     status: int
     failed_at: float
+    unsettled: int = 0
+
+
+# Takes the number of lambdas, and a call that says how many are done. The path is fitted within its context.
+Watcher = Callable[[int, Callable[[], int]], AbstractContextManager[Any]]
 
 
 @functools.lru_cache(maxsize=16)
@@ -46,14 +56,15 @@ def _shares_of_largest(count: int, ratio: float) -> Floats:
     return np.cumprod([1.0] + [ratio ** (1 / max(count - 1, 1))] * (count - 1))
 
 
-def _stopping_rule(family: str | Family, control: Control) -> tuple[float, float, float, int]:
+def _stopping_rule(family: str | Family, options: Options) -> tuple[float, float, float, int]:
     """Settings' gain_floor, gain_share, devmax and lag."""
+    control = options.control
     fdev, devmax, lag = control.fdev, control.devmax, max(control.mnlam - 1, 1)
     rules = {
         "gaussian": (0.0, fdev, devmax, 1),
         "mgaussian": (fdev, -fdev, devmax, 1),
         "poisson": (0.0, 10 * fdev, devmax, lag),
-        "cox": (0.0, 100 * fdev, devmax * 0.99 / 0.999, lag),
+        "cox": (0.0, 100 * fdev, devmax if options.cox_solver else devmax * 0.99 / 0.999, lag),
     }
     return rules.get(family.family if isinstance(family, Family) else family, (fdev, 0.0, devmax, 1))
 
@@ -67,15 +78,22 @@ def run_for(problem: Problem, options: Options) -> Any:
 @functools.lru_cache(maxsize=4)  # the folds ask for the same one
 def _first_run(options: Options, family: str | Family, width: int, p: int, refine_start: bool) -> Any:
     control = options.control
-    floor, share, devmax, lag = _stopping_rule(family, control)
-    if control.fdev == 0 or any(limit is not None and not limit.all() for limit in (options.lower, options.upper)):
-        floor = -np.inf  # a coefficient held at 0 may gain nothing for many lambdas
-    squares = family in LEAST_SQUARES
+    floor, share, devmax, lag = _stopping_rule(family, options)
+    squares, is_object = family in LEAST_SQUARES, isinstance(family, Family)
+    # With a limit of 0, a path may gain nothing for many lambdas. R minds that only for named families.
+    held_at_zero = any(limit is not None and not limit.all() for limit in (options.lower, options.upper))
+    if control.fdev == 0 or (held_at_zero and not is_object):
+        floor = -np.inf
+    if squares:
+        thresh = control.thresh / width
+    else:
+        thresh = control.thresh if is_object or options.cox_solver else control.thresh / 2
     settings = Settings(
         alpha=options.alpha,
-        thresh=control.thresh / (width if squares else 2),
+        thresh=thresh,
         gain_floor=floor,
         gain_share=share,
+        first_gain=control.fdev if held_at_zero else -np.inf,
         devmax=devmax,
         pmin=control.pmin,
         exmx=control.exmx,
@@ -90,7 +108,7 @@ def _first_run(options: Options, family: str | Family, width: int, p: int, refin
         maxit=control.maxit,
         passes_per_sweep=width if options.grouped and not squares else 1,
         generated=options.lambdas is None,
-        screen=not options.covariance,
+        screen=not options.covariance and not is_object,  # a family object screens within its rounds
         sweep_intercept=options.intercept and not squares and family != "cox" and not options.grouped,
         bounded_curvature=options.modified_newton,
         refine_start=refine_start,
@@ -109,7 +127,8 @@ def _terms(problem: Problem, options: Options) -> Any:
 def _screen(problem: Problem, usable: Bools, residual: Floats) -> Screen:
     (width, n), p = residual.shape, len(usable)
     design, bounds = problem.x.design, cast(Any, Unbounded())
-    if isinstance(design, Dense) and width == 1 and np.count_nonzero(usable) >= max(500, n):
+    wide = isinstance(design, Dense) and np.count_nonzero(usable) >= max(500, n)
+    if wide and width == 1 and not isinstance(problem.family, Family):
         norms = np.sqrt(np.einsum("ji,ji->j", design.x[:, :n], design.x[:, :n]))
         bounds = Bounds(np.empty((_REFERENCES, n)), np.empty((_REFERENCES, p)), np.empty(n), np.empty(p), norms)
     return Screen(usable, np.zeros(p), residual, bounds)
@@ -124,6 +143,8 @@ def penalised_columns(problem: Problem, options: Options) -> tuple[Bools, Floats
     if options.penalty is not None:
         excluded = np.isinf(options.penalty) | (False if excluded is None else excluded)
         factors = np.where(excluded, 1.0, options.penalty)
+        if isinstance(problem.family, Family):  # in R, only these count a constant column as excluded
+            factors[spread == 0] = 1.0
         factors *= len(factors) / factors.sum()
     usable = spread > 0 if excluded is None else (spread > 0) & ~excluded
     if not np.count_nonzero(usable):
@@ -131,13 +152,17 @@ def penalised_columns(problem: Problem, options: Options) -> tuple[Bools, Floats
     return usable, factors
 
 
-def grid_shares(options: Options, nobs: int, p: int) -> Floats:
+def grid_shares(problem: Problem, options: Options, nobs: int) -> Floats:
     """A generated grid, as shares of the largest lambda."""
-    ratio = (0.01 if nobs < p else 1e-4) if options.lambda_min_ratio is None else options.lambda_min_ratio
-    return _shares_of_largest(options.nlambda, max(ratio, options.control.eps)).copy()
+    ratio = options.lambda_min_ratio
+    if ratio is None:
+        ratio = 0.01 if nobs < len(problem.x.columns) else 1e-4
+    if ratio == 0 or not isinstance(problem.family, Family):
+        ratio = max(ratio, options.control.eps)
+    return _shares_of_largest(options.nlambda, ratio).copy()
 
 
-def solve(problem: Problem, options: Options, nobs: int) -> Path:
+def solve(problem: Problem, options: Options, nobs: int, watch: Watcher | None = None) -> Path:
     """`nobs` counts rows of zero weight too, as R does when it chooses the grid."""
     # A lasso seldom enters more than a few columns a row, so room for all of a wide x's is made only if needed.
     room = 8 * nobs * len(problem.responses)
@@ -146,14 +171,14 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
         and 2 * room < len(problem.x.columns)
         and options.control.pmax is options.control.dfmax is None
     ):
-        path = solve(problem, replace(options, control=options.control._replace(pmax=room)), nobs)
+        path = solve(problem, replace(options, control=options.control._replace(pmax=room)), nobs, watch)
         if path.status != TOO_MANY_COLUMNS:
             return path
     design, columns = problem.x
     width, p = len(problem.responses), len(columns)
     (usable, penalty), run = penalised_columns(problem, options), run_for(problem, options)
     pmax = int(run[0]["pmax"])
-    likelihood = problem.start()
+    likelihood = problem.start(np.flatnonzero(usable & (penalty == 0)))
     if problem.pull is not None and problem.weights is not None:
         pull, weights, move = problem.pull, problem.weights, np.zeros(problem.pull.shape)
     else:
@@ -169,7 +194,7 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
     work = pull, weights, move, np.empty((width, GROUP, SQUARES + 1)), np.zeros((width, GROUP))
 
     unit = responses["scale"][0] if problem.family == "gaussian" else 1.0
-    lambdas = grid_shares(options, nobs, p) if options.lambdas is None else options.lambdas / unit
+    lambdas = grid_shares(problem, options, nobs) if options.lambdas is None else options.lambdas / unit
     size = len(lambdas)
     out = Trace(lambdas, np.empty(size), np.empty((width, size)), np.zeros((pmax, width, size)))
     trace = follow_compiled if isinstance(likelihood, tuple) else follow
@@ -178,7 +203,9 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
         s = State(run, terms, copied(columns), responses, penalty, candidates, active, *work, stop_flag())
         return trace(likelihood, design, s, _screen(problem, usable, residual), options.grouped, out)
 
-    count, progress = interruptibly(fit) if pull.size * p > _QUICK else fit(), run[0]
+    progress = run[0]
+    with watch(size, lambda: int(progress["points"])) if watch else nullcontext():
+        count = interruptibly(fit) if pull.size * p > _QUICK else fit()
     if progress["status"] == STOPPED:
         raise CancelledError
     entered = min(progress["active"], pmax)
@@ -193,4 +220,5 @@ def solve(problem: Problem, options: Options, nobs: int) -> Path:
         npasses=int(progress["passes"]),
         status=int(progress["status"]),
         failed_at=float(reported[min(count, size - 1)]),
+        unsettled=getattr(likelihood, "unsettled", 0),
     )

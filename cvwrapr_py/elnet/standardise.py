@@ -77,7 +77,7 @@ def from_dense(x: Floats, rows: Ints, w: Floats, options: Options, reweighted: b
     p = x.shape[1]
     lines = -(-len(rows) // 8) | 1  # an odd number of cache lines spreads the columns over the cache
     out, columns = aligned(p, 8 * lines), np.zeros(p, COLUMN)
-    _fill_dense(strided(x), rows, np.arange(p), w, options.intercept, options.standardize, out, columns)
+    _fill_dense(strided(x), rows, np.arange(p), w, options.centred, options.standardize, out, columns)
     return Standardised(dense(out, reweighted), columns)
 
 
@@ -104,7 +104,7 @@ def from_sparse(x: Any, rows: Ints, w: Floats, options: Options) -> Standardised
     part = x[rows].tocsc()
     design = Sparse(part.indptr.astype(np.uint64), part.indices.astype(np.uint32), part.data, np.empty(part.nnz))
     columns = np.zeros(x.shape[1], COLUMN)
-    _scale_sparse(design, w, options.intercept, options.standardize, columns)
+    _scale_sparse(design, w, options.centred, options.standardize, columns)
     return Standardised(design, columns)
 
 
@@ -136,5 +136,5 @@ def _scale_gram(mean: Floats, moments: Floats, centred: bool, scaled: bool, out:
 def from_moments(mean: Floats, covariance: Floats, p: int, options: Options) -> tuple[Standardised, Floats]:
     """From the moments of [x, y]: the Gram matrix of x, and the products of its columns with y."""
     out, columns = np.empty((len(mean), p)), np.zeros(p, COLUMN)
-    _scale_gram(mean, covariance, options.intercept, options.standardize, out, columns)
+    _scale_gram(mean, covariance, options.centred, options.standardize, out, columns)
     return Standardised(Gram(out[:p]), columns), out[p:]

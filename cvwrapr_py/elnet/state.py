@@ -36,12 +36,16 @@ RESPONSE = _record("mean scale a0 start pull_total weight_total shift moved lam"
 
 
 class Settings(NamedTuple):
-    """The path stops early when R_m - R_(m - lag) < gain_floor + gain_share R_m, for the deviance ratio R."""
+    """The path stops early when R_m - R_(m - lag) < gain_floor + gain_share R_m, for the deviance ratio R.
+
+    That test waits until the path has gained `first_gain`.
+    """
 
     alpha: float
     thresh: float
     gain_floor: float
     gain_share: float
+    first_gain: float
     devmax: float
     pmin: float
     exmx: float
@@ -63,8 +67,8 @@ class Settings(NamedTuple):
 
 
 # The settings, then the solver's progress. `gain` is the fall in the residual sum of squares,
-# and `warm` says that an active phase has run.
-_PROGRESS = _record("threshold gain null", "candidates active passes status warm references").descr
+# `warm` says that an active phase has run, and `points` counts the lambdas that are done.
+_PROGRESS = _record("threshold gain null", "candidates active passes status warm references points").descr
 RUN = np.dtype([(name, np.dtype(kind)) for name, kind in get_type_hints(Settings).items()] + _PROGRESS)
 
 

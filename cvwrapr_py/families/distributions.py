@@ -46,6 +46,16 @@ class Family:
     def is_binomial(self) -> bool:
         return self.bounds == _UNIT
 
+    def first_means(self, y: Floats, trials: Floats) -> Floats:
+        """Where R's `glm` starts: y, moved inside the family's range. `trials` matters only for a binomial y."""
+        if self.is_binomial:
+            return (trials * y + 0.5) / (trials + 1)
+        if self.family.startswith("Negative Binomial"):
+            return y + (y == 0) / 6
+        if self.family == "Tweedie":
+            return y + (y == 0) / 10
+        return y + 0.1 if self.family.endswith("poisson") else y
+
 
 def as_family(family: Any) -> str | Family:
     """A family's name, or its object. As in R, `binomial` may stand for `binomial()`."""

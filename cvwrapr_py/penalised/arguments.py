@@ -29,6 +29,7 @@ _ONLY_FOR = {
     "type_multinomial": ("ungrouped", ("multinomial",)),
     "standardize_response": (False, ("mgaussian",)),
     "cox_ties": ("breslow", ("cox",)),
+    "cox_solver": (None, ("cox",)),
     "intercept": (True, ("gaussian", "binomial", "poisson", "multinomial", "mgaussian", "GLM")),
 }
 
@@ -50,6 +51,12 @@ def _control(arguments: Mapping[str, Any]) -> Control:
             if given[name] == 0 and name in ("thresh", "pmin", "big", "exmx", "eps"):
                 raise InputError(f"{name} must be positive.")
     return _DEFAULT._replace(**given)
+
+
+def _cox_solver(value: Any) -> str | None:
+    if value is not None and not (isinstance(value, str) and value == "5.0"):
+        raise InputError(f"cox_solver must be None, or the text '5.0' for that glmnet's digits, not {value!r}.")
+    return value
 
 
 def _per_column(value: Any, name: str, data: Dataset, recycle: bool) -> Floats:
@@ -142,6 +149,7 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
         "type_multinomial": choice(arguments["type_multinomial"], "type_multinomial", ("ungrouped", "grouped")),
         "standardize_response": flag(arguments["standardize_response"], "standardize_response"),
         "cox_ties": choice(arguments["cox_ties"], "cox_ties", ("breslow", "efron")),
+        "cox_solver": _cox_solver(arguments["cox_solver"]),
         "intercept": flag(arguments["intercept"], "intercept"),
     }
     for name, (default, kinds) in _ONLY_FOR.items():
@@ -151,6 +159,10 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
     lambdas = None if arguments["lambda_"] is None else -np.sort(-as_lambdas(arguments["lambda_"], "lambda_"))
     nlambda = whole_number(arguments["nlambda"], "nlambda", 1) if lambdas is None else len(lambdas)
     control = _control(arguments)
+    for name in ("dfmax", "pmax"):
+        if kind == "GLM" and getattr(control, name) is not None:
+            warn(FitWarning(f"{name} is not used with a family object, as in R. Use lambda_min_ratio to end sooner."))
+            control = control._replace(**{name: None})
     check_path_fits(data, nlambda, control)
     ratio = arguments["lambda_min_ratio"]
     if ratio is not None and (ratio := number(ratio, "lambda_min_ratio", 0, 1)) == 1:
@@ -171,6 +183,9 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
         grouped=grouped or kind == "mgaussian",
         efron=chosen["cox_ties"] == "efron",
         control=control,
+        cox_solver=chosen["cox_solver"],
+        maxp=None if arguments["maxp"] is None else whole_number(arguments["maxp"], "maxp", 0),
+        relax_by_path=flag(arguments["path"], "path"),
         **dict.fromkeys(("excluded", "penalty", "lower", "upper")) | column_options(arguments, data),
     )
 

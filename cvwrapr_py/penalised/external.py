@@ -16,7 +16,7 @@ from cvwrapr_py.elnet.solve import Path, grid_shares, penalised_columns, run_for
 from cvwrapr_py.elnet.state import RUNNING
 from cvwrapr_py.penalised.fitter import Fitter
 
-_CONVERGED = Control(thresh=1e-18, maxit=10**6, mxitnr=500)
+_CONVERGED = Control(thresh=1e-18, maxit=10**6, epsnr=1e-14, mxitnr=500)
 
 
 class Task(NamedTuple):
@@ -50,7 +50,7 @@ class ExternalFitter(Fitter):
         if not len(first.lambdas):
             return first
         p, generated = len(problem.x.columns), options.lambdas is None
-        lambdas = first.lambdas[0] * grid_shares(options, nobs, p) if options.lambdas is None else options.lambdas
+        lambdas = first.lambdas[0] * grid_shares(problem, options, nobs) if options.lambdas is None else options.lambdas
         usable, penalty = penalised_columns(problem, options)
         columns, y_scale = np.flatnonzero(usable), problem.responses["scale"][0]
         points = []

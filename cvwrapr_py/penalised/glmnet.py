@@ -48,6 +48,11 @@ def glmnet(
     relax: bool = False,
     cox_ties: str = "breslow",
     control: Mapping[str, Any] | None = None,
+    *,
+    cox_solver: str | None = None,
+    trace_it: int = 0,
+    maxp: int | None = None,
+    path: bool = False,
 ) -> GlmnetFit:
     """Fit a lasso or elastic-net path, with the arguments and the digits of R's `glmnet`.
 

@@ -23,7 +23,6 @@ def _stop_reason(path: Path, options: Options) -> str | None:
         state.OUT_OF_PASSES: f"it did not converge in maxit={control.maxit} passes",
         state.TOO_MANY_COLUMNS: "more than pmax columns had entered",
         state.DIVERGED: "its Newton steps diverged",
-        state.NO_NEWTON_CONVERGENCE: f"it did not converge in mxitnr={control.mxitnr} Newton steps",
     }.get(path.status)
 
 
@@ -43,9 +42,10 @@ class PathFinder:
     def paths(self, rows: Ints, options: Options) -> tuple[Path, Path | None]:
         data, nobs = self.data, len(rows)
         if not self._all_weighted:
-            rows = rows[data.weights[rows] > 0]
-            if not len(rows):
+            weighted = data.weights[rows] > 0
+            if not weighted.any():
                 raise InputError("weights are all zero.")
+            rows = np.concatenate([rows[weighted], rows[~weighted]]) if options.cox_solver else rows[weighted]
         if data.family in ("binomial", "multinomial"):
             self._check_classes(rows)
         problem = prepare(data, rows, options, self.moments)
@@ -58,6 +58,9 @@ class PathFinder:
                 raise InputError(f"No lambda could be fitted: at the first, {reason}.")
             where = f"lambda {count + 1} ({path.failed_at:.4g})"
             warn(FitWarning(f"The path ends before {where}, where {reason}. The larger lambdas are returned."))
+        if path.unsettled:
+            rounds = f"mxitnr={options.control.mxitnr} rounds"
+            warn(FitWarning(f"Some lambdas did not converge in {rounds}, and are kept as they stood. Raise mxitnr."))
         return path, _relax(problem, options, path, nobs) if self.relax else None
 
     def path(self, problem: Problem, rows: Ints, options: Options, nobs: int) -> Path:

@@ -20,7 +20,7 @@ MODELS = [
     (cw.negative_binomial(2), "count"),
 ]
 models = pytest.mark.parametrize(("family", "y"), MODELS, ids=[f"{getattr(f, 'family', f)} {y}" for f, y in MODELS])
-TIGHT = {"thresh": 1e-18, "maxit": 10**7, "control": {"mxitnr": 500}}
+TIGHT = {"thresh": 1e-18, "maxit": 10**7, "control": {"epsnr": 1e-15, "mxitnr": 500}}
 
 
 def cox_residuals(y, w, eta, efron):
@@ -112,6 +112,8 @@ def test_integer_weights_equal_repeated_rows(family, y, seed):
     a = draw_arguments(seed, family, y, [(80, 6)], ("weights", "cox_ties", "is_sparse", "thresh"))
     if family == "cox":  # the Hessian's diagonal differs, so only the optimum is shared
         a |= TIGHT | {"thresh": 1e-22}
+    if getattr(family, "is_binomial", False):  # the glm that starts its path depends on each row's weight
+        a = {name: value for name, value in a.items() if name not in ("offset", "penalty_factor")}
     counts = np.random.default_rng(seed).integers(0, 4, 80)
     rows = np.repeat(np.arange(80), counts)
     repeated = cw.glmnet(**a | {name: a[name][rows] for name in ("x", "y", "offset") if name in a})

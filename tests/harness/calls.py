@@ -26,6 +26,7 @@ def for_r(value, name=""):
         return {
             key.rstrip("_").replace("_", ".") if "_params" not in key else key: for_r(item, key)
             for key, item in value.items()
+            if key != "cox_solver"
         }
     if isinstance(value, cw.Family):  # R's own object, made by its own function
         return family_call(value)
@@ -95,7 +96,7 @@ def model_case(name, ours, theirs, family, y, inputs="tall", converged=False, **
     glmnet 4.1 rounds its Cox grid in single precision, and R fits multinomial intercepts to an offset only
     to 1e-7. `converged` fits agree as far as both have converged.
     """
-    old_cox = family == "cox" and not converged
+    old_cox = family == "cox" and not converged and "cox_solver" not in options
     label = family if isinstance(family, str) else f"{family.family}({family.link.name})"
     return Case(
         f"{name} {label} {y} {inputs} {options}",

@@ -47,23 +47,32 @@ def test_iterates(family, y, without, draw, open_r, live_seed):
 @pytest.mark.parametrize("draw", range(10))
 @pytest.mark.parametrize(
     ("family", "y"),
-    [
-        (cw.binomial("probit"), "binary"),
-        (cw.Gamma("log"), "positive"),
-        (cw.negative_binomial(2), "count"),
-        ("cox", "surv tied strata"),
-        ("cox", "surv tied start"),
-    ],
-    ids=["probit", "Gamma", "negative binomial", "strata", "start"],
+    [(cw.binomial("probit"), "pairs"), (cw.Gamma("log"), "positive"), (cw.negative_binomial(2), "count")],
+    ids=["probit", "Gamma", "negative binomial"],
 )
-def test_converged_answers(family, y, draw, r, live_seed):
-    tight = {"lambda_": [0.1, 0.03], "control": {"thresh": 1e-16, "epsnr": 1e-15, "mxitnr": 500}}
+def test_iterates_of_family_objects(family, y, draw, r, live_seed):
+    arguments = draw_arguments([live_seed, draw], family, y, SHAPES[:2])
+    if "penalty_factor" in arguments and not isinstance(arguments["x"], np.ndarray):
+        arguments["penalty_factor"] += 0.1  # R starts a sparse x with unpenalised columns less exactly
     try:
-        compare(r, draw_arguments([live_seed, draw], family, y, [(150, 6)], ("thresh", "dfmax"), **tight), 1e-4)
+        compare(r, arguments, 1e-8)
     except RuntimeError as error:
         if "cannot correct step size" not in str(error):
             raise
         pytest.skip("R's own step halving fails on this draw")
+
+
+@pytest.mark.parametrize("draw", range(10))
+@pytest.mark.parametrize("y", ["surv tied", "surv strata", "surv tied start strata"])
+def test_iterates_of_glmnet_5_for_cox(y, draw, r, live_seed):
+    compare(r, draw_arguments([live_seed, draw], "cox", y, SHAPES[:2], cox_solver="5.0"), 1e-8)
+
+
+@pytest.mark.parametrize("draw", range(10))
+@pytest.mark.parametrize("y", ["surv tied strata", "surv tied start"])
+def test_converged_cox_answers(y, draw, r, live_seed):
+    tight = {"lambda_": [0.1, 0.03], "control": {"thresh": 1e-16}}
+    compare(r, draw_arguments([live_seed, draw], "cox", y, [(150, 6)], ("thresh", "dfmax"), **tight), 1e-4)
 
 
 @pytest.mark.parametrize("draw", range(10))
