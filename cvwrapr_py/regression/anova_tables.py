@@ -47,7 +47,7 @@ def _tested(test: str | None, df: Floats, gains: Floats, left: tuple[Floats, Flo
     return columns | {"Pr(>F)" if test == "F" else "Pr(>Chi)": chdtrc(np.abs(df), statistic)}
 
 
-def _score(model: FormulaModel, smaller: Fit, xt: Floats) -> float:
+def score_statistic(model: FormulaModel, smaller: Fit, xt: Floats) -> float:
     """Rao's statistic: how much of the smaller model's working residuals the larger one's columns explain."""
     working = model.problem.response.working_residuals(smaller.eta, smaller.mu)
     effects = solve(xt, working, smaller.weights, tolerance(model.recipe)).effects[int(model.problem.terms.intercept) :]
@@ -82,7 +82,9 @@ def _deviance_table(model: FormulaModel, test: str | None) -> AnovaTable:
     df, gains = _losses(left[0]), np.maximum(_losses(left[1]), 0)
     columns = {"Df": df, "Deviance": gains, "Resid. Df": left[0], "Resid. Dev": left[1]}
     if test == "Rao":
-        scores = [_score(model, found, problem.xt[: span.stop]) for found, span in zip(fits, spans, strict=False)]
+        scores = [
+            score_statistic(model, found, problem.xt[: span.stop]) for found, span in zip(fits, spans, strict=False)
+        ]
         columns["Rao"] = gains = np.array([np.nan, *scores])
     heading = (
         f"Analysis of Deviance Table\n\nModel: {model.family.family}, link: {model.family.link.name}\n\n"
@@ -113,7 +115,7 @@ def _comparison(models: Sequence[FormulaModel], test: str | None, title: str, na
     columns = dict(zip(names, (*left, df, gains), strict=True))
     if test == "Rao":
         scores = [
-            _score(a, a.fit, b.problem.xt) if b.rank > a.rank else -_score(b, b.fit, a.problem.xt)
+            score_statistic(a, a.fit, b.problem.xt) if b.rank > a.rank else -score_statistic(b, b.fit, a.problem.xt)
             for a, b in itertools.pairwise(models)
         ]
         columns["Rao"] = gains = np.array([np.nan, *scores])

@@ -13,7 +13,7 @@ from cvwrapr_py.regression.recipe import Control
 
 _PRODUCTS_SIZE = 2**24
 # A fit that takes longer is close to separation, where cross-products lose R's digits.
-_MOST_ITERATIONS = 19
+MOST_ITERATIONS = 19
 
 
 class Basis:
@@ -35,13 +35,15 @@ class Basis:
     def keep(self, fits: Bools) -> Basis:
         return self if self.shared else Basis(self.columns[fits])
 
+    def cross_products(self, weights: Floats) -> Floats:
+        """Those of the columns under each fit's weights: (fits, columns, columns)."""
+        if self._products is not None:
+            return (weights @ self._products.T).take(self._pairs, axis=1)
+        return (self.columns * weights[:, None]) @ self.columns.swapaxes(-1, -2)
+
     def step(self, weights: Floats, scores: Floats) -> Floats:
         """The change in each fit's linear predictor."""
-        columns = self.columns
-        if self._products is not None:
-            hessians = (weights @ self._products.T).take(self._pairs, axis=1)
-        else:
-            hessians = (columns * weights[:, None]) @ columns.swapaxes(-1, -2)
+        columns, hessians = self.columns, self.cross_products(weights)
         if self.shared:
             return np.linalg.solve(hessians, (scores @ columns.T)[..., None])[..., 0] @ columns
         diagonals = np.einsum("fii->fi", hessians)
@@ -64,13 +66,8 @@ def fit_batch(basis: Basis, response: Response, priors: Floats, control: Control
         eta = response.start()
         mu = link.linkinv(eta)
         deviance = priors @ response.unit_deviances(mu)
-        for iteration in range(min(control.maxit, _MOST_ITERATIONS)):
-            scores = response.y - mu
-            if response.is_canonical:  # the slope of the mean is its variance
-                weights = response.family.variance(mu)
-            else:
-                weights, slope = response.information(eta, mu)
-                scores *= weights / slope
+        for iteration in range(min(control.maxit, MOST_ITERATIONS)):
+            weights, scores = response.scoring(eta, mu)
             if not iteration:  # the start is no combination of the columns
                 scores += weights * response.less_offset(eta)
                 eta = response.plus_offset(np.zeros(len(eta)))

@@ -85,6 +85,13 @@ class Response:
         slope = self.family.link.mu_eta(eta)
         return slope * slope / self.family.variance(mu), slope
 
+    def scoring(self, eta: Floats, mu: Floats) -> tuple[Floats, Floats]:
+        """The working weights, and the working residuals times them, before any prior weights."""
+        if self.is_canonical:  # the slope of the mean is its variance
+            return self.family.variance(mu), self.y - mu
+        weights, slope = self.information(eta, mu)
+        return weights, (self.y - mu) * (weights / slope)
+
     def working_residuals(self, eta: Floats, mu: Floats) -> Floats:
         return (self.y - mu) / self.family.link.mu_eta(eta)
 

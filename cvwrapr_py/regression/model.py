@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
@@ -143,6 +144,42 @@ class FormulaModel(FittedModel):
         rows' weights. `offset` is needed if the model's own was an array.
         """
         return predictions(self.recipe, self.problem, self.fit, newdata, type, se_fit, interval, level, offset, weights)
+
+    def plot(
+        self,
+        which: int | Sequence[int] = (1, 2, 3, 5),
+        *,
+        id_n: int = 3,
+        labels_id: Sequence[object] | None = None,
+        add_smooth: bool = True,
+        ax: Any = None,
+        **titles: str | None,
+    ) -> Any:
+        """R's diagnostic plots.
+
+        Parameters
+        ----------
+        which : int or sequence of int, default (1, 2, 3, 5)
+            The panels, by R's numbers: 1 residuals against fitted values, 2 Q-Q, 3 scale and location, 4 Cook's
+            distances, 5 residuals against leverage, and 6 Cook's distance against leverage.
+        id_n : int, default 3
+            How many of the most extreme rows to label in each panel.
+        labels_id : sequence, optional
+            A label for each fitted row. The default is the data's index.
+        add_smooth : bool, default True
+            Whether to draw lowess curves.
+        ax : matplotlib Axes, or an array of them, optional
+            One for each panel.
+        **titles : str
+            `main`, `xlab` and `ylab`.
+
+        Returns
+        -------
+        matplotlib Axes, or an array of them for several panels
+        """
+        from cvwrapr_py.regression.influence import plot_model
+
+        return plot_model(self, which, id_n, labels_id, add_smooth, ax, titles)
 
 
 def as_model(model: object, name: str = "model") -> FormulaModel:
