@@ -27,12 +27,25 @@ _SYNONYMS = {
     "weights": ("sample_weight",),
     "intercept": ("fit_intercept",),
     "event": ("status",),
+    "contrasts_arg": ("contrasts",),
+    "contrasts": ("contrasts_arg",),
     "nfolds": ("cv", "k", "K", "n_splits"),
     "type_measure": ("scoring",),
     "rng": ("seed", "random_state"),
     "parallel": ("n_jobs",),
     "progress": ("trace_it", "verbose"),
 }
+# Real arguments that we lack: one that shows the function to be of that kind, and what to do instead.
+_LACKING = {
+    "na_action": ("data", "Rows with missing values are always dropped, as by na.omit."),
+    "singular_ok": ("formula", "An aliased column always gets a NaN coefficient."),
+    "etastart": ("start", "Only start, which holds coefficients, can be given."),
+    "mustart": ("start", "Only start, which holds coefficients, can be given."),
+    "xlev": ("data", "A fit keeps its levels. For others, make the column a Categorical."),
+    "drop_unused_levels": ("data", "Use the column's cat.remove_unused_categories()."),
+    "C": ("lambda_", "scikit-learn's C is 1 / (rows * lambda_)."),
+}
+_ALIKE = 0.8
 
 
 def python_name(name: str) -> str:
@@ -40,11 +53,28 @@ def python_name(name: str) -> str:
     return "lambda_" if name == "lambda" else name.replace(".", "_")
 
 
-def nearest(name: Any, known: Iterable[Any]) -> str:
-    """A sentence that suggests the closest known name, or nothing."""
-    spelled = {str(k).lower(): k for k in known}
-    close = difflib.get_close_matches(str(name).lower(), spelled, n=1)
-    return f" Did you mean {spelled[close[0]]!r}?" if close else ""
+def nearest(name: Any, known: Iterable[Any], lacking: Mapping[str, str] | None = None) -> str:
+    """A sentence that suggests the known name of which this is a slip of the pen, or nothing.
+
+    A name that is merely the closest may be another model. `lacking` has advice for real names that we lack.
+    """
+    if lacking and str(name) in lacking:
+        return f" {lacking[str(name)]}"
+    likeness = {candidate: _likeness(str(name), str(candidate)) for candidate in known}
+    best = max(likeness, key=likeness.__getitem__, default=None)
+    return f" Did you mean {best!r}?" if best is not None and likeness[best] >= _ALIKE else ""
+
+
+def _likeness(given: str, known: str) -> float:
+    if given == known:
+        return 2
+    given, known = given.lower().strip(), known.lower().strip()
+    family = given[: given.rfind(".") + 1]
+    if known.startswith(family):  # "classif." makes no two learners alike
+        given, known = given.removeprefix(family), known.removeprefix(family)
+    matcher = difflib.SequenceMatcher(None, python_name(given).rstrip("_"), python_name(known).rstrip("_"))
+    ratio = matcher.ratio() if matcher.quick_ratio() >= _ALIKE else 0
+    return max(ratio, _ALIKE) if len(given) > 2 and sorted(given) == sorted(known) else ratio
 
 
 def check_names(given: Iterable[str], known: Collection[str], owner: str) -> None:
@@ -52,10 +82,14 @@ def check_names(given: Iterable[str], known: Collection[str], owner: str) -> Non
         if name not in known:
             spelled = python_name(name)
             meant = (ours for ours, theirs in _SYNONYMS.items() if spelled in theirs and ours in known)
-            hint = nearest(spelled if spelled in known else next(meant, spelled), known)
+            hint = nearest(spelled if spelled in known else next(meant, spelled), known, _lacking(known))
             if "train_params" in known:
                 hint += " Arguments for train_fun go in train_params."
             raise InputTypeError(f"{owner} has no argument {name!r}.{hint}")
+
+
+def _lacking(known: Collection[str]) -> dict[str, str]:
+    return {name: advice for name, (beside, advice) in _LACKING.items() if beside in known and name not in known}
 
 
 def checks_names(function: Callable[P, T]) -> Callable[P, T]:

@@ -4,23 +4,12 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from cvwrapr_py.data.diagnosis import misread_numbers
+from cvwrapr_py.data.columns import read_column
 from cvwrapr_py.data.labels import as_factor, label_text
 from cvwrapr_py.data.numeric import as_vector
-from cvwrapr_py.data.tables import as_table, column_names, foreign, is_pandas, select_columns
+from cvwrapr_py.data.screening import check_text
+from cvwrapr_py.data.tables import as_table, column_names, named_columns, select_columns
 from cvwrapr_py.errors import InputError
-
-
-def _columns(frame: Any) -> list[Any]:
-    if is_pandas(frame):
-        return [column for _, column in frame.items()]
-    return [column.to_native() for column in foreign(frame).iter_columns()]
-
-
-def _is_categorical(column: Any) -> bool:
-    if not is_pandas(column):
-        return str(foreign(column).dtype).startswith(("String", "Categorical", "Enum"))
-    return column.dtype.name == "category" or (column.dtype.kind in "OU" and any(isinstance(v, str) for v in column))
 
 
 class Coding(NamedTuple):
@@ -41,9 +30,8 @@ class Coding(NamedTuple):
         if column_names(frame := as_table(frame, name)) is None:
             raise InputError(f"{name} must be a frame with the columns {list(self.columns)}, as in the fit.")
         blocks = []
-        for column, levels, values in zip(
-            self.columns, self.levels, _columns(select_columns(frame, self.columns, name)), strict=True
-        ):
+        columns = named_columns(select_columns(frame, self.columns, name))
+        for (column, values), levels in zip(columns, self.levels, strict=True):
             place = f"{name}'s column {column!r}"
             if levels is None:
                 blocks.append(sparse.csr_array(as_vector(values, place)[:, None]))
@@ -53,21 +41,15 @@ class Coding(NamedTuple):
         return sparse.hstack(blocks, format="csr")
 
 
-def _levels(column: Any, name: str) -> tuple[Any, ...]:
-    """Measurements that were read as text would get a column for each value. Whole numbers may be codes."""
-    levels = as_factor(column, name).levels
-    fractions = sum(isinstance(level, str) and ("." in level or "," in level) for level in levels)
-    declared = str(column.dtype if is_pandas(column) else foreign(column).dtype).lower().startswith(("categ", "enum"))
-    if not declared and fractions > 10 and (misread := misread_numbers(levels)):
-        advice = "If they are categories, make the column a Categorical."
-        raise InputError(f"{name} has the text {levels[misread[0]]!r}.{misread[1]} {advice}")
-    return levels
+def _levels(values: Any, name: str) -> tuple[Any, ...] | None:
+    column = read_column(values, name)
+    if column.kind == "text":
+        check_text(column.levels or (), name)
+    return column.levels if column.kind == "text" or column.is_declared else None
 
 
 def learn_coding(x: Any) -> Coding | None:
     """None if x has only numbers."""
-    names = column_names(x := as_table(x, "x"))
-    if names is None or not any(kinds := [_is_categorical(column) for column in _columns(x)]):
-        return None
-    columns = zip(names, _columns(x), kinds, strict=True)
-    return Coding(names, tuple(_levels(v, f"x's column {k!r}") if kind else None for k, v, kind in columns))
+    x = as_table(x, "x")
+    levels = tuple(_levels(values, f"x's column {name!r}") for name, values in named_columns(x))
+    return Coding(column_names(x) or (), levels) if any(levels) else None

@@ -10,12 +10,17 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.base.arrays import Bools
-from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.errors import InputError
 
 ENCODE = " Encode categories with model_matrix."
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _FORMATTED = re.compile(r"\s*[-+\u2212(]?[$€£]?\s?[-+]?\d[\d.,'\s]*([eE][-+]?\d+)?[%$€£)]?\s*")
-_NO_HEADER = re.compile(r"(Unnamed: \d+)?")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff"))  # a space of no width, and a byte order mark
+
+
+def looks_like_number(text: str) -> bool:
+    """Also with a decimal comma, a thousands mark, a currency or a per cent sign."""
+    return bool(_NUMBER.fullmatch(text) or _FORMATTED.fullmatch(text))
 
 
 def listed(items: Sequence[Any], most: int = 10) -> str:
@@ -75,8 +80,8 @@ def not_numeric(array: Any, index: tuple[int, ...], name: str, names: Sequence[s
         if index and (misread := misread_numbers(array[(slice(None), *index[1:])].tolist())):
             index, advice = (misread[0], *index[1:]), misread[1]
             advice += " If they are categories, encode them with model_matrix." * predictors
-        elif names and len(names) == 1 and (mark := re.search("[;\t|]", names[0])):
-            advice = f" Its one column looks like several: read the file with sep={mark[0]!r}."
+        elif several_columns(names):
+            advice = several_columns(names)
         elif name == "y":
             advice = " For classes, pass family='binomial' or 'multinomial'."
         elif predictors:
@@ -88,14 +93,22 @@ def not_numeric(array: Any, index: tuple[int, ...], name: str, names: Sequence[s
     return InputError(f"{name} must be numeric, but has {found} at {place(index, names)}.{advice}")
 
 
-def lookalikes(labels: Iterable[Any]) -> str:
+def several_columns(names: Sequence[str] | None) -> str:
+    """On a file that was read with the wrong separator."""
+    if names and len(names) == 1 and (mark := re.search("[;\t|]", names[0])):
+        return f" Its one column looks like several: read the file with sep={mark[0]!r}."
+    return ""
+
+
+def lookalikes(labels: Iterable[Any], case: bool = True, blank: bool = True) -> str:
     """On a label that is blank, or is another but for spaces or case. Short codes, as Aa and aa, may differ."""
     seen: dict[str, str] = {}
     for label in (label for label in labels if isinstance(label, str)):
-        if not (bare := " ".join(unicodedata.normalize("NFKC", label).split())):
+        bare = " ".join(unicodedata.normalize("NFC", label).translate(_INVISIBLE).split())
+        if blank and not bare:
             return f" The label {label!r} is blank, and may stand for a missing value."
-        if (first := seen.setdefault(bare.casefold() if len(bare) > 2 else bare, label)) != label:
-            if unicodedata.normalize("NFKC", first) == unicodedata.normalize("NFKC", label):
+        if (first := seen.setdefault(bare.casefold() if case and len(bare) > 2 else bare, label)) != label:
+            if unicodedata.normalize("NFC", first) == unicodedata.normalize("NFC", label):
                 return f" The labels {first!a} and {label!a} are the same text in two Unicode forms."
             return f" The labels {first!r} and {label!r} differ only in case or spaces."
     return ""
@@ -103,8 +116,8 @@ def lookalikes(labels: Iterable[Any]) -> str:
 
 def check_row_numbers(x: Any, names: Sequence[str] | None) -> None:
     """Files often begin with the row numbers of the table that was saved, under no header."""
-    if names and isinstance(x, np.ndarray) and _NO_HEADER.fullmatch(names[0]):
+    if names and isinstance(x, np.ndarray) and re.fullmatch(r"(Unnamed: \d+)?", names[0]):
         first = x[:, 0]
         if not (first % 1).any() and len(np.unique(first)) == len(first):
             advice = "Drop it, or read the file with index_col=0."
-            warn(FitWarning(f"x's column {names[0]!r} looks like row numbers, and is used as a predictor. {advice}"))
+            raise InputError(f"x's column {names[0]!r} looks like row numbers. {advice}")

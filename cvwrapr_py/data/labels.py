@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cvwrapr_py.base.arrays import Ints
+from cvwrapr_py.data.collation import sort_levels
+from cvwrapr_py.data.columns import Column, read_column
 from cvwrapr_py.data.diagnosis import listed, lookalikes
-from cvwrapr_py.data.numeric import is_missing, refuse
-from cvwrapr_py.data.tables import foreign, is_pandas, is_sparse, list_as_array, row_count
+from cvwrapr_py.data.numeric import refuse
+from cvwrapr_py.data.screening import check_spelling
+from cvwrapr_py.data.tables import row_count
 from cvwrapr_py.errors import InputError
 
-# Unicode collation puts spaces and punctuation, in this order, before digits and letters.
-_MARKS = {mark: rank for rank, mark in enumerate("\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
-_LIGATURES = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o\u0338", "ł": "l\u0335", "đ": "d\u0335"})
-_ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304\u0335"
+__all__ = ["Factor", "as_classes", "as_factor", "label_array", "label_text", "match_labels", "sort_levels"]
 
 
 class Factor(NamedTuple):
@@ -45,35 +44,6 @@ class Factor(NamedTuple):
         return Factor(np.array(positions)[codes], known)
 
 
-class _Weights(dict[int, str]):
-    """A table for `str.translate` that fills itself, so that a sort key takes no loop over characters."""
-
-    def __init__(self, weight: Callable[[str], str]) -> None:
-        self._weight = weight
-
-    def __missing__(self, code: int) -> str:
-        return self.setdefault(code, self._weight(chr(code)))
-
-
-_LETTER = _Weights(lambda c: "" if unicodedata.combining(c) else chr(c.isalnum()) + chr(_MARKS.get(c, ord(c))))
-_ACCENT = _Weights(lambda c: chr(_ACCENTS.index(c) + 1) if c in _ACCENTS else c if unicodedata.combining(c) else "\0")
-_CASE = _Weights(lambda c: chr(c.isupper()))
-
-
-def _collation_key(text: str) -> tuple[str, ...]:
-    """Compare letters first, then accents, then case, with lower case first."""
-    folded = unicodedata.normalize("NFKD", text.casefold()).translate(_LIGATURES)
-    return folded.translate(_LETTER), folded.translate(_ACCENT), text.translate(_CASE), text
-
-
-def sort_levels(levels: Iterable[Any]) -> list[Any]:
-    """Numbers by value, and text as R sorts it in an English locale: a, A, b, B."""
-    levels = list(levels)
-    if any(isinstance(level, str) for level in levels):
-        return sorted(levels, key=lambda level: _collation_key(str(level)))
-    return sorted(levels)
-
-
 def label_text(label: Any) -> str:
     """A label as R would name it, so that 1, 1.0 and "1" match."""
     if isinstance(label, bool | np.bool_):
@@ -93,44 +63,29 @@ def match_labels(wanted: Sequence[Any], available: Sequence[Any]) -> list[int | 
     return [position.get(label, position.get(label_text(label))) for label in wanted]
 
 
-def _values_and_order(value: Any, name: str) -> tuple[NDArray[Any], list[Any] | None]:
-    """The labels in one dimension, and the order of levels if the container declares one."""
-    wrapped = foreign(value)
-    if is_sparse(value) and value.shape[1:] in ((), (1,)):
-        value = value.toarray()
-    elif isinstance(value, np.ma.MaskedArray):
-        refuse(np.ma.getmaskarray(value), name, "missing values (NaN)")
-    elif is_pandas(value) and value.ndim == 2 and value.shape[1] == 1:
-        value = value.iloc[:, 0]
-    elif wrapped is not None and wrapped.shape[1:] == (1,):
-        wrapped = wrapped.get_column(wrapped.columns[0])
-    declared = getattr(getattr(value if wrapped is None else wrapped, "dtype", None), "categories", None)
-    array = list_as_array(value) if wrapped is None else wrapped.to_numpy()
-    if array.shape[1:] == (1,):
-        array = array[:, 0]
-    if array.ndim != 1:
-        raise InputError(f"{name} must be a vector of labels, but has shape {array.shape}.")
-    return array, None if declared is None else list(declared)
+def _factor(column: Column, name: str) -> Factor:
+    refuse(column.missing(), name, "missing values (NaN)")
+    if column.levels is None:
+        distinct = np.unique(column.array)
+        return Factor(np.searchsorted(distinct, column.array), tuple(distinct.tolist()))
+    if column.kind == "mixed" and len(set(map(label_text, column.levels))) < len(column.levels):
+        raise InputError(f"{name} has the same label both as text and as a number.")
+    return Factor(column.array, column.levels)
 
 
 def as_factor(value: Any, name: str) -> Factor:
-    """R's `as.factor`. A Categorical keeps its order and its unused levels."""
+    """R's `as.factor`. Declared categories keep their order and their unused levels."""
     row_count(value, name)
-    array, levels = _values_and_order(value, name)
-    if array.dtype.kind in "fiub" and levels is None:
-        refuse(array != array, name, "missing values (NaN)")
-        distinct = np.unique(array)
-        return Factor(np.searchsorted(distinct, array), tuple(distinct.tolist()))
-    labels = array.tolist()
-    try:
-        seen = set(labels)
-    except TypeError:
-        raise InputError(f"{name} must have one label in each row, or rows of one length.") from None
-    if any(map(is_missing, seen)):
-        refuse(np.array([is_missing(label) for label in labels]), name, "missing values (NaN)")
-    if levels is None:
-        levels = sort_levels(seen)
-        if len(set(map(label_text, levels))) < len(levels):
-            raise InputError(f"{name} has the same label both as text and as a number.")
-    code = {level: i for i, level in enumerate(levels)}
-    return Factor(np.fromiter(map(code.__getitem__, labels), np.int64, len(labels)), tuple(levels))
+    column = read_column(value, name)
+    if column.kind == "text":  # "p1" and "p1 " as two groups would put one patient on both sides of a split
+        check_spelling(column.levels or (), name)
+    return _factor(column, name)
+
+
+def as_classes(value: Any, name: str) -> Factor:
+    """A response to fit, in which "yes" and "Yes" must not become two classes."""
+    row_count(value, name)
+    column = read_column(value, name)
+    if column.kind == "text":
+        check_spelling(column.levels or (), name, case=True)
+    return _factor(column, name)

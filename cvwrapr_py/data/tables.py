@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import sys
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from cvwrapr_py.base.arguments import nearest
 from cvwrapr_py.base.arrays import Ints
 from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.collation import sort_levels
 from cvwrapr_py.errors import InputError, InputTypeError
 
 
@@ -31,44 +34,86 @@ def foreign(value: Any) -> Any:
         return None
     import narwhals as nw
 
+    if arrow := sys.modules.get("pyarrow"):  # narwhals knows only the chunked kinds
+        if isinstance(value, arrow.RecordBatch):
+            value = arrow.Table.from_batches([value])
+        elif isinstance(value, arrow.Array):
+            value = arrow.chunked_array([value])
     wrapped = nw.from_native(value, allow_series=True, pass_through=True)
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
 
 
 def is_dict(value: Any) -> bool:
-    return isinstance(value, dict) and not is_sparse(value)  # as a DOK matrix is too
+    return isinstance(value, Mapping) and not is_sparse(value)  # as a DOK matrix is too
 
 
 def _has_records(value: Any) -> bool:
-    if not (isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim == 1)) or not len(value):
-        return False
-    return isinstance(value[0], np.void | dict)
+    is_sequence = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    return is_sequence and len(value) > 0 and isinstance(value[0], np.void | Mapping)
+
+
+def dict_columns(data: Mapping[Any, Any], name: str) -> tuple[dict[Any, Any], Any]:
+    """Columns of one length, and their index. As in R's `data.frame`, a single value stands for every row."""
+    import pandas as pd
+
+    given = {f"{name}[{key!r}]": column for key, column in data.items() if not pd.api.types.is_scalar(column)}
+    first = next(iter(given), None)
+    n = min(len(data), 1) if first is None else row_count(given[first], first)
+    for label, column in given.items():
+        if is_dict(column):
+            raise InputError(f"{label} must be one column of values.")
+        check_rows(column, label, n, first or name)
+    check_same_order(**given)
+    index = next((column.index for column in given.values() if is_pandas(column)), pd.RangeIndex(n))
+    return {key: [column] * n if pd.api.types.is_scalar(column) else column for key, column in data.items()}, index
 
 
 def as_table(value: Any, name: str) -> Any:
     """A dict of columns, a list of dicts or a record array as a frame. Anything else is left as it is."""
-    if is_dict(value):
-        value = {key: [column] if np.isscalar(column) else column for key, column in value.items()}
-        columns = {f"{name}[{key!r}]": column for key, column in value.items()}
-        first = next(iter(columns), "")
-        for label, column in columns.items():
-            if is_dict(column) or len(getattr(column, "shape", ())) > 1:
-                raise InputError(f"{label} must be one column of values.")
-            check_rows(column, label, row_count(columns[first], first), first)
-        check_same_order(**columns)
-        index = next((column.index for column in columns.values() if is_pandas(column)), None)
-        # pandas would pair Series by label.
-        value = {k: column.array if is_pandas(column) else list_as_array(column) for k, column in value.items()}
-    elif _has_records(value):
-        value, index = list(value) if isinstance(value[0], dict) else value, None
-    else:
+    if not is_dict(value) and not _has_records(value):
         return value
     import pandas as pd
 
-    return pd.DataFrame(value, index)
+    if not is_dict(value):
+        return pd.DataFrame(list(value) if isinstance(value[0], Mapping) else value)
+    columns, index = dict_columns(value, name)
+    for key, column in columns.items():
+        if len(getattr(column, "shape", ())) > 1:
+            raise InputError(f"{name}[{key!r}] must be one column of values.")
+    return pd.DataFrame({key: pandas_values(column) for key, column in columns.items()}, index)
+
+
+def pandas_values(column: Any) -> Any:
+    """A column as pandas can hold it, with its categories, and with no index by which pandas would pair it."""
+    import pandas as pd
+
+    if is_pandas(column):
+        return column.array
+    if isinstance(column, pd.api.extensions.ExtensionArray | pd.Index):
+        return column
+    if (wrapped := foreign(column)) is None:
+        return list_as_array(column.tolist() if np.ma.isMaskedArray(column) else column)
+    if wrapped.implementation.is_pyarrow():
+        return wrapped.to_native().to_pandas().array
+    if hasattr(wrapped.dtype, "categories"):
+        return pd.Categorical(wrapped.to_list(), wrapped.dtype.categories)
+    if str(wrapped.dtype).startswith("Categorical"):  # polars gives it no order of its own
+        return pd.Categorical(wrapped.to_list(), sort_levels(wrapped.drop_nulls().unique().to_list()))
+    if getattr(wrapped.dtype, "time_zone", None) or (wrapped.dtype.is_integer() and wrapped.null_count()):
+        return pd.array(wrapped.to_list())  # NumPy has no time zones, and no missing value among whole numbers
+    return pd.Series(wrapped.to_list(), dtype=object).to_numpy() if wrapped.dtype.is_nested() else wrapped.to_numpy()
+
+
+def named_columns(table: Any, wanted: Callable[[str], bool] = lambda name: True) -> Iterator[tuple[str, Any]]:
+    """The columns of a frame with their names. An array has none."""
+    for j, name in enumerate(() if is_sparse(table) else column_names(table) or ()):
+        if wanted(name):
+            yield name, table.iloc[:, j] if is_pandas(table) else foreign(table).get_column(name).to_native()
 
 
 def column_names(value: Any) -> tuple[str, ...] | None:
+    if is_sparse(value):  # one from R's files has names
+        return getattr(value, "colnames", None)
     frame = value if is_pandas(value) else foreign(value)
     if frame is None or len(frame.shape) != 2:
         return None
@@ -104,23 +149,44 @@ def row_index(value: Any) -> Any:
     return value.index if is_pandas(value) else getattr(value, "row_index", None)
 
 
+def _is_positions(index: Any) -> bool:
+    return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+
+
 def check_same_order(**values: Any) -> None:
-    """Rows are paired by position, so refuse pandas objects whose indexes say otherwise."""
+    """Rows are paired by position, so refuse pandas objects whose indexes say otherwise.
+
+    An index of just 0 to n - 1 says nothing about other labels, since it is what an array gets.
+    """
     distinct: dict[str, Any] = {}
     for name, value in values.items():
-        if value is None or type(value) is np.ndarray or (index := row_index(value)) is None:
+        index = row_index(value)
+        if index is None or any(index.equals(other) for other in distinct.values()):
             continue
-        if any(index.equals(other) for other in distinct.values()):
-            continue
-        for first in (k for k, other in distinct.items() if len(index) == len(other) and set(index) == set(other)):
-            advice = f"Pass {name}.loc[{first}.index] to pair them by label, or {name}.to_numpy()"
-            if not (is_pandas(value) and is_pandas(values[first])):
-                advice = "Put the Series in one order before calling Surv, or give it their to_numpy()"
-            raise InputError(
-                f"{name} has the index labels of {first} in another order, so it is unclear which rows "
-                f"belong together. {advice} to pair them by position."
-            )
+        for first, other in distinct.items():
+            if len(index) == len(other):  # else the caller has a better message
+                _check_pair(name, index, first, other, is_pandas(value) and is_pandas(values[first]))
         distinct[name] = index
+
+
+def _check_pair(name: str, index: Any, first: str, other: Any, both_pandas: bool) -> None:
+    labels = set(other)
+    if set(index) == labels:
+        advice = f"Pass {name}.loc[{first}.index] to pair them by label, or {name}.to_numpy()"
+        if not both_pandas:
+            advice = "Put the Series in one order before calling Surv, or give it their to_numpy()"
+        raise InputError(
+            f"{name} has the index labels of {first} in another order, so it is unclear which rows "
+            f"belong together. {advice} to pair them by position."
+        )
+    if not _is_positions(index) and not _is_positions(other):
+        pairs = enumerate(zip(index, other, strict=True))
+        row, (ours, theirs) = next((row, pair) for row, pair in pairs if pair[0] != pair[1])
+        raise InputError(
+            f"{name} and {first} have different index labels, such as {ours!r} and {theirs!r} in row {row}. "
+            "If rows were dropped or chosen from each apart, do that once, on a frame that holds both. "
+            f"To pair them by position, use to_numpy() on {name}."
+        )
 
 
 def take_rows(value: Any, rows: Ints) -> Any:
@@ -132,6 +198,25 @@ def take_rows(value: Any, rows: Ints) -> Any:
     if (wrapped := foreign(value)) is not None:
         return wrapped[rows].to_native()
     return (value if hasattr(value, "shape") else list_as_array(value))[rows]
+
+
+def copied(value: Any) -> Any:
+    """A table or a column that shares no memory with the caller's.
+
+    Arrow's memory is taken to be immutable, so that no library copies it. But it may be a NumPy array's.
+    """
+    if is_dict(value):
+        return {name: copied(column) for name, column in value.items()}
+    if is_pandas(value) and value.ndim == 2:
+        value = value.copy()
+        for j, dtype in enumerate(value.dtypes):
+            if hasattr(dtype, "pyarrow_dtype"):
+                value.isetitem(j, copied(value.iloc[:, j]))
+        return value
+    if foreign(value) is not None or hasattr(getattr(value, "dtype", None), "pyarrow_dtype"):
+        backwards = np.arange(len(value))[::-1]  # to take all rows in order copies nothing
+        return take_rows(take_rows(value, backwards), backwards)
+    return value.copy() if hasattr(value, "copy") else copy.copy(value)
 
 
 def list_as_array(value: Any) -> Any:
@@ -160,8 +245,7 @@ def select_columns(value: Any, wanted: tuple[str, ...] | None, name: str) -> Any
         raise InputError(f"{name} lacks the columns {missing[:10]}{more}, which the fit has.{hint}")
     if len(position) < len(present) or len(set(wanted)) < len(wanted):
         raise InputError(f"{name} cannot be matched to the fit by name, since column names repeat.")
-    return (
-        value.iloc[:, [position[c] for c in wanted]]
-        if is_pandas(value)
-        else foreign(value)[:, list(wanted)].to_native()
-    )
+    positions = [position[column] for column in wanted]
+    if is_sparse(value):
+        return value[:, positions]
+    return value.iloc[:, positions] if is_pandas(value) else foreign(value)[:, positions].to_native()

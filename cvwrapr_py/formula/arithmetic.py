@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.attributes import NA_LEVEL
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.dates import as_date
+from cvwrapr_py.formula.sequences import colon
 from cvwrapr_py.formula.values import (
     FALSE,
     Labels,
@@ -77,15 +79,6 @@ def _is_in(left: Value, right: Value) -> Numbers:
     return logical(np.isin(vector(left), vector(right)) | (left.missing() & right.missing().any()))
 
 
-def _sequence(left: Value, right: Value) -> Numbers:
-    start, stop = scalar(left, "each end of ':'"), scalar(right, "each end of ':'")
-    if not np.isfinite(stop - start):
-        raise InputError("each end of ':' must be finite.")
-    count = int(abs(stop - start) + 1e-10) + 1
-    check_fits(count, "the sequence")
-    return Numbers(start + np.sign(stop - start) * np.arange(count), "integer" if start % 1 == 0 else "double")
-
-
 def _round_digits(x: Floats, digits: Floats) -> Floats:
     """The nearer of the two candidates as doubles, and the even one in a tie. `np.round` differs at 0.15."""
     unit = 10.0 ** np.rint(digits)
@@ -114,16 +107,6 @@ def _extreme(keeping: np.ufunc, skipping: np.ufunc) -> Function:
     return extreme
 
 
-def _summary(function: Callable[[Floats], Any], least: int = 1) -> Function:
-    def summary(x: Value, *, na_rm: Value = FALSE) -> Numbers:
-        array = vector(x)
-        if switch(na_rm, "na.rm"):
-            array = array[~np.isnan(array)]
-        return Numbers(np.array([function(array) if len(array) >= least else np.nan]))
-
-    return summary
-
-
 def _parse_number(label: str) -> float:
     try:
         return float(label)
@@ -144,14 +127,20 @@ def _as_integer(x: Value) -> Numbers:
     return Numbers(np.where(np.abs(array) < 2**31, array, np.nan), "integer")
 
 
+def _as_character(x: Value) -> Labels:
+    labels = common_text(x)[0]
+    return labels if x.kind == "text" else labels.without([NA_LEVEL])
+
+
 def _merged(merge: Callable[..., Any], *values: Value) -> Value:
     """Entries drawn from several vectors, in the type that can hold them all."""
     values = tuple(v if v.kind == "text" or isinstance(v, Numbers) else _as_integer(v) for v in values)
     if any(value.kind == "text" for value in values):
         texts = common_text(*values)
         return replace(texts[0], array=merge(-1, *(labels.array for labels in texts)))
-    widest = min(map(numbers, values), key=lambda value: ("double", "integer", "logical").index(value.kind))
-    return Numbers(merge(np.nan, *map(vector, values)), widest.kind)
+    kinds = {value.kind for value in values}
+    widest: Any = "logical" if kinds == {"logical"} else "integer" if kinds <= {"logical", "integer"} else "double"
+    return Numbers(merge(np.nan, *map(vector, values)), widest)
 
 
 def _ifelse(test: Value, yes: Value, no: Value) -> Value:
@@ -186,25 +175,8 @@ _BINARY: dict[str, Callable[..., Any]] = {
 _BINARY |= {"%%": np.mod, "%/%": np.floor_divide}
 _COMPARISONS = {"==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal}
 _COMPARISONS |= {">": np.greater, ">=": np.greater_equal}
-_SAME_NAME = (
-    "abs",
-    "cos",
-    "cosh",
-    "exp",
-    "expm1",
-    "floor",
-    "log10",
-    "log1p",
-    "log2",
-    "sign",
-    "sin",
-    "sinh",
-    "sqrt",
-    "tan",
-    "tanh",
-    "trunc",
-)
-SUMMARIES = ("max", "mean", "median", "min", "sum", "sd", "var")
+_SAME_NAME = ("abs", "exp", "expm1", "floor", "log10", "log1p", "log2", "sign", "sqrt", "trunc")
+_TRIGONOMETRIC = ("cos", "cosh", "sin", "sinh", "tan", "tanh")
 
 # By symbol and number of operands.
 OPERATORS: dict[tuple[str, int], Function] = {
@@ -215,23 +187,19 @@ OPERATORS: dict[tuple[str, int], Function] = {
     ("&", 2): functools.partial(_connective, False),
     ("|", 2): functools.partial(_connective, True),
     ("%in%", 2): _is_in,
-    (":", 2): _sequence,
+    (":", 2): colon,
     **{(symbol, 2): functools.partial(_elementwise, function) for symbol, function in _BINARY.items()},
     **{(symbol, 2): functools.partial(_comparison, compare) for symbol, compare in _COMPARISONS.items()},
 }
 
 FUNCTIONS: dict[str, Function] = {
-    **{name: _unary(getattr(np, name)) for name in _SAME_NAME},
-    **{f"a{name}": _unary(getattr(np, f"arc{name}")) for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh")},
+    **{name: _unary(getattr(np, name)) for name in _SAME_NAME + _TRIGONOMETRIC},
+    **{f"a{name}": _unary(getattr(np, f"arc{name}")) for name in _TRIGONOMETRIC},
     "ceiling": _unary(np.ceil),
     "log": _log,
     "round": _round,
     "pmin": _extreme(np.minimum, np.fmin),
     "pmax": _extreme(np.maximum, np.fmax),
-    **{name: _summary(getattr(np, name)) for name in ("max", "mean", "median", "min")},
-    "sum": _summary(np.sum, least=0),
-    "sd": _summary(functools.partial(np.std, ddof=1), least=2),
-    "var": _summary(functools.partial(np.var, ddof=1), least=2),
     "I": lambda x: x,
     "offset": lambda object: numbers(object),
     "c": _concatenate,
@@ -240,5 +208,6 @@ FUNCTIONS: dict[str, Function] = {
     "as.numeric": _as_numeric,
     "as.double": _as_numeric,
     "as.integer": _as_integer,
-    "as.character": lambda x: common_text(x)[0],
+    "as.character": _as_character,
+    "as.Date": as_date,
 }

@@ -30,52 +30,78 @@ from cvwrapr_py.formula.values import (
 # A transform is called with the arguments that were matched to `x` and to R's dots.
 Transform = Callable[..., Numbers]
 _CUBIC = constant(3.0)
+_MOST_COLUMNS = 1000  # of a spline, whose basis takes their cube in time
 
 
 def _check_size(columns: int, rows: int) -> None:
     check_fits(columns * rows, f"a basis of {rows:,} rows and {columns:,} columns")
 
 
-def _polynomials(x: Floats, degree: int, steps: list[Floats]) -> Floats:
-    """Orthonormal polynomials from degree 0. Each is x times the last, less its share in those before.
+@dataclass(frozen=True)
+class Recurrence:
+    """Orthonormal polynomials in x less its `mean`. Each is that times the last, less its shares in those before.
 
-    `steps` holds those shares and the norms, in the order of use. If empty, it is filled from this x.
+    `shares[k]` has those of degree k + 1, in a row for each pass, and `norms` starts at degree 0.
     """
-    learning, basis = not steps, np.empty((degree + 1, len(x)))
-    if learning:
-        steps.append(np.sqrt(len(x)))
-    basis[0], known = 1 / steps[0], iter(steps[1:])
-    for k in range(1, degree + 1):
-        column, before = x * basis[k - 1], basis[:k]
-        for _ in range(2):  # one pass leaves skewed data visibly short of orthogonal
-            shares = before.dot(column) if learning else next(known)
-            column -= shares.dot(before)
-            steps += [shares] * learning
-        norm = np.sqrt(column.dot(column)) if learning else next(known)
-        np.divide(column, norm, basis[k])
-        steps += [norm] * learning
-    return basis
+
+    mean: float
+    shares: tuple[Floats, ...]
+    norms: Floats
+
+    @classmethod
+    def learn(cls, x: Floats, degree: int) -> Recurrence:
+        mean, basis = float(x.mean()), np.empty((degree + 1, len(x)))
+        shares, norms = [], [np.sqrt(len(x))]
+        basis[0] = 1 / norms[0]
+        for k in range(1, degree + 1):
+            column, passes = (x - mean) * basis[k - 1], np.empty((2, k))
+            for found in passes:  # one pass leaves skewed data visibly short of orthogonal
+                found[:] = basis[:k].dot(column)
+                column -= found.dot(basis[:k])
+            shares.append(passes)
+            norms.append(np.sqrt(column.dot(column)))
+            basis[k] = column / norms[k]
+        return cls(mean, tuple(shares), np.array(norms))
+
+    @classmethod
+    def of_coefs(cls, alpha: Floats, norm2: Floats) -> Recurrence:
+        """From R's record of a `poly`: the centres of the three-term recurrence, and the squared norms after a 1."""
+        norms = np.sqrt(norm2[1:] / norm2[:-1])
+        shares = [np.zeros((1, k + 1)) for k in range(len(alpha))]
+        for k, passes in enumerate(shares):
+            passes[0, k] = alpha[k] - alpha[0]
+            passes[0, k - 1] += norms[k] if k else 0
+        return cls(float(alpha[0]), tuple(shares), norms)
+
+    def __call__(self, x: Floats) -> Floats:
+        basis, centred = np.empty((len(self.norms), len(x))), x - self.mean
+        basis[0] = 1 / self.norms[0]
+        for k, passes in enumerate(self.shares, 1):
+            column = centred * basis[k - 1]
+            for found in passes:
+                column -= found.dot(basis[:k])
+            basis[k] = column / self.norms[k]
+        return basis
 
 
 @dataclass(frozen=True)
-class _Poly:
-    """`learnt` has a mean and the steps for each variable, and is None for raw powers.
-
-    The first call, which is on the training rows, fills the steps.
-    """
+class Polynomials:
+    """Of `count` variables. `recurrences` has one for each, or none for raw powers."""
 
     degree: int
     count: int
-    learnt: tuple[tuple[float, list[Floats]], ...] | None
+    recurrences: tuple[Recurrence, ...] = ()
+
+    @property
+    def learnt(self) -> list[float]:
+        return [number for each in self.recurrences for number in (each.mean, *each.norms.tolist())]
 
     def __call__(self, *values: Value) -> Numbers:
-        bases = []
-        for i, x in enumerate(map(vector, values[: self.count])):
-            if self.learnt is None:
-                bases.append(np.array([x**k for k in range(self.degree + 1)]))
-            else:
-                mean, steps = self.learnt[i]
-                bases.append(_polynomials(x - mean, self.degree, steps))
+        arrays = [vector(value) for value in values[: self.count]]
+        if self.recurrences:
+            bases = [recurrence(x) for recurrence, x in zip(self.recurrences, arrays, strict=True)]
+        else:
+            bases = [np.array([x**k for k in range(self.degree + 1)]) for x in arrays]
         if self.count == 1:
             return matrix(bases[0][1:])
         powers = _powers(self.count, self.degree)[1:]
@@ -90,7 +116,7 @@ def _powers(count: int, degree: int) -> list[tuple[int, ...]]:
     return [(*rest, last) for last in range(degree + 1) for rest in _powers(count - 1, degree - last)]
 
 
-def _poly(x: Value, *others: Value, degree: Value = ONE, raw: Value = FALSE) -> Transform:
+def _poly(x: Value, *others: Value, degree: Value = ONE, coefs: Value | None = None, raw: Value = FALSE) -> Transform:
     if len(others) == 1 and others[0].array.size == 1:
         degree, others = others[0], ()
     order = whole_number(scalar(degree, "degree"), "degree", 1, 1000)
@@ -99,22 +125,29 @@ def _poly(x: Value, *others: Value, degree: Value = ONE, raw: Value = FALSE) -> 
         raise InputError("with several variables, the degree must be named, as in degree = 2.")
     _check_size(math.comb(len(arrays) + order, order) - 1, len(arrays[0]))
     if switch(raw, "raw"):
-        return _Poly(order, len(arrays), None)
-    learnt: list[tuple[float, list[Floats]]] = []
+        return Polynomials(order, len(arrays))
+    if coefs is not None:
+        if len(vector(coefs)) != len(arrays) * (2 * order + 2):
+            raise InputError(f"coefs must be R's list of alpha and norm2 for degree {order}.")
+        records = vector(coefs).reshape(len(arrays), -1)
+        return Polynomials(order, len(arrays), tuple(Recurrence.of_coefs(r[:order], r[order:]) for r in records))
     for array in arrays:
         if not np.isfinite(array).all():
             raise InputError("missing and infinite values are not allowed. Drop those rows, or use raw = TRUE.")
         # The first rows mostly settle it, which saves sorting them all.
-        if order >= len(set(array[: 4 * order].tolist())) and order >= (distinct := len(np.unique(array))):
+        if order >= len(np.unique(array[: 4 * order])) and order >= (distinct := len(np.unique(array))):
             raise InputError(f"degree must be less than the number of distinct values, which is {distinct}.")
-        learnt.append((array.sum() / len(array), []))
-    return _Poly(order, len(arrays), tuple(learnt))
+    return Polynomials(order, len(arrays), tuple(Recurrence.learn(array, order) for array in arrays))
 
 
 @dataclass(frozen=True)
-class _Scale:
+class Scaling:
     centre: Floats
     spread: Floats
+
+    @property
+    def learnt(self) -> list[float]:
+        return np.append(self.centre, self.spread).tolist()
 
     def __call__(self, x: Value) -> Numbers:
         value = numbers(x)
@@ -137,17 +170,21 @@ def _scale(x: Value, center: Value = TRUE, scale: Value = TRUE) -> Transform:
     mean += np.nansum(array - mean[:, None], axis=1) / count
     centre = choose(center, "center", mean, 0.0)
     spread = np.sqrt(np.nansum((array - centre) ** 2, axis=1) / np.maximum(count - 1, 1))
-    return _Scale(centre, choose(scale, "scale", spread, 1.0))
+    return Scaling(centre, choose(scale, "scale", spread, 1.0))
 
 
 @dataclass(frozen=True)
-class _Spline:
+class Spline:
     """Combinations of B-splines. A natural spline goes on as a straight line beyond the boundary."""
 
     knots: Floats
     degree: int
     combinations: Floats
     natural: bool
+
+    @property
+    def learnt(self) -> list[float]:
+        return self.knots.tolist()
 
     def __call__(self, x: Value) -> Numbers:
         array = vector(x)
@@ -189,7 +226,7 @@ def _b_splines(
     degree: int,
     intercept: Value,
     least: int,
-) -> _Spline:
+) -> Spline:
     """`least` is the number of columns with no intercept and no interior knots."""
     array, has_intercept = vector(x), switch(intercept, "intercept")
     array = array[~np.isnan(array)]
@@ -202,16 +239,17 @@ def _b_splines(
     least += has_intercept
     if knots is not None:
         inner = np.sort(vector(knots))
+        if len(inner) > _MOST_COLUMNS:
+            raise InputError(f"it has {len(inner):,} knots, and the limit is {_MOST_COLUMNS:,}.")
         if not ((low < inner) & (inner < high)).all():
             raise InputError(f"knots must lie strictly between the boundary knots, {low:g} and {high:g}.")
     else:
-        wanted = least if df is None else whole_number(scalar(df, "df"), "df")
+        wanted = least if df is None else whole_number(scalar(df, "df"), "df", 0, _MOST_COLUMNS)
         if wanted < least:
             warn(FitWarning(f"df = {wanted} is too small for this spline, so {least} was used."))
-        _check_size(wanted, wanted + len(array))
         inner = _quantile_knots(array, max(wanted - least, 0), low, high)
     every = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
-    return _Spline(every, degree, np.eye(len(inner) + degree + 1)[:, 1 - has_intercept :], natural=False)
+    return Spline(every, degree, np.eye(len(inner) + degree + 1)[:, 1 - has_intercept :], natural=False)
 
 
 def _bs(

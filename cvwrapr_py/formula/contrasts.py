@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.data.attributes import NA_LEVEL, Contrasts
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.contrast_matrices import contrast_matrix
 from cvwrapr_py.formula.values import Labels, Numbers, Value, as_labels, numbers, with_known_levels
 
-_MAX_ORDERED_LEVELS = 95  # R's limit
 _LOGICAL = {"0": "FALSE", "1": "TRUE"}
 
 
@@ -23,61 +24,44 @@ class OneLevel(InputError):
     levels: tuple[str, ...]
 
 
-def polynomial_contrasts(count: int) -> Floats:
-    """R's `contr.poly`, transposed: orthonormal polynomials of degree 1 and up on equally spaced points.
-
-    They are the eigenvectors of their recurrence's matrix, which stay accurate where powers do not.
-    """
-    k = np.arange(1, count)
-    vectors = np.linalg.eigh(np.diag(k * np.sqrt((count**2 - k**2) / (4 * k**2 - 1)), -1)).eigenvectors
-    contrasts = (vectors * np.sign(vectors[0]))[1:]
-    # Restoring their symmetry makes the odd ones exactly 0 at the centre.
-    return (contrasts + (-1.0) ** k[:, None] * contrasts[:, ::-1]) / 2
-
-
 def is_categorical(value: Value) -> bool:
     return isinstance(value, Labels) or value.kind == "logical"
 
 
-def shape_of(value: Value) -> tuple[str, tuple[str, ...]]:
-    """All that a coding depends on: the kind, and the levels or the names of a matrix's columns."""
-    if isinstance(value, Numbers):
-        return value.kind, value.names or ()
-    # R makes text a factor only now, after incomplete rows have gone.
-    return value.kind, (value.drop_unused() if value.kind == "text" else value).levels
-
-
 @dataclass(frozen=True)
 class Coding:
-    """A factor with no `contrasts` gets an indicator for each of its last `len(suffixes)` levels."""
+    """A factor with no `contrasts` gets an indicator for each of its last `len(suffixes)` levels.
+
+    `contrasts` has a row for each suffix and a column for each level.
+    """
 
     suffixes: tuple[str, ...]
     levels: tuple[str, ...] | None = None
     contrasts: Floats | None = None
 
     @classmethod
-    def learn(cls, value: Value, label: str, all_levels: bool) -> Coding:
-        return cls.of(*shape_of(value), label, all_levels)
-
-    @classmethod
-    def of(cls, kind: str, names: tuple[str, ...], label: str, all_levels: bool) -> Coding:
-        if kind in ("double", "integer"):
-            return cls(names if len(names) > 1 else ("",))
-        levels = ("FALSE", "TRUE") if kind == "logical" else names
+    def learn(cls, value: Value, label: str, all_levels: bool, contrasts: Contrasts | None = None) -> Coding:
+        """`contrasts` replace any that the factor has of its own."""
+        if isinstance(value, Labels):
+            # R makes text a factor only now, after incomplete rows have gone.
+            levels = (value.drop_unused() if value.kind == "text" else value).levels
+            contrasts = contrasts or value.contrasts
+        elif value.kind == "logical":
+            levels = ("FALSE", "TRUE")
+        elif contrasts is not None:
+            raise InputError(f"contrasts are for factors, and {label} is numeric. Write factor({label}).")
+        else:
+            return cls(value.names if value.names and len(value.names) > 1 else ("",))
         if len(levels) < 2:
             found = f"only the level {levels[0]!r}" if levels else "no levels"
             error = OneLevel(f"{label} has {found} in the complete rows, and a factor needs at least 2.")
             error.label, error.levels = label, levels
             raise error
-        if all_levels or kind != "ordered":
-            return cls(levels if all_levels else levels[1:], levels)
-        if len(levels) > _MAX_ORDERED_LEVELS:
-            raise InputError(
-                f"{label} is ordered and has {len(levels)} levels, but polynomial contrasts allow "
-                f"{_MAX_ORDERED_LEVELS}. Make it unordered, or a number."
-            )
-        suffixes = (".L", ".Q", ".C", *(f"^{k}" for k in range(4, len(levels))))
-        return cls(suffixes[: len(levels) - 1], levels, polynomial_contrasts(len(levels)))
+        contrasts = contrasts or Contrasts("contr.poly" if value.kind == "ordered" else "contr.treatment")
+        if all_levels or contrasts.function == "contr.treatment":
+            return cls(_spelled(levels if all_levels else levels[1:]), levels)
+        matrix = contrast_matrix(contrasts, levels, label)
+        return cls(_spelled(matrix.names or ()), levels, matrix.array)
 
     def conform(self, value: Value, label: str) -> Value:
         """A variable of new data, as the kind of value that this coding was learnt from."""
@@ -92,14 +76,22 @@ class Coding:
             labels = labels.renamed([_LOGICAL.get(level, level) for level in labels.levels])
         return with_known_levels(labels, self.levels, label)
 
+    def codes(self, value: Value) -> Ints:
+        """Each row's position in `levels`."""
+        if isinstance(value, Numbers):
+            return value.array.astype(np.int64)
+        return value.codes_in(self.levels or ())
+
     def apply(self, value: Value) -> Iterable[NDArray[np.float64 | np.bool_]]:
         """One row for each of the variable's columns."""
         if self.levels is None:
-            array = numbers(value).array
-            return array if array.ndim == 2 else (array,)
-        codes = value.codes_in(self.levels) if isinstance(value, Labels) else value.array.astype(np.int64)
+            return np.atleast_2d(numbers(value).array)
         if self.contrasts is not None:
-            return self.contrasts.take(codes, axis=1)
-        narrow = np.min_scalar_type(len(self.levels))
+            return self.contrasts.take(self.codes(value), axis=1)
+        narrow = np.min_scalar_type(len(self.levels))  # which compares faster
         shown = np.arange(len(self.levels), dtype=narrow)[-len(self.suffixes) :]
-        return codes.astype(narrow) == shown[:, None]
+        return self.codes(value).astype(narrow) == shown[:, None]
+
+
+def _spelled(levels: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple("NA" if level == NA_LEVEL else level for level in levels)

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import itertools
 
-from cvwrapr_py.formula.arithmetic import FUNCTIONS, SUMMARIES
-from cvwrapr_py.formula.evaluate import function_name
-from cvwrapr_py.formula.syntax import Call, Constant, Node, Operation, names_in
+from cvwrapr_py.formula.arithmetic import FUNCTIONS
+from cvwrapr_py.formula.evaluate import CONSTANTS, function_name
+from cvwrapr_py.formula.syntax import Call, Constant, Node, Operation, chain, names_in
 from cvwrapr_py.formula.terms import Terms
 
-_BY_ROW = {*FUNCTIONS, "cbind"} - {*SUMMARIES, "c"}
-_FACTORS = ("factor", "as.factor", "relevel", "interaction", "droplevels", "ordered", "as.ordered")
+_BY_ROW = {*FUNCTIONS, "cbind"} - {"c"}
+_FACTORS = ("factor", "as.factor", "relevel", "interaction", "droplevels", "ordered", "as.ordered", "addNA", "C")
 
 
 def _is_fixed(node: Node) -> bool:
-    return set(names_in(node)) <= {"T", "F", "pi"}
+    return all(name in CONSTANTS for name in names_in(node))
 
 
 def is_by_row(node: Node) -> bool:
@@ -22,11 +22,16 @@ def is_by_row(node: Node) -> bool:
     if not isinstance(node, Call | Operation) or _is_fixed(node):
         return True
     if isinstance(node, Operation):
-        return _is_fixed(node.args[1]) and is_by_row(node.args[0]) if node.symbol == "%in%" else _all_by_row(node)
+        first, links = chain(node)
+        if not links:
+            return _all_by_row(node)
+        others = (_is_fixed(link.args[1]) if link.symbol == "%in%" else is_by_row(link.args[1]) for link in links)
+        return is_by_row(first) and all(others)
     name = function_name(node)
     if name == "cut":
         breaks = node.args[node.tags.index("breaks") if "breaks" in node.tags else 1]
-        return isinstance(breaks, Call) and breaks.function == "c" and len(breaks.args) > 1 and _all_by_row(node)
+        is_listed = isinstance(breaks, Call) and breaks.function in ("c", "seq") and len(breaks.args) > 1
+        return is_listed and _all_by_row(node)
     if name == "poly":
         return ("raw", Constant(True)) in zip(node.tags, node.args, strict=True) and _all_by_row(node)
     return name in _BY_ROW and _all_by_row(node)

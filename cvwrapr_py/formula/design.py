@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +16,13 @@ import pandas as pd
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.base.threads import core_count, thread_map
+from cvwrapr_py.data.attributes import Contrasts
 from cvwrapr_py.errors import FitWarning, warn
-from cvwrapr_py.formula.contrasts import Coding, is_categorical, shape_of
+from cvwrapr_py.formula.contrasts import Coding, is_categorical
 from cvwrapr_py.formula.frame import ModelFrame
-from cvwrapr_py.formula.syntax import Name, names_in
+from cvwrapr_py.formula.syntax import names_in
 from cvwrapr_py.formula.terms import Term, Terms
+from cvwrapr_py.formula.values import Value
 
 _MANY_ROWS = 100_000
 
@@ -59,22 +61,39 @@ def factors_in(frame: ModelFrame) -> set[int]:
 
 @dataclass(frozen=True)
 class Design:
-    """The codings' columns are the parts, numbered in turn. `parts` has those of each variable of the `coded` terms."""
+    """`codings` has a position and a coding for each distinct entry of the `coded` terms, in turn."""
 
     terms: Terms
     coded: tuple[tuple[int, ...], ...]
     codings: tuple[tuple[int, Coding], ...]
-    parts: dict[int, range]
 
     @classmethod
-    def learn(cls, terms: Terms, frame: ModelFrame) -> Design:
-        return cls.of(terms, list(coded_terms(terms, factors_in(frame))), frame)
+    def learn(cls, terms: Terms, frame: ModelFrame, contrasts: Mapping[str, Contrasts] | None = None) -> Design:
+        return cls.of(terms, list(coded_terms(terms, factors_in(frame))), frame, contrasts)
 
     @classmethod
-    def of(cls, terms: Terms, coded: list[tuple[int, ...]], frame: ModelFrame) -> Design:
-        design = _design(terms, tuple(coded), tuple(frame.values), tuple(map(shape_of, frame.values.values())))
-        check_fits(frame.n * design.width, f"A model matrix of {frame.n:,} rows and {design.width:,} columns")
-        return design
+    def of(
+        cls,
+        terms: Terms,
+        coded: list[tuple[int, ...]],
+        frame: ModelFrame,
+        contrasts: Mapping[str, Contrasts] | None = None,
+    ) -> Design:
+        codings = []
+        for key in dict.fromkeys(itertools.chain.from_iterable(coded)):
+            position = max(key, ~key)
+            label = terms.names[position]
+            codings.append(
+                (position, Coding.learn(frame.values[position], label, key < 0, (contrasts or {}).get(label)))
+            )
+        return cls(terms, tuple(coded), tuple(codings))
+
+    @functools.cached_property
+    def parts(self) -> dict[int, range]:
+        """The codings' columns are the parts, numbered in turn. These are those of each entry of a coded term."""
+        keys = dict.fromkeys(itertools.chain.from_iterable(self.coded))
+        ends = itertools.accumulate((len(coding.suffixes) for _, coding in self.codings), initial=0)
+        return dict(zip(keys, itertools.starmap(range, itertools.pairwise(ends)), strict=True))
 
     @functools.cached_property
     def spans(self) -> dict[tuple[int, ...], range]:
@@ -101,32 +120,17 @@ class Design:
     @functools.cached_property
     def reads(self) -> list[str]:
         """The names that the columns and the offsets are computed from."""
-        return self._names_in(position for position, _ in self.codings)
-
-    @functools.cached_property
-    def reads_by_type(self) -> list[str]:
-        """Those whose type matters, which is all but plain numbers."""
-        nodes = self.terms.variables
-        return self._names_in(i for i, coding in self.codings if coding.levels or not isinstance(nodes[i], Name))
-
-    def _names_in(self, positions: Iterable[int]) -> list[str]:
-        nodes = (self.terms.variables[position] for position in (*positions, *self.terms.offsets))
-        return list(dict.fromkeys(itertools.chain.from_iterable(map(names_in, nodes))))
-
-    @functools.cached_property
-    def _has_factors(self) -> bool:
-        return any(coding.levels for _, coding in self.codings)
-
-    @functools.cached_property
-    def _index(self) -> pd.Index:
-        return pd.Index(self.names)
+        positions = (*(position for position, _ in self.codings), *self.terms.offsets)
+        return list(dict.fromkeys(name for i in positions for name in names_in(self.terms.variables[i])))
 
     @property
     def index(self) -> pd.Index:
         """The names, for a result of its own."""
-        return self._index.view()
+        return pd.Index(self.names)
 
     def apply(self, frame: ModelFrame) -> Floats:
+        check_fits(frame.n * self.width, f"A model matrix of {frame.n:,} rows and {self.width:,} columns")
+        has_factors = any(coding.levels for _, coding in self.codings)
         parts = [part for position, coding in self.codings for part in coding.apply(frame.values[position])]
         out = np.empty((len(self.columns), frame.n))
 
@@ -139,7 +143,7 @@ class Design:
                     row = np.multiply(parts[column[0]], parts[column[1]], out[j])
                     for part in column[2:]:
                         row *= parts[part]
-                if self._has_factors:
+                if has_factors:
                     row += 0.0  # or a negative number times an indicator would print as -0.0
 
         if frame.n > _MANY_ROWS:
@@ -149,14 +153,31 @@ class Design:
             fill(range(len(out)))
         return out.T
 
+    def apply_sparse(self, frame: ModelFrame) -> Any:
+        """The same as a CSR array, so that a factor may have thousands of levels."""
+        from scipy import sparse
 
-@functools.lru_cache(maxsize=32)  # a loop over folds meets the same variables again and again
-def _design(terms: Terms, coded: tuple[tuple[int, ...], ...], positions: tuple[int, ...], shapes: Any) -> Design:
-    shape_at, codings, parts, count = dict(zip(positions, shapes, strict=True)), [], {}, 0
-    for key in dict.fromkeys(itertools.chain.from_iterable(coded)):
-        position = max(key, ~key)
-        kind, names = shape_at[position]
-        coding = Coding.of(kind, names, terms.names[position], all_levels=key < 0)
-        codings.append((position, coding))
-        parts[key] = range(count, count := count + len(coding.suffixes))
-    return Design(terms, coded, tuple(codings), parts)
+        pairs = zip(self.parts, self.codings, strict=True)
+        blocks = {key: _sparse_block(coding, frame.values[position]) for key, (position, coding) in pairs}
+        terms = [functools.reduce(_row_products, map(blocks.__getitem__, term)) for term in self.coded]
+        intercept = sparse.csr_array(np.ones((frame.n, int(self.terms.intercept))))
+        return sparse.hstack([intercept, *terms], format="csr")
+
+
+def _sparse_block(coding: Coding, value: Value) -> Any:
+    from scipy import sparse
+
+    if coding.levels is None or coding.contrasts is not None:
+        return sparse.csr_array(np.asarray(coding.apply(value)).T)
+    return sparse.eye_array(len(coding.levels), format="csr")[:, -len(coding.suffixes) :][coding.codes(value)]
+
+
+def _row_products(left: Any, right: Any) -> Any:
+    """Each column of `left` times each of `right`, with the former varying fastest."""
+    from scipy import sparse
+
+    entries = right.tocoo()
+    paired = left[entries.row].tocoo()  # a row of left for each entry of right
+    columns = entries.col[paired.row].astype(np.int64) * left.shape[1] + paired.col
+    shape = (left.shape[0], left.shape[1] * right.shape[1])
+    return sparse.csr_array((entries.data[paired.row] * paired.data, (entries.row[paired.row], columns)), shape)

@@ -11,10 +11,11 @@ import numpy as np
 
 from cvwrapr_py.base.arguments import nearest, whole_number
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.attributes import NA_LEVEL
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.values import (
     FALSE,
+    NA,
     TRUE,
     Labels,
     Numbers,
@@ -29,24 +30,37 @@ from cvwrapr_py.formula.values import (
 )
 
 _THREE, _DOT = constant(3.0), constant(".")
-# A level's name takes about the memory of this many numbers.
-_LEVEL_SIZE = 20
+_MOST_INTERVALS, _MOST_LEVELS = 10_000, 1_000_000
 
 
-def _as_factor(x: Value) -> Labels:
+def as_factor(x: Value) -> Labels:
     labels = as_labels(x)
     return replace(labels.drop_unused(), kind="factor") if labels.kind == "text" else labels
 
 
+def _level_names(value: Value) -> list[str]:
+    return strings(as_labels(value).with_na_level(), "levels")
+
+
+def _add_na(x: Value, ifany: Value = FALSE) -> Labels:
+    factor = as_factor(x)
+    return factor if switch(ifany, "ifany") and not factor.missing().any() else factor.with_na_level()
+
+
 def _factor(
-    x: Value, levels: Value | None = None, labels: Value | None = None, *, ordered: Value | None = None
+    x: Value,
+    levels: Value | None = None,
+    labels: Value | None = None,
+    exclude: Value = NA,
+    ordered: Value | None = None,
 ) -> Labels:
-    result = as_labels(x).drop_unused()
+    result = as_labels(x).with_na_level().drop_unused()
     if levels is not None:
-        wanted = strings(levels, "levels")
+        wanted = _level_names(levels)
         if len(set(wanted)) < len(wanted):
             raise InputError("levels must be distinct.")
         result = result.with_levels(wanted)
+    result = result.without(_level_names(exclude))
     if labels is not None:
         names, count = strings(labels, "labels"), len(result.levels)
         if len(names) not in (1, count):
@@ -64,7 +78,7 @@ def _relevel(x: Value, ref: Value) -> Labels:
     """Unlike R's it takes text too, since that is how pandas and polars usually hold categories."""
     if isinstance(x, Numbers) or x.kind == "ordered":
         raise InputError("it needs text or an unordered factor.")
-    factor = _as_factor(x)
+    factor = as_factor(x)
     if isinstance(ref, Numbers):
         first = factor.levels[whole_number(scalar(ref, "ref"), "ref", 1, len(factor.levels)) - 1]
     elif (first := ", ".join(strings(ref, "ref"))) not in factor.levels:
@@ -74,22 +88,23 @@ def _relevel(x: Value, ref: Value) -> Labels:
 
 def _interaction(first: Value, *others: Value, drop: Value = FALSE, sep: Value = _DOT) -> Labels:
     common_length(first, *others)
-    factors = [_as_factor(value) for value in (first, *others)]
+    factors = [as_factor(value) for value in (first, *others)]
     count = math.prod(len(factor.levels) for factor in factors)
-    check_fits(count * _LEVEL_SIZE, f"a factor of {count:,} levels")
+    if count > _MOST_LEVELS:
+        raise InputError(f"it would have {count:,} levels, and the limit is {_MOST_LEVELS:,}.")
     codes = factors[-1].array
     for factor in reversed(factors[:-1]):
         codes = np.where((codes < 0) | factor.missing(), -1, codes * len(factor.levels) + factor.array)
     join = "".join(strings(sep, "sep")).join
-    names = [join(reversed(parts)) for parts in itertools.product(*(f.levels for f in reversed(factors)))]
+    spelled = [["NA" if level == NA_LEVEL else level for level in factor.levels] for factor in reversed(factors)]
+    names = [join(reversed(parts)) for parts in itertools.product(*spelled)]
     result = Labels(codes, "factor", ()).renamed(names)
     return result.drop_unused() if switch(drop, "drop") else result
 
 
 def equal_breaks(values: Value, intervals: Value) -> Numbers:
     """The outer limits move out by a thousandth of the range, so that they hold the extremes."""
-    x, count = vector(values), whole_number(vector(intervals)[0], "a number of breaks", 2)
-    check_fits(count * _LEVEL_SIZE, f"a factor of {count:,} levels")
+    x, count = vector(values), whole_number(vector(intervals)[0], "a number of intervals", 2, _MOST_INTERVALS)
     present = x[~np.isnan(x)]
     if not len(present) or np.isinf(present).any():
         raise InputError("equal intervals need finite values.")
@@ -124,8 +139,10 @@ def _cut(
     ordered_result: Value = FALSE,
 ) -> Value:
     array, ends = vector(x), np.sort(vector(breaks))
+    if not 2 <= len(ends) <= _MOST_INTERVALS + 1:
+        raise InputError(f"breaks must make 1 to {_MOST_INTERVALS:,} intervals, not {max(len(ends) - 1, 0):,}.")
     if not (ends[1:] > ends[:-1]).all():
-        raise InputError("breaks must be distinct.")
+        raise InputError("breaks must be distinct. Where quantiles are tied, put unique() around them.")
     on_right, closed = switch(right, "right"), switch(include_lowest, "include.lowest")
     codes = np.searchsorted(ends, array, side="left" if on_right else "right") - 1
     codes[codes == len(ends) - 1] = -1
@@ -143,10 +160,11 @@ def _cut(
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     "factor": _factor,
-    "as.factor": _as_factor,
+    "as.factor": as_factor,
     "ordered": _ordered,
     "as.ordered": lambda x: x if x.kind == "ordered" else _ordered(x),
-    "droplevels": lambda x: _factor(x),
+    "droplevels": lambda x: replace(as_factor(x).drop_unused(), contrasts=None),
+    "addNA": _add_na,
     "relevel": _relevel,
     "interaction": _interaction,
     "cut": _cut,

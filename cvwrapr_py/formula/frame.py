@@ -10,6 +10,8 @@ import pandas as pd
 
 from cvwrapr_py.base.arrays import Bools, Ints
 from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.formula.columns import unusable
+from cvwrapr_py.formula.dates import is_time
 from cvwrapr_py.formula.evaluate import Learnt, evaluate, function_name
 from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, names_in
 from cvwrapr_py.formula.table import Table
@@ -37,22 +39,45 @@ class ModelFrame:
         return table.index.copy() if self.rows is None else table.index[self.rows]
 
 
-def variable(node: Node, table: Table, learnt: Learnt) -> tuple[Value, Bools]:
+def value_of(node: Node, table: Table, learnt: Learnt) -> tuple[Value, Bools]:
     """The value, and where it is missing."""
     try:
         value = table.value(node.text) if isinstance(node, Name) else evaluate(node, table, learnt)
     except RecursionError:
         raise InputError(TOO_DEEP) from None
+    if is_time(value):
+        raise unusable("datetime", node.text if isinstance(node, Name) else str(node))
     missing = value.missing()
     if len(missing) != table.n:
         raise InputError(f"{node} has length {len(missing)}, but {table.argument} has {table.n} rows.")
-    if not isinstance(node, Name) and missing.any():
-        made = missing.copy()
-        for name in filter(table.__contains__, names_in(node)):
-            made &= ~table.missing(name)
-        if count := np.count_nonzero(made):
-            warn(FitWarning(f"{node} is undefined in {count} of the {len(made)} rows, which are dropped."))
     return value, missing
+
+
+def undefined_rows(node: Node, table: Table, missing: Bools) -> int:
+    """How many of the rows in which a variable is `missing` have all the columns that it is computed from."""
+    if isinstance(node, Name) or not missing.any():
+        return 0
+    for name in filter(table.__contains__, names_in(node)):
+        missing = missing & ~table.missing(name)
+    return int(missing.sum())
+
+
+def warn_undefined(node: Node, count: int, n: int, fate: str) -> None:
+    warn(FitWarning(f"{node} is undefined in {count} of the {n} rows, which {fate}"))
+
+
+def variable(node: Node, table: Table, learnt: Learnt) -> tuple[Value, Bools]:
+    """As `value_of`, for rows to be fitted."""
+    value, missing = value_of(node, table, learnt)
+    if count := undefined_rows(node, table, missing):
+        warn_undefined(node, count, table.n, "are dropped.")
+    return value, missing
+
+
+def check_predictor(terms: Terms, position: int, table: Table) -> None:
+    """A call such as factor(x) says what is meant, but a column that is used as it is may have been misread."""
+    if isinstance(node := terms.variables[position], Name) and not (terms.has_response and position == 0):
+        table.check_predictor(node.text, named=position not in terms.implied)
 
 
 def missing_rows(node: Node, table: Table, learnt: Learnt) -> Bools:
@@ -80,6 +105,8 @@ def model_frame(
     values = {}
     dropped = np.zeros(table.n, dtype=bool) if absent is None else absent.copy()
     for position, node in enumerate(terms.variables):
+        if position in terms.used:
+            check_predictor(terms, position, table)
         if position in terms.used or position in also:
             values[position], missing = variable(node, table, learnt)
         else:

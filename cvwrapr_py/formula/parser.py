@@ -1,13 +1,12 @@
-"""Formula text to trees, by R's grammar. formulaic's own grammar reads calls as Python."""
+"""Formula text to trees, by R's grammar."""
 
 from __future__ import annotations
 
-import functools
 import re
 from typing import NamedTuple
 
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.syntax import NAME, RESERVED, Call, Constant, Name, Node, Operation
+from cvwrapr_py.formula.syntax import ESCAPES, NAME, RESERVED, Call, Constant, Name, Node, Operation
 
 _TOKEN = re.compile(
     rf"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?)
@@ -22,7 +21,12 @@ _INFIX = {"|": 1, "&": 2, "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, "%%": 7, "%
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _INFIX |= dict.fromkeys(_COMPARISONS, 4)
 _PREFIX = {"!": 3, "+": 9, "-": 9}
-_UNESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_ESCAPE = re.compile(
+    r"""(?P<bytes>(?:\\(?:x[0-9a-fA-F]{1,2}|[0-7]{1,3}))+)
+    |\\(?P<point>u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}|[uU]\{[0-9a-fA-F]{1,8}\})
+    |\\(?P<letter>.)""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
 class _Token(NamedTuple):
@@ -31,10 +35,26 @@ class _Token(NamedTuple):
     start: int
 
 
+def _unescaped(escape: re.Match[str]) -> str:
+    """Hexadecimal and octal escapes give the bytes of UTF-8, and \\u gives a character."""
+    if escape["bytes"]:
+        parts = escape["bytes"].split("\\")[1:]
+        return bytes(int(part[1:], 16) if part[0] == "x" else int(part, 8) for part in parts).decode()
+    if escape["point"]:
+        return chr(int(escape["point"][1:].strip("{}"), 16))
+    return escape["letter"] if escape["letter"] in "'\"` " else ESCAPES[escape["letter"]]
+
+
 def _content(token: _Token) -> str:
     if token.kind == "name":
         return token.text
-    return re.sub(r"\\(.)", lambda match: _UNESCAPES.get(match[1], match[1]), token.text[1:-1])
+    try:
+        content = _ESCAPE.sub(_unescaped, token.text[1:-1])
+        return content.encode("utf-16", "surrogatepass").decode("utf-16")  # joins the halves of a pair
+    except (KeyError, ValueError, OverflowError):
+        raise InputError(
+            f"formula has {token.text}, with an escape that stands for no character. Write a backslash itself as two."
+        ) from None
 
 
 class _Parser:
@@ -108,7 +128,6 @@ class _Parser:
         return Call(function, tuple(args), tuple(tags))
 
 
-@functools.lru_cache(maxsize=64)
 def parse_expression(text: str) -> Node:
     parser = _Parser(text)
     node = parser.expression()

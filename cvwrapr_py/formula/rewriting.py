@@ -9,11 +9,10 @@ from typing import cast
 
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.parser import parse
-from cvwrapr_py.formula.syntax import Call, Name, Node, Operation, names_in
+from cvwrapr_py.formula.syntax import Call, Name, Node, Operation, chain, names_in
 from cvwrapr_py.formula.terms import TOO_DEEP, Terms, expand_terms
 
 
-@functools.lru_cache(maxsize=64)
 def updated(old: Terms, change: str, rows: int = 0) -> str:
     """R's `update.formula`: a dot on either side of `change` stands for that side of `old`."""
     left, right = parse(old.text())
@@ -26,7 +25,6 @@ def updated(old: Terms, change: str, rows: int = 0) -> str:
         raise InputError(TOO_DEEP) from None
 
 
-@functools.lru_cache(maxsize=64)
 def spelled_out(formula: str, columns: tuple[str, ...] = ()) -> str:
     """The formula in R's spacing, with its dot replaced by any `columns`."""
     left, right = parse(formula)
@@ -57,15 +55,11 @@ def _summands(node: Node) -> Iterator[Node]:
 
 
 def _filled(node: Node, dot: Node) -> Node:
-    # A loop down the left of sums, which may be longer than Python's stack is deep.
-    spine = []
-    while isinstance(node, Operation) and len(node.args) == 2:
-        spine.append(node)
-        node = node.args[0]
+    node, links = chain(node)
     if isinstance(node, Call | Operation):
         node = replace(node, args=tuple(_filled(arg, dot) for arg in node.args))
     elif node == Name("."):
         node = dot
-    for operation in reversed(spine):
-        node = Operation(operation.symbol, (node, _filled(operation.args[1], dot)))
+    for link in links:
+        node = Operation(link.symbol, (node, _filled(link.args[1], dot)))
     return node

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,46 +10,54 @@ import pandas as pd
 
 from cvwrapr_py.base.arguments import nearest
 from cvwrapr_py.base.arrays import Bools, Ints
-from cvwrapr_py.data.tables import check_rows, check_same_order, foreign, is_pandas, row_count, take_rows
+from cvwrapr_py.data.attributes import MatrixColumn, mark_matrices, matrices_in
+from cvwrapr_py.data.columns import read_column
+from cvwrapr_py.data.diagnosis import several_columns
+from cvwrapr_py.data.marks import attach_marks, attached_marks, check_marks
+from cvwrapr_py.data.numeric import as_floats
+from cvwrapr_py.data.screening import check_row_labels, check_text, is_headless
+from cvwrapr_py.data.tables import as_table, copied, dict_columns, foreign, is_pandas, pandas_values, take_rows
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.formula.columns import DTYPE_KINDS, copied, normalised, read, read_like
-from cvwrapr_py.formula.values import Labels, Numbers, Value, by_row, common_text, take
-
-_TINY, _SMALL = 20_000, 500_000
-_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+from cvwrapr_py.formula.columns import read, read_like
+from cvwrapr_py.formula.syntax import Name
+from cvwrapr_py.formula.values import Labels, Numbers, Value, common_text, take
 
 
 class Table:
-    """With `copy`, later changes to the caller's data do not reach it."""
+    """Any frame, a dict of columns or of single values, a list of dicts, or one row of a pandas frame.
+
+    With `copy`, later changes to the caller's data do not reach it. `argument` is its name in messages.
+    """
 
     def __init__(self, data: Any, copy: bool = False, argument: str = "data") -> None:
-        self.argument, self._borrowed = argument, False
-        self._plain: dict[int, Numbers] | None = None
-        if isinstance(data, pd.DataFrame):
-            size = len(data.index) * len(data.columns)
-            if copy and size <= _TINY:
-                self._plain = _plain_columns(data)
-            # pandas copies a shared column when it is written to. So a frame whose columns have all just been
-            # read needs no copy, and of a large one only the columns in use are copied.
-            is_read = len(self._plain or ()) == len(data.columns)
-            self._borrowed = copy and _COPY_ON_WRITE and (is_read or size > _SMALL)
-            self._data = data.copy(deep=not self._borrowed) if copy else data
-            self._columns, labels, self._index = self._data, data.columns.tolist(), self._data.index
-        elif isinstance(data, Mapping):
-            self._index = _dict_index(data)
-            self._data = self._columns = {name: copied(c) for name, c in data.items()} if copy else data
+        self.argument = argument
+        self._matrices: dict[str, MatrixColumn] = {}
+        if isinstance(data, Mapping | pd.Series):
+            data, self._index = dict_columns(dict(data.items()), argument)
             labels = list(data)
+        elif isinstance(data := as_table(data, argument), pd.DataFrame):
+            self._index, labels, self._matrices = data.index, data.columns.tolist(), matrices_in(data)
         elif hasattr(frame := foreign(data), "columns"):
-            self._data, self._borrowed = (frame := frame.clone() if copy else frame).to_native(), copy
-            self._columns, labels, self._index = frame, frame.columns, pd.RangeIndex(len(frame))
+            data, self._index, labels = frame.to_native(), pd.RangeIndex(len(frame)), frame.columns
         else:
             raise InputTypeError(
                 f"{argument} must be a pandas or polars frame, or a dict of columns, not a {type(data).__name__}."
             )
-        self._labels, self._given = labels, list(map(str, labels))
-        self._positions = {name: j for j, name in enumerate(self._given)}
+        self.marks = attached_marks(data)
+        self._data = copied(data) if copy else data
+        self._labels: dict[str, list[Any]] = {}
+        for label in labels:
+            self._labels.setdefault(str(label), []).append(label)
         self._values: dict[str, Value] = {}
-        self.names, self.n = tuple(self._positions), len(self._index)
+        self._screened: set[str] = set()
+        # A matrix stands for its columns, under a dot too. They can still be named one by one.
+        whole = {str(column): name for name, matrix in self._matrices.items() for column in matrix.columns}
+        self.names = tuple(dict.fromkeys(whole.get(name, name) for name in self._labels))
+        self.n = len(self._index)
+        advice = several_columns(self.names)
+        # With decimal commas, pandas takes the start of each line for an index.
+        if advice and (self._index.inferred_type != "integer" or self.value(self.names[0]).kind == "text"):
+            raise InputError(f"{argument} has only the column {self.names[0]!r}.{advice}")
 
     @property
     def data(self) -> Any:
@@ -61,30 +68,28 @@ class Table:
         return self._index
 
     def __contains__(self, name: str) -> bool:
-        return name in self._positions
+        return name in self._labels or name in self._matrices
 
-    def _position(self, name: str) -> int:
-        if name not in self._positions:
+    def _label(self, name: str) -> Any:
+        if name not in self._labels:
             hint = " It is in the index: use reset_index()." if name in self.index.names else nearest(name, self.names)
-            raise InputError(f"{self.argument} has no column {name!r}.{hint}")
-        if len(self._given) > len(self.names) and (count := self._given.count(name)) > 1:
+            raise InputError(f"{self.argument} has no column {name!r}.{several_columns(self.names) or hint}")
+        if (count := len(self._labels[name])) > 1:
             raise InputError(f"{self.argument} has {count} columns named {name!r}.")
-        return self._positions[name]
+        return self._labels[name][0]
 
-    def _column(self, name: str) -> Any:
-        return normalised(self._columns[self._labels[self._position(name)]], name)
+    def column(self, name: str) -> Any:
+        """In the caller's kind of container."""
+        return self._data[self._label(name)]
+
+    def flat_names(self, name: str) -> Sequence[str]:
+        """A matrix's columns, or just the name."""
+        return self._matrices[name].columns if name in self._matrices else [name]
 
     def _read(self, name: str) -> Value:
-        position = self._position(name)
-        if self._plain is None:
-            self._plain = _plain_columns(self._data) if isinstance(self._data, pd.DataFrame) else {}
-        if value := self._plain.get(position):
-            return value
-        column = self._columns[self._labels[position]]
-        found = read(normalised(column, name), name)
-        # The caller may hold the array behind a column, and pandas never copies Arrow's.
-        shared = self._borrowed or (isinstance(column, pd.Series) and isinstance(column.dtype, pd.ArrowDtype))
-        return replace(found, array=found.array.copy()) if shared and isinstance(found, Numbers) else found
+        if matrix := self._matrices.get(name):
+            return Numbers(as_floats(self._data[list(matrix.columns)], name).T, names=tuple(matrix.names))
+        return read(self.column(name), name)
 
     def value(self, name: str) -> Value:
         """It may share memory with the caller's data."""
@@ -94,48 +99,99 @@ class Table:
 
     def missing(self, name: str) -> Bools:
         """Works on any type of column, so that dates and identifiers can be left out with a minus."""
-        if name in self._values or self._position(name) in (self._plain or ()):
+        if name in self._values or name in self._matrices:
             return self.value(name).missing()
-        return by_row(np.asarray(pd.isna(self._column(name))).T)
+        column = self.column(name)
+        missing = np.asarray(pd.isna(pandas_values(column) if not is_pandas(column) else column))
+        return missing if missing.ndim == 1 else missing.any(axis=1)
+
+    def check_predictor(self, name: str, named: bool) -> None:
+        """For a column that is used as it is. It is not `named` if a dot or a task has taken it with all the rest."""
+        if not named and is_headless(name):
+            remedy = "name it in a formula, or rename it"
+            check_row_labels(read_column(self.column(name), name), name, self.argument, remedy)
+        value = self.value(name)
+        if isinstance(value, Labels) and value.kind == "text" and name not in self._screened:
+            check_text(value.levels, name, f"write factor({Name(name)}), or make the column a Categorical")
+            self._screened.add(name)
 
     def same(self, other: Table, name: str) -> bool:
         """Whether a column holds the same values in another table of as many rows."""
         ours, theirs = self.value(name), other.value(name)
         if isinstance(ours, Labels) or isinstance(theirs, Labels):
             ours, theirs = common_text(ours, theirs)
-        return np.array_equal(ours.array, theirs.array) or np.array_equal(ours.array, theirs.array, equal_nan=True)
+        return np.array_equal(ours.array, theirs.array, equal_nan=True)
 
     def take(self, rows: Ints) -> Table:
         return _Rows(self, rows)
 
+    def select(self, names: Iterable[str], only_missing: Iterable[str] = ()) -> Table:
+        """A table of only these columns, in their old order. Those in `only_missing` become 0, or NaN where missing."""
+        data, wanted = self.data, {column for name in names for column in self.flat_names(name)}
+        blanks = {name: np.where(self.missing(name), np.nan, 0) for name in only_missing if name not in wanted}
+        columns = {}
+        for name in dict.fromkeys((*self._labels, *blanks)):
+            if name in wanted:
+                values = data[self._label(name)]
+                columns[name] = pandas_values(values) if len(getattr(values, "shape", ())) < 2 else values
+            elif name in blanks:
+                columns[name] = blanks[name]
+        if any(np.ndim(values) > 1 for values in columns.values()):  # only a dict can hold a matrix
+            return Table(columns, argument=self.argument)
+        frame = pd.DataFrame(columns, self.index)
+        mark_matrices(frame, self._matrices)
+        attach_marks(frame, self.marks)
+        return Table(frame, argument=self.argument)
+
     def require(self, names: Iterable[str]) -> None:
         """Lists the columns that are lacking, if there are several. One alone gets a hint when it is read."""
-        if len(lacking := [name for name in names if name not in self._positions]) > 1:
-            more = f" and {len(lacking) - 10} more" * (len(lacking) > 10)
+        if len(lacking := [name for name in names if name not in self]) > 1:
+            more = f" and {len(lacking) - 10} more" if len(lacking) > 10 else ""
             raise InputError(f"{self.argument} lacks the columns {lacking[:10]}{more}, which the fit has.")
 
-    def conform(self, fitted: Table, names: Iterable[str]) -> None:
-        """From now on, these columns have the types that they have in `fitted`."""
-        for name in names:
-            self._values[name] = read_like(self.value(name), fitted.value(name), name)
+    def conform(self, types: Mapping[str, Value], marks: str | None = None) -> None:
+        """From now on, columns have the `types` that they had in a fit, whose table had these `marks`."""
+        check_marks(marks, self.marks, types, self.argument)
+        self.require(types)
+        for name, fitted in types.items():
+            self._values[name] = read_like(self.value(name), fitted, name)
+
+    def types(self, names: Iterable[str]) -> dict[str, Value]:
+        """Those of these columns that it has, each with its kind and levels but with no rows."""
+        return {name: take(self.value(name), np.zeros(0, np.int64)) for name in names if name in self}
+
+    def _stored(self) -> dict[str, Any]:
+        plain = self.select(self._labels)
+        return {"data": plain.data, "matrices": plain._matrices, "marks": plain.marks}
+
+    @classmethod
+    def _restored(cls, fields: dict[str, Any]) -> Table:
+        if is_pandas(data := fields["data"]):
+            mark_matrices(data, fields["matrices"])
+            attach_marks(data, fields["marks"])
+        return Table(data)
 
 
 class _Rows(Table):
-    """Some rows of a table, whose columns are read only once for all such views."""
+    """Some rows of a table, whose columns are read and checked only once for all such views."""
 
     def __init__(self, whole: Table, rows: Ints) -> None:
-        self._whole, self._rows, self._values = whole, rows, {}
-        self._positions, self.names, self.argument, self.n = whole._positions, whole.names, whole.argument, len(rows)
+        self._whole, self._rows, self._values, self.n = whole, rows, {}, len(rows)
+        self._labels, self._matrices, self.names = whole._labels, whole._matrices, whole.names
+        self.argument, self.marks = whole.argument, whole.marks
 
     @property
     def data(self) -> Any:
         if isinstance(data := self._whole.data, Mapping):
-            return {name: _take_column(column, self._rows) for name, column in data.items()}
+            return {name: take_rows(column, self._rows) for name, column in data.items()}
         return take_rows(data, self._rows)
 
     @property
     def index(self) -> pd.Index:
         return self._whole.index[self._rows]
+
+    def column(self, name: str) -> Any:
+        return take_rows(self._whole.column(name), self._rows)
 
     def _read(self, name: str) -> Value:
         return take(self._whole.value(name), self._rows)
@@ -143,30 +199,5 @@ class _Rows(Table):
     def missing(self, name: str) -> Bools:
         return self._whole.missing(name)[self._rows]
 
-
-def _plain_columns(frame: pd.DataFrame) -> dict[int, Numbers]:
-    """A small frame's numeric columns in one go, since pandas takes longer to hand out a column than a fit takes."""
-    n, p = frame.shape
-    if n * p > _SMALL or p > 1000:
-        return {}
-    kinds = {j: t.kind for j, t in enumerate(frame.dtypes.tolist()) if isinstance(t, np.dtype) and t.kind in "fiub"}
-    if len(kinds) < min(p, 12):
-        return {}
-    block = np.array((frame if len(kinds) == p else frame.take(list(kinds), axis=1)).to_numpy(float).T, order="C")
-    return {j: Numbers(column, DTYPE_KINDS[kind]) for (j, kind), column in zip(kinds.items(), block, strict=True)}
-
-
-def _take_column(column: Any, rows: Ints) -> Any:
-    return [column[i] for i in rows] if isinstance(column, list | tuple) else take_rows(column, rows)
-
-
-def _dict_index(data: Mapping[Any, Any]) -> pd.Index:
-    named = {f"data[{name!r}]": column for name, column in data.items()}
-    if not named:
-        return pd.RangeIndex(0)
-    first = next(iter(named))
-    n = row_count(named[first], first)
-    for name, column in named.items():
-        check_rows(column, name, n, first)
-    check_same_order(**named)
-    return next((column.index for column in named.values() if is_pandas(column)), pd.RangeIndex(n))
+    def check_predictor(self, name: str, named: bool) -> None:
+        self._whole.check_predictor(name, named)

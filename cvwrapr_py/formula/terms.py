@@ -5,19 +5,16 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
-
-from formulaic.parser import DefaultOperatorResolver
-from formulaic.parser.types import OrderedSet
 
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.parser import parse
-from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, names_in
+from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, chain, names_in
 
-_ALGEBRA = {op.symbol: op.to_terms for op in DefaultOperatorResolver().operators if op.arity == 2}
+Term = tuple[int, ...]  # the positions of its variables, ascending
 # A term's bookkeeping takes about the memory of this many numbers.
 _TERM_SIZE = 50
 # More would take minutes to expand, however few the rows.
@@ -25,24 +22,19 @@ _MOST_TERMS = 1_000_000
 TOO_DEEP = "formula is nested too deeply."
 
 
-class Term(tuple[int, ...]):
-    """The positions of a term's variables, ascending. It multiplies as formulaic's does, but faster."""
-
-    __slots__ = ()
-
-    def __mul__(self, other: Term) -> Term:  # type: ignore[override]
-        return Term(sorted({*self, *other}))
-
-
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """`variables` holds all that the formula mentions, by first appearance, so a response is the first."""
+    """`variables` holds all that the formula mentions, by first appearance, so a response is the first.
+
+    `implied` are the positions of those that only a dot stands for.
+    """
 
     variables: tuple[Node, ...]
     terms: tuple[Term, ...]
     intercept: bool
     has_response: bool
     has_dot: bool = False
+    implied: frozenset[int] = frozenset()
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
@@ -95,30 +87,31 @@ class _Expansion:
         self.dot, self.rows = dot, rows
         self.variables: list[Node] = []
         self.positions: dict[str, int] = {}
+        self.named: set[int] = set()
         self.intercept, self.has_dot = True, False
 
     def variable(self, node: Node) -> Term:
         position = self.positions.setdefault(str(node), len(self.variables))
         if position == len(self.variables):
             self.variables.append(node)
-        return Term((position,))
+        return (position,)
 
-    def expand(self, node: Node, adding: bool) -> Collection[Term]:
+    def expand(self, node: Node, adding: bool) -> list[Term]:
         """`adding` is false under an odd number of minus signs, where 0 and 1 swap meanings."""
         match node:
             case Name("."):
                 self.has_dot = True
-                return OrderedSet(self.variable(Name(name)) for name in self.dot)
+                return [self.variable(Name(name)) for name in self.dot]
             case Constant(0 | 1 as value):
                 self.intercept = bool(value) == adding
-                return OrderedSet()
+                return []
             case Constant():
                 raise InputError(f"formula has the constant {node} as a term. {_constant_advice(node)}")
             case Operation("(" | "+", (inner,)):
                 return self.expand(inner, adding)
             case Operation("-", (inner,)):
                 self.expand(inner, not adding)
-                return OrderedSet()
+                return []
             case Operation("+" | "-", _):
                 return self.sum(node, adding)
             case Operation("^", (base, power)):
@@ -127,27 +120,30 @@ class _Expansion:
                 return self.crossed(node, adding)
             case Operation(":" | "/" | "%in%" as symbol, (left, right)):
                 return _combine(symbol, self.expand(left, adding), self.expand(right, adding))
-        return OrderedSet([self.variable(node)])
+            case Operation("|", (Constant(0 | 1) | Operation("+", _), _)):
+                raise InputError(
+                    f"formula has the random effect ({node}), and mixed models are not available. Use statsmodels' "
+                    "MixedLM. To keep a group's rows in one fold, pass groups= or blocking=."
+                )
+        term = self.variable(node)
+        self.named.update(term)
+        return [term]
 
-    def sum(self, node: Node, adding: bool) -> Collection[Term]:
-        # A loop, since generated formulas have more summands than Python has stack frames.
-        summands = []
-        while isinstance(node, Operation) and node.symbol in ("+", "-") and len(node.args) == 2:
-            summands.append((node.symbol, node.args[1]))
-            node = node.args[0]
-        terms = self.expand(node, adding)
-        for symbol, run in itertools.groupby(reversed(summands), key=lambda summand: summand[0]):
-            parts = [self.expand(part, adding == (symbol == "+")) for _, part in run]
-            terms = _ALGEBRA[symbol](terms, OrderedSet(itertools.chain(*parts)))
-        return terms
+    def sum(self, node: Node, adding: bool) -> list[Term]:
+        first, links = chain(node, ("+", "-"))
+        terms = dict.fromkeys(self.expand(first, adding))
+        for link in links:
+            if link.symbol == "+":
+                terms.update(dict.fromkeys(self.expand(link.args[1], adding)))
+            else:
+                for term in self.expand(link.args[1], not adding):
+                    terms.pop(term, None)
+        return list(terms)
 
-    def crossed(self, node: Node, adding: bool) -> Collection[Term]:
+    def crossed(self, node: Node, adding: bool) -> list[Term]:
         """A chain of stars doubles at each link, so its size is checked before the first."""
-        nodes = []
-        while isinstance(node, Operation) and node.symbol == "*":
-            node, last = node.args
-            nodes.append(last)
-        parts = [self.expand(part, adding) for part in (node, *reversed(nodes))]
+        first, links = chain(node, ("*",))
+        parts = [self.expand(part, adding) for part in (first, *(link.args[1] for link in links))]
         seen: set[int] = set()
         least = 1
         for part in parts:
@@ -164,8 +160,7 @@ class _Expansion:
         if least > _MOST_TERMS:
             raise InputError(f"formula has at least {least:,} terms, and the limit is {_MOST_TERMS:,}.")
 
-    def power(self, base: Collection[Term], power: Node) -> Collection[Term]:
-        """By repeated products, since formulaic's own power visits len(base) ** power of them."""
+    def power(self, base: list[Term], power: Node) -> list[Term]:
         if not (isinstance(power, Constant) and isinstance(power.value, float | int) and 2 <= power.value < math.inf):
             raise InputError(
                 f"formula has the power {power}, where ^ needs an order of interaction of 2 or more. "
@@ -174,10 +169,10 @@ class _Expansion:
         order = int(power.value)
         mains = sum(len(term) == 1 for term in base)
         self.check_size(sum(math.comb(mains, k) for k in range(1, min(order, mains) + 1)))
-        terms = OrderedSet(a * b for a, b in itertools.combinations_with_replacement(base, 2))
+        terms = _distinct(map(_product, itertools.combinations_with_replacement(base, 2)))
         for _ in range(order - 2):
             previous, terms = terms, _combine(":", base, terms)
-            if list(terms) == list(previous):
+            if terms == previous:
                 break
         return terms
 
@@ -187,16 +182,26 @@ def _constant_advice(node: Constant) -> str:
     return f"For a column of that name write {Name(name)}, and for arithmetic use I()."
 
 
-def _combine(symbol: str, left: Collection[Term], right: Collection[Term]) -> Collection[Term]:
+def _product(terms: Iterable[Term]) -> Term:
+    return tuple(sorted(set(itertools.chain(*terms))))
+
+
+def _distinct(*runs: Iterable[Term]) -> list[Term]:
+    return list(dict.fromkeys(itertools.chain(*runs)))
+
+
+def _combine(symbol: str, left: list[Term], right: list[Term]) -> list[Term]:
     if not left:
         return left  # R makes nothing of 1 * x or 1 / x
+    if symbol == "/":
+        return _distinct(left, _combine(":", [_product(left)], right))
     if symbol == "%in%":
-        # formulaic's operator of this name keeps the right-hand terms, and R's does not.
-        symbol, right = ":", [math.prod(right, start=Term())]
-    if symbol != "/":
-        count = len(left) * len(right)
-        check_fits(count * _TERM_SIZE, f"Expanding the formula's {count:,} interactions")
-    return _ALGEBRA[symbol](left, right)
+        return _combine(":", left, [_product(right)])
+    count = len(left) * len(right)
+    if count > 10 * _MOST_TERMS:
+        raise InputError(f"formula has {count:,} interactions to expand, and the limit is {_MOST_TERMS:,} terms.")
+    products = map(_product, itertools.product(left, right))
+    return _distinct(products) if symbol == ":" else _distinct(left, right, products)
 
 
 def formula_text(formula: Any, name: str = "formula") -> str:
@@ -213,16 +218,13 @@ def expand_terms(response: Node | None, right: Node, columns: Sequence[str], row
     terms = expansion.expand(right, adding=True)
     variables = tuple(expansion.variables)
     kept = sorted(filter(set(_offsets(variables)).isdisjoint, terms), key=len)
-    return Terms(variables, tuple(kept), expansion.intercept, response is not None, expansion.has_dot)
+    implied = frozenset(range(response is not None, len(variables))) - expansion.named
+    return Terms(variables, tuple(kept), expansion.intercept, response is not None, expansion.has_dot, implied)
 
 
+@functools.lru_cache(maxsize=64)  # a recipe asks for its terms at every step, and .^2 can take a second
 def parse_terms(formula: str, columns: tuple[str, ...] = (), rows: int = 0) -> Terms:
     """`columns` is what `.` stands for. `rows` lets a hopeless formula be refused before it is expanded."""
-    return _parse_terms(formula, columns if "." in formula else (), rows if "^" in formula or "*" in formula else 0)
-
-
-@functools.lru_cache(maxsize=64)  # a loop over folds fits the same formulas again and again
-def _parse_terms(formula: str, columns: tuple[str, ...], rows: int) -> Terms:
     try:
         return expand_terms(*parse(formula), columns, rows)
     except RecursionError:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from cvwrapr_py.base.arrays import Bools, Floats, Ints
-from cvwrapr_py.data.labels import label_text, sort_levels
+from cvwrapr_py.data.attributes import NA_LEVEL, Contrasts
+from cvwrapr_py.data.collation import sort_levels
+from cvwrapr_py.data.diagnosis import listed, lookalikes
+from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.syntax import number_text
+
+DAY = 86_400  # seconds
 
 
 def by_row(missing: Any) -> Bools:
@@ -25,7 +29,7 @@ class Numbers:
     """NaN is missing. A matrix has `names`, and is held transposed, so that vectors broadcast against it."""
 
     array: Floats
-    kind: Literal["double", "integer", "logical"] = "double"
+    kind: Literal["double", "integer", "logical", "date", "time"] = "double"
     names: tuple[str, ...] | None = None
 
     def missing(self) -> Bools:
@@ -34,14 +38,31 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Labels:
-    """`array` holds positions in `levels`, or -1 for missing. The levels of text are sorted."""
+    """`array` holds positions in `levels`, or -1 for missing. The levels of text are sorted.
+
+    As in R, a factor loses its `contrasts` when its levels change.
+    """
 
     array: Ints
     kind: Literal["text", "factor", "ordered"]
     levels: tuple[str, ...]
+    contrasts: Contrasts | None = None
 
     def missing(self) -> Bools:
         return self.array < 0
+
+    @property
+    def has_na_level(self) -> bool:
+        return self.kind != "text" and NA_LEVEL in self.levels
+
+    def with_na_level(self) -> Labels:
+        """What is missing gets a level of its own, as from R's `addNA`."""
+        levels = tuple(dict.fromkeys((*self.levels, NA_LEVEL)))
+        return Labels(np.where(self.missing(), levels.index(NA_LEVEL), self.array), self.kind, levels)
+
+    def without(self, levels: Collection[str]) -> Labels:
+        """These levels become missing."""
+        return self.with_levels(level for level in self.levels if level not in levels)
 
     def codes_in(self, levels: Sequence[str]) -> Ints:
         """Each row's position among other levels, or -1."""
@@ -72,7 +93,7 @@ def take(value: Value, rows: Ints) -> Value:
     array: Any = value.array.take(rows, axis=-1)
     if isinstance(value, Numbers):
         return Numbers(array, value.kind, value.names)
-    return Labels(array, value.kind, value.levels)
+    return Labels(array, value.kind, value.levels, value.contrasts)
 
 
 def level_text(label: Any) -> str:
@@ -89,18 +110,7 @@ def matrix(columns: Floats) -> Numbers:
 
 
 def text(codes: Ints, labels: Sequence[str]) -> Labels:
-    levels, places = (_collated if len(labels) < 100 else _collated.__wrapped__)(tuple(labels))
-    return Labels(places[codes], "text", levels)
-
-
-@functools.lru_cache(maxsize=256)
-def _collated(labels: tuple[str, ...]) -> tuple[tuple[str, ...], Ints]:
-    """The sorted levels, and each label's place among them, with a last -1 for what is missing.
-
-    Collation is slow beside a small fit, and a loop over folds meets the same labels each time.
-    """
-    levels = tuple(sort_levels(set(labels)))
-    return levels, Labels(np.append(np.arange(len(labels)), -1), "text", labels).codes_in(levels)
+    return Labels(codes, "text", tuple(labels)).with_levels(sort_levels(set(labels)))
 
 
 def constant(value: bool | int | float | str | None) -> Value:
@@ -128,8 +138,11 @@ def vector(value: Value) -> Floats:
 
 
 def quantiles(x: Floats, shares: Floats) -> Floats:
-    """R's default kind. `np.quantile` takes longer than a small fit."""
-    return np.interp(shares * (len(x) - 1), np.arange(len(x)), np.sort(x))
+    """R's default kind. Values are cut at these, so they are rounded as R's are, which `np.quantile`'s are not."""
+    ordered, places = np.sort(x), 1 + (len(x) - 1) * shares
+    below, above = ordered[np.floor(places).astype(int) - 1], ordered[np.ceil(places).astype(int) - 1]
+    weight = places % 1
+    return np.where(below == above, below, (1 - weight) * below + weight * above)
 
 
 def scalar(value: Value, name: str) -> float:
@@ -151,8 +164,13 @@ def as_labels(value: Value) -> Labels:
     array = vector(value)
     distinct = np.unique(array[~np.isnan(array)])
     codes = np.where(np.isnan(array), -1, np.searchsorted(distinct, array))
-    convert = {"double": float, "integer": int, "logical": bool}[value.kind]
-    return Labels(codes, "factor", ()).renamed([level_text(convert(v)) for v in distinct.tolist()])
+    if value.kind in ("date", "time"):
+        moments = np.floor(distinct).astype("M8[D]" if value.kind == "date" else "M8[s]")
+        names = [str(moment).replace("T", " ") for moment in moments]
+    else:
+        convert = {"double": float, "integer": int, "logical": bool}[value.kind]
+        names = [level_text(convert(number)) for number in distinct.tolist()]
+    return Labels(codes, "factor", ()).renamed(names)
 
 
 def with_known_levels(labels: Labels, levels: tuple[str, ...], name: str) -> Labels:
@@ -160,8 +178,10 @@ def with_known_levels(labels: Labels, levels: tuple[str, ...], name: str) -> Lab
     known = labels.with_levels(levels)
     if (unseen := known.missing() & ~labels.missing()).any():
         level = labels.levels[labels.array[unseen.argmax()]]
-        listed = ", ".join(map(repr, levels[:10])) + ", ..." * (len(levels) > 10)
-        raise InputError(f"{name} has the level {level!r}, which the training rows lack. They have {listed}.")
+        raise InputError(
+            f"{name} has the level {level!r}, which the training rows lack. They have {listed(levels)}."
+            + lookalikes([*levels, level], blank=False)
+        )
     return known
 
 
@@ -187,4 +207,5 @@ def common_length(*values: Value) -> int:
     return lengths[0] if lengths else 1
 
 
-TRUE, FALSE, ONE = constant(True), constant(False), constant(1.0)
+TRUE, FALSE, ONE, NA = constant(True), constant(False), constant(1.0), constant(None)
+NULL = Numbers(np.zeros(0), "logical")

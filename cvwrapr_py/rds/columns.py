@@ -11,6 +11,7 @@ import pandas as pd
 
 from cvwrapr_py.data.attributes import NA_LEVEL, Contrasts, contrasts_of, with_contrasts
 from cvwrapr_py.data.labels import label_text
+from cvwrapr_py.data.tables import pandas_values
 from cvwrapr_py.errors import InputError, InputTypeError, warn
 from cvwrapr_py.rds.records import NA_INTEGER, ConversionWarning, RObject, axis_names, floats, name_lists, numbers, text
 
@@ -76,6 +77,8 @@ def _times(values: Any) -> RObject:
 
 def column_record(values: Any) -> RObject:
     """From a Series."""
+    if values.dtype.name.startswith("dictionary"):  # Arrow's categories
+        values = pd.Series(pandas_values(values.array.__arrow_array__()))
     if isinstance(values.dtype, pd.CategoricalDtype):
         return _factor(values)
     if values.dtype.kind in "mM":

@@ -13,7 +13,7 @@ import pandas as pd
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.data.attributes import MatrixColumn, mark_matrices, matrices_in
 from cvwrapr_py.data.labels import label_array, label_text, match_labels
-from cvwrapr_py.data.tables import foreign
+from cvwrapr_py.data.tables import foreign, pandas_values
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.rds.columns import (
     ATOMIC,
@@ -56,9 +56,8 @@ def as_pandas(value: Any) -> Any:
         return value
     if len(wrapped.shape) == 2:
         return pd.DataFrame({column.name: as_pandas(column) for column in wrapped.iter_columns()})
-    kind = str(wrapped.dtype)
-    if kind.startswith(("Enum", "Categorical")):
-        return pd.Series(pd.Categorical(wrapped.to_list(), getattr(wrapped.dtype, "categories", None)))
+    if str(wrapped.dtype).startswith(("Enum", "Categorical")):
+        return pd.Series(pandas_values(value))
     if wrapped.dtype.is_float() or (wrapped.dtype.is_integer() and not wrapped.null_count()):
         return pd.Series(wrapped.to_numpy())
     return pd.Series(wrapped.to_list(), dtype="Int64" if wrapped.dtype.is_integer() else None)

@@ -10,14 +10,16 @@ from cvwrapr_py.data.numeric import as_vector
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families import distributions
 from cvwrapr_py.families.distributions import Family
+from cvwrapr_py.formula.contrast_matrices import ContrastsArgument, as_contrasts
 from cvwrapr_py.formula.rewriting import updated
+from cvwrapr_py.formula.row_arguments import row_argument
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, formula_text, parse_terms
 from cvwrapr_py.regression.fitted_model import Model, any_model
 from cvwrapr_py.regression.kinds import GLM, LM
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.model import as_model as as_model
-from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Control, Recipe, row_argument
+from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Control, Recipe
 
 _NAMED = ("gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial", "quasipoisson")
 _FAMILIES = {name: getattr(distributions, name.replace(".", "_"))() for name in _NAMED}
@@ -53,7 +55,15 @@ def _row_arguments(table: Table, *values: Any) -> list[Any]:
 
 
 @checks_names
-def lm(formula: str, data: Any, subset: Any = None, weights: Any = None, *, offset: Any = None) -> FormulaModel:
+def lm(
+    formula: str,
+    data: Any,
+    subset: Any = None,
+    weights: Any = None,
+    *,
+    offset: Any = None,
+    contrasts: ContrastsArgument | None = None,
+) -> FormulaModel:
     """R's `lm`: a linear model by least squares.
 
     Parameters
@@ -65,6 +75,8 @@ def lm(formula: str, data: Any, subset: Any = None, weights: Any = None, *, offs
     subset, weights, offset
         An array or Series, the name of a column, or an R expression in the columns such as ``"1 / x^2"``.
         An array `subset` is a mask or 0-based positions, which may repeat.
+    contrasts : dict, optional
+        The coding of some factors, by variable: a name such as ``"contr.sum"``, or a matrix with a row for each level.
 
     Examples
     --------
@@ -74,9 +86,8 @@ def lm(formula: str, data: Any, subset: Any = None, weights: Any = None, *, offs
     array([10.5])
     """
     text, table = formula_text(formula), Table(data, copy=True)
-    return FormulaModel.of(
-        Recipe(LM, text, _FAMILIES["gaussian"], table, *_row_arguments(table, subset, weights, offset))
-    )
+    by_row, coded = _row_arguments(table, subset, weights, offset), as_contrasts(contrasts, "contrasts", text, table)
+    return FormulaModel.of(replace(Recipe(LM, text, _FAMILIES["gaussian"], table, *by_row), contrasts=coded))
 
 
 @checks_names
@@ -92,6 +103,7 @@ def glm(
     control: dict[str, Any] | None = None,
     epsilon: float | None = None,
     maxit: int | None = None,
+    contrasts: ContrastsArgument | None = None,
 ) -> FormulaModel:
     """R's `glm`: a generalised linear model, by R's own sequence of iterations.
 
@@ -108,7 +120,8 @@ def glm(
     first = None if start is None else as_vector(start, "start")
     subset, weights, offset = _row_arguments(table, subset, weights, offset)
     limits = _control(Control(), control, epsilon=epsilon, maxit=maxit)
-    return FormulaModel.of(Recipe(GLM, text, chosen, table, subset, weights, offset, None, limits, first))
+    coded = as_contrasts(contrasts, "contrasts", text, table)
+    return FormulaModel.of(Recipe(GLM, text, chosen, table, subset, weights, offset, None, limits, first, coded))
 
 
 @checks_names
@@ -124,6 +137,7 @@ def update(
     control: dict[str, Any] | None = None,
     epsilon: float | None = None,
     maxit: int | None = None,
+    contrasts: ContrastsArgument | None = _KEEP,
     reselect: bool = True,
 ) -> Model:
     """R's `update`: the model again, with some arguments changed. None removes `subset`, `weights` or `offset`.
@@ -148,6 +162,8 @@ def update(
             selection = selection._replace(by_hand="update then changed its formula")
     if selection and (lost := sorted(name for name in selection.columns if name in recipe.table and name not in table)):
         selection = selection._replace(by_hand=f"the data that update gave it lack the search's column {lost[0]}")
+    if contrasts is not _KEEP:
+        changes["contrasts"] = as_contrasts(contrasts, "contrasts", changes.get("formula", recipe.formula), table)
     if family is not None:
         changes["family"] = _family(family)
     for name, value in zip(ROW_ARGUMENTS, (subset, weights, offset), strict=True):

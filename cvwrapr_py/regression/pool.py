@@ -9,7 +9,7 @@ import numpy as np
 from cvwrapr_py.base.arrays import Bools, Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.design import Design, coded_terms, factors_in
-from cvwrapr_py.formula.frame import ModelFrame, missing_rows, variable
+from cvwrapr_py.formula.frame import ModelFrame, check_predictor, missing_rows, variable
 from cvwrapr_py.formula.values import Labels, take
 from cvwrapr_py.regression.fitting import first_weights, tolerance
 from cvwrapr_py.regression.least_squares import column_norms, compress, drop_aliased, householder
@@ -40,6 +40,7 @@ class Pool:
         frame, table, learnt = problem.frame, self.recipe.table, dict(problem.learnt)
         values = dict(frame.values)
         for position in sorted(self.union.used - set(values)) if adding else ():
+            check_predictor(self.union, position, table)
             value, missing = variable(self.union.variables[position], table, learnt)
             if frame.rows is not None:
                 value, missing = take(value, frame.rows), missing[frame.rows]
@@ -73,7 +74,7 @@ class Pool:
         coded = dict(zip(order, coded_terms(self.union, self._factors, [chosen[i] for i in order]), strict=True))
         if (new := [term for term in coded.values() if term not in self._spans]) or not self._coded:
             self._coded += new
-            design = Design.of(self.union, self._coded, self._frame)
+            design = Design.of(self.union, self._coded, self._frame, self.recipe.contrasts)
             self._spans, self.xt = design.spans, finite_matrix(design, self._frame)
             # As many rows as columns stand for all rows. y is the last column.
             self.columns = compress(self.xt, self.response.less_offset(self.response.y), self.weights).T.copy()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +9,12 @@ import pandas as pd
 
 from cvwrapr_py.base.arguments import choice, flag, number
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.data.tables import row_count
 from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.formula.row_arguments import computed, row_argument
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.regression.fitting import Fit, pearson_dispersion
 from cvwrapr_py.regression.problem import Problem
-from cvwrapr_py.regression.recipe import Recipe, computed, row_argument
+from cvwrapr_py.regression.recipe import Recipe
 
 
 class Prediction(NamedTuple):
@@ -56,21 +55,6 @@ def linear_predictor(problem: Problem, fit: Fit, xt: Floats, offset: Floats | No
         return eta if offset is None else eta + offset
 
 
-def _recycled(newdata: Any) -> Any:
-    """As in R's `data.frame`, a single value stands for every row. One row of a frame is such values."""
-    if not isinstance(newdata, Mapping | pd.Series):
-        return newdata
-    columns = dict(newdata.items())
-    single = {name for name, column in columns.items() if pd.api.types.is_scalar(column)}
-    n = next((row_count(column, f"newdata[{name!r}]") for name, column in columns.items() if name not in single), 1)
-    return {name: [column] * n if name in single else column for name, column in columns.items()}
-
-
-def _conform(table: Table, fitted: Table, problem: Problem) -> None:
-    table.require(name for name in problem.design.reads if name in fitted)
-    table.conform(fitted, (name for name in problem.design.reads_by_type if name in fitted))
-
-
 def _for_new_rows(recipe: Recipe, name: str, given: Any, table: Table) -> Any:
     if given is not None:
         return row_argument(given, name, table)
@@ -86,9 +70,9 @@ def new_rows(
     recipe: Recipe, problem: Problem, newdata: Any, offset: Any = None
 ) -> tuple[Table, Floats, Floats | None, Ints | None]:
     """The user's new rows as a table, and what `Problem.columns` makes of it."""
-    table = Table(_recycled(newdata), argument="newdata")
-    _conform(table, recipe.table, problem)
-    return table, *problem.columns(table, _for_new_rows(recipe, "offset", offset, table))
+    table = Table(newdata, argument="newdata")
+    table.conform(recipe.table.types(problem.design.reads), recipe.table.marks)
+    return table, *problem.columns(table, _for_new_rows(recipe, "offset", offset, table), held_out=False)
 
 
 def predictions(

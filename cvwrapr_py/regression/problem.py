@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,16 +12,17 @@ from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.data.numeric import refuse
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.families.distributions import Family
+from cvwrapr_py.formula.blueprint import new_frame, total_offset
 from cvwrapr_py.formula.design import Design
 from cvwrapr_py.formula.frame import ModelFrame, model_frame, variable
+from cvwrapr_py.formula.row_arguments import computed
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms
-from cvwrapr_py.formula.values import Labels, Value, by_row, take, vector
+from cvwrapr_py.formula.values import Labels, Value, by_row, take
 from cvwrapr_py.regression.likelihood import Response, is_whole
-from cvwrapr_py.regression.recipe import Recipe, computed
+from cvwrapr_py.regression.recipe import Recipe
 
 _LARGE = 10**6
-_NUMBER = re.compile(r"[-+\s$£€]*[.,]?\d[\d.,]*([eE][-+]?\d+)?[\s%€]*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,35 +57,29 @@ class Problem:
             weights, offset = (None if values is None else values[frame.rows] for values in (weights, offset))
         if weights is not None:
             _refuse((weights < 0) | np.isinf(weights), "weights", "negative or infinite values", frame)
-        if (offset := _total_offset(terms, frame, offset)) is not None:
+        if (offset := total_offset(terms, frame, offset)) is not None:
             _refuse(~np.isfinite(offset), "offset", "infinite values", frame)
         if isinstance(y := frame.values[0], Labels):
             classes = classes or y.levels
-        design = Design.learn(terms, frame)
+        design = Design.learn(terms, frame, recipe.contrasts)
         response = _response(recipe.family, y, f"The response {terms.names[0]}", frame, weights, offset, classes)
         return cls(terms, learnt, frame, design, finite_matrix(design, frame), response, classes)
 
     def take(self, rows: Ints) -> Problem:
         return replace(self, frame=self.frame.take(rows), xt=self.xt.take(rows, 1), response=self.response.take(rows))
 
-    def columns(self, table: Table, offset: str | Floats | None) -> tuple[Floats, Floats | None, Ints | None]:
+    def columns(
+        self, table: Table, offset: str | Floats | None, held_out: bool = True
+    ) -> tuple[Floats, Floats | None, Ints | None]:
         """The transposed matrix and the offset for the complete rows of other data, and those rows if not all."""
-        terms, learnt = self.terms, dict(self.learnt)
-        values, missing = {}, np.zeros(table.n, bool)
-        for position in (*(position for position, _ in self.design.codings), *terms.offsets):
-            values[position], lacking = variable(terms.variables[position], table, learnt)
-            missing |= lacking
-        frame = ModelFrame(values, None, table.n)
-        if isinstance(offset, str):
-            offset = computed(offset, "offset", table, learnt).array
-        if np.count_nonzero(missing):
-            frame = frame.take(np.flatnonzero(~missing))
-            offset = None if offset is None else offset[frame.rows]
+        frame = new_frame(self.design, self.learnt, table, held_out)
         if not frame.n:
             return np.empty((len(self.xt), 0)), None, frame.rows
-        for position, coding in self.design.codings:
-            frame.values[position] = coding.conform(frame.values[position], terms.names[position])
-        return self.design.apply(frame).T, _total_offset(terms, frame, offset), frame.rows
+        if isinstance(offset, str):
+            offset = computed(offset, "offset", table, dict(self.learnt)).array
+        if offset is not None and frame.rows is not None:
+            offset = offset[frame.rows]
+        return self.design.apply(frame).T, total_offset(self.terms, frame, offset), frame.rows
 
 
 def response_classes(recipe: Recipe) -> tuple[str, ...] | None:
@@ -114,28 +108,12 @@ def finite_matrix(design: Design, frame: ModelFrame) -> Floats:
     return xt
 
 
-def _is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
-
-
 def checked_levels(labels: Labels, terms: Terms, position: int) -> Labels:
-    """The levels that occur. Numbers that were read as text would silently get a column each."""
-    labels, name = labels.drop_unused(), terms.names[position]
-    count = len(labels.levels)
-    if position and labels.kind == "text" and count > 10 and sum(map(_is_number, labels.levels)) >= 0.8 * count:
-        odd = next((f", but also {level!r}" for level in labels.levels if not _is_number(level)), "")
-        raise InputError(
-            f"{name} holds numbers as text, such as {labels.levels[count // 2]!r}{odd}. Convert the column, or "
-            f"write as.numeric({name}). For a coefficient for each of its {count} values, write factor({name})."
-        )
-    return labels
-
-
-def _total_offset(terms: Terms, frame: ModelFrame, offset: Floats | None) -> Floats | None:
-    for position in terms.offsets:
-        part = vector(frame.values[position])
-        offset = part if offset is None else offset + part
-    return offset
+    """The levels that occur."""
+    used = labels.drop_unused()
+    if labels.contrasts and not used.contrasts:
+        warn(FitWarning(f"The contrasts of {terms.names[position]} are dropped, since a level of it has no rows."))
+    return used
 
 
 def _response(

@@ -15,12 +15,13 @@ from cvwrapr_py.data.numeric import as_floats, as_matrix, as_vector, as_weights
 from cvwrapr_py.data.tables import check_same_order
 from cvwrapr_py.errors import FitWarning, InputError, InputTypeError, warn
 from cvwrapr_py.families.distributions import gaussian
+from cvwrapr_py.formula.row_arguments import row_argument
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import formula_text
 from cvwrapr_py.regression.kinds import LM
 from cvwrapr_py.regression.least_squares import column_norms, compress, drop_aliased, householder, own_threads
 from cvwrapr_py.regression.problem import Problem
-from cvwrapr_py.regression.recipe import Recipe, row_argument
+from cvwrapr_py.regression.recipe import Recipe
 from cvwrapr_py.regression.subset_results import Subsets
 from cvwrapr_py.regression.subset_searches import SEARCHES, Candidates, Subset
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.columns import read_column
 from cvwrapr_py.data.diagnosis import listed, lookalikes
-from cvwrapr_py.data.labels import as_factor, match_labels
+from cvwrapr_py.data.labels import as_classes, as_factor, match_labels
 from cvwrapr_py.data.numeric import as_floats, as_matrix, as_vector, as_weights, check_finite, refuse
 from cvwrapr_py.data.tables import as_table, check_rows, check_same_order, column_names, has_columns, row_count
-from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.errors import InputError
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.survival.surv import as_surv, is_survival
 
@@ -157,7 +158,7 @@ def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Res
         if binary and response.values.shape[1] != 2:
             raise InputError(f"y has {response.values.shape[1]} columns, but a binomial y has one or two.")
         return response
-    factor = as_factor(y, "y")
+    factor = as_classes(y, "y") if classes is None else as_factor(y, "y")
     if classes is not None:
         factor = factor.recode(classes, "y")
     elif not keep_unused or (binary and len(factor.levels) > 2):
@@ -165,19 +166,16 @@ def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Res
     codes, levels = factor
     if len(levels) < 2:
         raise InputError(f"y has only one class, {levels[0]!r}.")
-    alike = lookalikes(levels)
     if binary and len(levels) > 2:
         advice = " Use family='multinomial' for more classes, or two columns (failures, successes) for proportions."
         raise InputError(
             f"y has {len(levels)} distinct values, but a binomial y has two. "
-            f"They are {listed(levels, 5)}.{alike or advice}"
+            f"They are {listed(levels, 5)}.{lookalikes(levels) or advice}"
         )
     if classes is None and not keep_unused and len(levels) > max(len(codes) / 2, 20):
         raise InputError(
             f"y has {len(levels):,} classes in {len(codes):,} rows, too many to fit. Is it a measurement or an id?"
         )
-    if alike and classes is None and len(levels) > 2:
-        warn(FitWarning(f"Each distinct label of y is a class of its own.{alike}"))
     check_fits(1.2 * len(codes) * len(levels), f"y with {len(levels):,} classes")
     return _Response((codes[:, None] == np.arange(len(levels))).astype(float), levels)
 
@@ -188,7 +186,7 @@ def _read_successes(y: Any, classes: Any) -> _Response:
         values, names, totals = _read_classes(y, True, classes and classes[::-1], False)
         return _Response(values[:, 0].copy(), names and names[::-1], totals)
     codes, levels = as_factor(y, "y")
-    declared = hasattr(getattr(y, "dtype", None), "categories")
+    declared = read_column(y, "y").is_declared
     proportions = not declared and all(isinstance(level, int | float) and 0 <= level <= 1 for level in levels)
     if proportions and (classes in (None, (0, 1)) or None in match_labels(levels, classes)):
         return _Response(np.array(levels, dtype=float)[codes], levels if levels == (0, 1) else classes)

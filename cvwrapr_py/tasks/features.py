@@ -12,9 +12,14 @@ import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats, Ints, read_only
 from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.attributes import with_contrasts
+from cvwrapr_py.data.columns import read_column
+from cvwrapr_py.data.marks import check_marks
 from cvwrapr_py.data.numeric import refuse
+from cvwrapr_py.data.screening import check_row_labels, check_text, is_headless
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.contrasts import Coding
+from cvwrapr_py.formula.dates import is_time
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import Labels, Numbers, Value, as_labels, take
 
@@ -27,9 +32,13 @@ def _read(table: Table, name: str, owner: str) -> Value:
     try:
         value = table.value(name)
     except InputTypeError:
+        value = None
+    if value is None or is_time(value):
         raise InputTypeError(
             f"{owner}'s column {name!r} must hold numbers, booleans, text or categories. Convert it, or drop it."
-        ) from None
+        )
+    if is_headless(name) and not table.argument.startswith("new"):
+        check_row_labels(read_column(table.column(name), name), name, owner, "rename it")
     if value.array.ndim != 1:
         raise InputError(f"{owner}'s column {name!r} is a matrix. Give each of its columns a name.")
     if isinstance(value, Labels):
@@ -40,17 +49,12 @@ def _read(table: Table, name: str, owner: str) -> Value:
     return replace(value, array=private)
 
 
-def _are_numbers(levels: tuple[str, ...]) -> bool:
-    """Among many levels, a word or two such as "n/a" may stand, and numbers may look like "1,5", "12%" or "$1,200"."""
-    texts, many = pd.Series(levels, dtype=object), len(levels) > 12
-    words = pd.to_numeric(texts.str.replace(r"[\s,%$€£]", "", regex=True) if many else texts, errors="coerce").isna()
-    return bool(levels) and words.sum() < (3 if many else 1)
-
-
 def _column(value: Value) -> Any:
     if isinstance(value, Labels):
         labels = pd.Categorical.from_codes(value.array, list(value.levels), value.kind == "ordered")
-        return np.asarray(labels) if value.kind == "text" else labels
+        if value.kind == "text":
+            return np.asarray(labels)
+        return labels if value.contrasts is None else with_contrasts(labels, value.contrasts)
     if value.kind == "double":
         return value.array
     if value.missing().any():
@@ -60,21 +64,27 @@ def _column(value: Value) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Private copies of the columns. `cache` holds what fits to any rows can share."""
+    """Private copies of the columns. `cache` holds what fits to any rows can share, and `marks` are the table's."""
 
     values: dict[str, Value]
     n: int
     cache: dict[Any, Any] = field(default_factory=dict)
+    marks: str | None = None
 
     @classmethod
     def read(cls, table: Table, names: Iterable[str], owner: str = "data") -> Features:
-        return cls({name: _read(table, name, owner) for name in names}, len(table.index))
+        flat = (column for name in names for column in table.flat_names(name))
+        return cls({name: _read(table, name, owner) for name in flat}, table.n, marks=table.marks)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Features, (self.values, self.n)
+        return Features, (self.values, self.n, {}, self.marks)
+
+    def _stored(self) -> dict[str, Any]:
+        return {"values": self.values, "n": self.n, "cache": {}, "marks": self.marks}
 
     def like(self, new: Features, owner: str) -> Features:
         """New data's columns, as the kinds that they are here."""
+        check_marks(self.marks, new.marks, self.values, owner)
         if absent := [name for name in self.values if name not in new.values]:
             raise InputError(f"{owner} lacks the columns {absent[:10]}, which the task has.")
         values: dict[str, Value] = {}
@@ -83,7 +93,8 @@ class Features:
             if isinstance(ours, Numbers) and isinstance(value, Labels):
                 raise InputError(f"{owner}'s column {name!r} has labels, but the model was trained on numbers.")
             if isinstance(ours, Labels):
-                value = replace(as_labels(value), kind=ours.kind)
+                labels = as_labels(value)
+                value = replace(labels.with_na_level() if ours.has_na_level else labels, kind=ours.kind)
             elif ours.kind == "logical":
                 refuse(
                     ~(np.isin(value.array, (0, 1)) | value.missing()),
@@ -116,11 +127,8 @@ class Features:
     def check_text(self) -> None:
         """Numbers read as text, and identifiers, would each become a level, and the model would be silently poor."""
         for name, value in self.factors.items():
-            if value.kind == "text" and _are_numbers(value.levels):
-                raise InputError(
-                    f"Column {name!r} holds numbers as text, such as {value.levels[len(value.levels) // 2]!r}. "
-                    "Convert it to numbers, or to a categorical if they are labels."
-                )
+            if value.kind == "text":
+                check_text(value.levels, f"Column {name!r}")
             if value.kind != "ordered" and len(value.levels) > max(12, 0.9 * (~value.missing()).sum()):
                 raise InputError(
                     f"Column {name!r} has {len(value.levels):,} levels in {self.n:,} rows, so it is an identifier "
@@ -164,9 +172,8 @@ def _codings(data: Features, style: Style, seen: dict[str, tuple[str, ...]]) -> 
             codings[name] = Coding(levels[1:], levels, 1 - np.tri(count - 1, count))
         else:
             every = style in ("indicators", "steps") or (style == "no intercept" and name == first)
-            codings[name] = Coding.learn(
-                Labels(value.array[:0], "ordered" if ordered else "factor", levels), name, every
-            )
+            factor = Labels(value.array[:0], "ordered" if ordered else "factor", levels)
+            codings[name] = Coding.learn(factor, name, every, value.contrasts if levels == value.levels else None)
     if style == "indicators":  # in mlr's order, on which penalty factors and the solver's last digits depend
         last = {name for name, value in data.factors.items() if value.kind != "ordered"}
         return dict(sorted(codings.items(), key=lambda item: item[0] in last))

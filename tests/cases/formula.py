@@ -47,8 +47,8 @@ def mixed_frame(table, n=14):
     )
 
 
-def ours(formula, data):
-    m = cw.model_matrix(formula, data)
+def ours(formula, data, contrasts=None):
+    m = cw.model_matrix(formula, data, contrasts)
     return {"names": np.array(m.columns, dtype=str), "rows": m.index, "values": m.to_numpy().ravel(order="F")}
 
 
@@ -126,10 +126,76 @@ BASES = [
     "~ ns(x) + splines::ns(z, 4) + ns(w, df = 3, intercept = TRUE)",
     "~ ns(k, knots = c(3, 0), Boundary.knots = c(-1, 8)) + ns(k, df = 5)",
 ]
+CONTRASTS = [
+    "~ C(a) + C(size) + C(k) + C(a, sum) + C(flag, sum) + C(six, contr.helmert) + C(size, treatment) + C(a, SAS)",
+    "~ C(a, base = 2) + C(unused, 'contr.sum') + C(six, poly, 2) + C(a, contr.treatment(3, base = 3))",
+    "~ C(a, c(1, 0, -1)) + C(unused, cbind(u = c(1, 2, 0, -3))) + C(a, cbind(u = c(1, 0, -1), v = c(1, -2, 1)))",
+    "~ C(a, sum) * C(b, helmert) + C(size, contr.sum(3), how.many = 1):x - 1",
+    "~ factor(C(a, sum)) + droplevels(C(a, sum))",
+    "~ addNA(hole) + addNA(b) + addNA(b, ifany = TRUE) + addNA(cut(gap, 2)) + addNA(size)",
+    "~ factor(hole, exclude = NULL) + factor(hole, exclude = 'only') + interaction(addNA(hole), b)",
+    "~ factor(hole, levels = c(NA, 'n', 'm', 'only'), exclude = NULL) + is.na(addNA(hole)) + droplevels(addNA(hole))",
+]
+BREAKS = [
+    "~ cut(x, quantile(x), include.lowest = TRUE) + cut(z, quantile(z, seq(0, 1, by = 1/3)))",
+    "~ cut(k, unique(quantile(k, 0:10/10)), include.lowest = TRUE) + I(gap > quantile(gap, 0.3, na.rm = TRUE))",
+    "~ " + " + ".join(f"I(x - quantile(x, 0.37, type = {kind}))" for kind in range(1, 10)),
+    "~ ns(x, knots = quantile(x, c(0.3, 0.6)), Boundary.knots = range(x)) + I(x/IQR(x))",
+    "~ cut(k, seq(-4, 11, length.out = 4)) + cut(k, seq(-5, 10, 2.5)) + I(k %in% seq(3)) + I(k %in% seq(10, 2))",
+    "~ I(k %in% seq(to = 10, by = 4, length.out = 3)) + I(k %in% seq(1, length = 2)) + I(k %in% seq(2, 0, by = -1))",
+    "~ poly(x, 2, coefs = list(alpha = c(3, 3.5), norm2 = c(1, 5, 10, 14))) + bs(z, knots = numeric(0), df = NULL)",
+    r"~ I(a == '\x41') + I(a == '\142') + I(a == '\u0061') + I(a < '\u{e9}\U0001F600') + I(a > '\a\t\\\"\u001f')",
+]
+DATES = """
+data$day <- as.Date("2020-02-20") + data$k
+data$at <- as.POSIXct(data$day) + 3600 * 5.5
+"""
+WITH_DATES = (
+    "~ as.numeric(day) + as.numeric(at) + I(day > '2020-02-21') + as.numeric(day - min(day)) + factor(day)"
+    " + as.numeric(as.Date(at) - as.Date('1/3/2019', '%d/%m/%Y')) + I(at > '2020-02-21') + poly(day, 2)"
+)
+GIVEN = {
+    "named": (
+        {"a": "contr.sum", "flag": "contr.helmert", "size": "contr.treatment", "factor( k )": "contr.SAS"},
+        "list(a = 'contr.sum', flag = 'contr.helmert', size = 'contr.treatment', `factor(k)` = 'contr.SAS')",
+    ),
+    "matrices": (
+        {"a": np.eye(3), "size": [1, 0, -1], "flag": pd.DataFrame({"u": [2, 5]})},
+        "list(a = diag(3), size = c(1, 0, -1), flag = cbind(u = c(2, 5)))",
+    ),
+}
+
+
+def with_dates(table):
+    data = mixed_frame(table)
+    day = pd.Timestamp("2020-02-20") + pd.to_timedelta(data["k"], "D")
+    return data.assign(day=day, at=day + pd.Timedelta(hours=5.5))
+
+
+def given_case(name, formula="~ a * flag + size + factor(k)"):
+    contrasts, in_r = GIVEN[name]
+    code = MODEL_MATRIX.replace("data)", f"data, {in_r})")
+    return Case(
+        f"contrasts_arg, {name}",
+        lambda table: ours(formula, mixed_frame(table), contrasts),
+        lambda r, table: r(code, formula=formula, data=mixed_frame(table)),
+        inputs="tall",
+        rtol=1e-10,
+    )
+
+
 SMALL = ["y", "x", "b", "time", "status"]
 DOTS = ["~ .", "log(y) ~ . - x", "Surv(time, status == 1) ~ .^2", "cbind(y, x) ~ . * b", "y ~ time:x + ."]
 
 CASES = [
-    *map(case, ["y ~ .", *ALGEBRA, *MISSING, *FUNCTIONS, *BASES]),
+    *map(case, ["y ~ .", *ALGEBRA, *MISSING, *FUNCTIONS, *BASES, *CONTRASTS, *BREAKS]),
+    *map(given_case, GIVEN),
+    Case(
+        "dates",
+        lambda table: ours(WITH_DATES, with_dates(table)),
+        lambda r, table: r(DATES + MODEL_MATRIX, formula=WITH_DATES, data=mixed_frame(table)),
+        inputs="tall",
+        rtol=1e-10,
+    ),
     *(case(formula, SMALL) for formula in DOTS),
 ]

@@ -13,7 +13,7 @@ from scipy import sparse
 
 import cvwrapr_py as cw
 from cvwrapr_py.base.arrays import read_only
-from cvwrapr_py.data.labels import sort_levels
+from cvwrapr_py.data.collation import sort_levels
 
 X_FORMS = {
     "list": lambda x: x.tolist(),
@@ -61,13 +61,26 @@ def test_y(form, x, table, foldid):
     assert_array_equal(predictions(x, Y_FORMS[form](y), foldid), predictions(x, y, foldid))
 
 
+ALPHABETS = {
+    "ASCII": [chr(code) for code in range(32, 127)] + ["\t", "\n", "\x01"],
+    "Latin": "aAbBéEeÖoz10 _-.(+/\u2013\u2014\u2019\u201c\u0131İiIßsSæøłđñçþðžÅ\u00a0€£°±≥≤\u00d7½²µ",
+    "other scripts": "aZ1-\u03b1βΩάжЖёйאבعبकिあアカ가나一二中😀",
+}
+
+
 @pytest.mark.live
-def test_text_is_ordered_as_in_r(r, live_seed):
+@pytest.mark.parametrize("alphabet", ALPHABETS.values(), ids=ALPHABETS)
+def test_text_is_ordered_as_in_r(r, live_seed, alphabet):
     random = np.random.default_rng(live_seed)
-    words = sorted({"".join(random.choice(list("aAbBéEeÖoz10 _-.(+/"), random.integers(1, 5))) for _ in range(600)})
-    assert sort_levels(words) == r("sort(words)", words=words).tolist()
+    words = sort_levels({"".join(random.choice(list(alphabet), random.integers(1, 4))) for _ in range(1500)})
+    assert words == r("words[order(words)]", words=words).tolist()
+
+
+def test_text_beyond_ascii_keeps_its_place():
+    for ordered in (["18\u201324", "18+"], ["ia", "iz", "\u0131a", "ja"], ["e", "E", "é", "f"], ["ss", "ß", "st"]):
+        assert sort_levels(ordered[::-1]) == ordered
 
 
 def test_importing_loads_no_heavy_library():
-    code = "import sys, cvwrapr_py; print({'numba', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, cvwrapr_py; print({'numba', 'pyuca', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -92,7 +92,7 @@ CALLS = {
     "they are 0.0, 1.0, 2.0": lambda: cw.Surv(W, FOLDS),
     "It has the columns 'time', 'event'": lambda: cw.glmnet(X, {"time": W, "event": FOLDS > 0}, "cox"),
     "y is empty": lambda: cw.getCindex([], cw.Surv([], [])),
-    "column 'age' has the text.*numbers read as text": lambda: cw.glum_path(X.astype(str), Y),
+    "column 'age' holds numbers as text": lambda: cw.glum_path(X.astype(str), Y),
     "X has missing values.* row 7, column 'age'": lambda: GlmnetRegressor().fit(X.assign(age=Y.mask(ROW_7)), Y),
     "use estimator_path": lambda: cw.kfoldcv(X, Y, Ridge()),
     "predict_fun is needed": lambda: cw.kfoldcv(X, Y, lambda x, y: {"lambda_": [2, 1]}),
@@ -121,7 +121,6 @@ REORDERED = {
     "row parameter": lambda v: cw.kfoldcv(
         X.to_numpy(), Y.to_numpy(), cw.glmnet, train_params={"weights": v}, foldid=FOLDS
     ),
-    "behind other labels": lambda v: cw.glmnet(X.set_axis(range(100, 160)), Y, weights=v),
     "dict": lambda v: cw.glmnet({"a": Y, "b": v}, W),
     "computeError": lambda v: cw.computeError(X, Y.to_numpy(), [3, 2, 1], FOLDS, "mse", "gaussian", v),
     "assess": lambda v: cw.assess_glmnet(v, newy=Y),
@@ -139,13 +138,16 @@ def test_the_same_index_in_another_order_is_ambiguous(case):
         REORDERED[case](W[::-1])
 
 
-def test_saved_row_numbers_are_pointed_out():
-    with pytest.warns(cw.FitWarning, match="'Unnamed: 0' looks like row numbers.*index_col=0"):
-        cw.cv_glmnet(read(X.to_csv()), Y)
-    cw.glmnet(X.rename(columns={"age": "Unnamed: 0"}), Y)  # a measurement with no header
+@pytest.mark.parametrize("case", REORDERED)
+def test_rows_that_were_dropped_apart_are_not_paired(case, monkeypatch):
+    kept = np.r_[:7, 8:61]
+    for name in ("X", "Y", "W", "FOLDS"):
+        monkeypatch.setitem(globals(), name, globals()[name].set_axis(kept))
+    monkeypatch.setitem(globals(), "SURV", cw.Surv(W, FOLDS > 0))
+    with pytest.raises(cw.InputError, match=r"different index labels, such as [78] and [78] in row 7"):
+        REORDERED[case](W.set_axis(np.r_[:50, 51:61]))
 
 
-@pytest.mark.parametrize(("label", "message"), [(" yes", "differ only in case or spaces"), ("", "is blank")])
-def test_classes_that_may_be_slips_are_pointed_out(label, message):
-    with pytest.warns(cw.FitWarning, match=message):
-        cw.glmnet(X, np.where(FOLDS == 0, label, LABELS), "multinomial", nlambda=3)
+def test_an_index_of_positions_pairs_with_any_other_labels():
+    relabelled = X.set_axis(range(100, 160))
+    np.testing.assert_array_equal(cw.glmnet(relabelled, Y).beta, cw.glmnet(X, Y).beta)

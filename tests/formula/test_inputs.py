@@ -144,6 +144,6 @@ def test_polars_times_are_not_taken_for_numbers():
         cw.model_matrix("~ t", pl.DataFrame({"t": [datetime(2020, 1, 1)]}, {"t": pl.Datetime("ns")}))
 
 
-def test_importing_the_package_loads_neither_formulaic_nor_pandas():
-    code = "import sys, cvwrapr_py; assert not {'formulaic', 'pandas'} & set(sys.modules)"
+def test_importing_the_package_does_not_load_pandas():
+    code = "import sys, cvwrapr_py; assert 'pandas' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

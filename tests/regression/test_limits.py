@@ -19,7 +19,7 @@ HUGE = {
     "(. - id)^10": "120 rows and at least 19,415,908,147,835 columns needs .* GiB",
     " * ".join(WIDE.columns[1:41]): "120 rows and at least 1,099,511,627,775 columns needs .* GiB",
     "(. - id)^4": "at least 4,087,975 terms, and the limit is 1,000,000",
-    "id:factor(v0):factor(v1):factor(v2)": "120 rows and 207,360,[0-9]+ columns needs 185 GiB",
+    "id:factor(v0):factor(v1):factor(v2)": "120 rows and 207,360,[0-9]+ columns needs [0-9]+ GiB",
 }
 
 

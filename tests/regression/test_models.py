@@ -204,7 +204,7 @@ REFUSED = {
     "In weights: data has no column 'cont'. Did you mean": lambda d: cw.lm("y ~ x", d, weights="cont"),
     "a has the level 'new', which the training rows lack": lambda d: cw.predict(cw.lm("y ~ a", d), {"a": ["a", "new"]}),
     "flag has the level '2'": lambda d: cw.predict(cw.lm("y ~ flag", d), {"flag": [2]}),
-    "x was numeric in the fit": lambda d: cw.predict(cw.lm("y ~ x", d), {"x": ["1"]}),
+    "x was numeric in the fit": lambda d: cw.predict(cw.lm("y ~ x", d), {"x": ["one"]}),
     "x holds numbers as text.*but also '\\?'": lambda d: cw.lm("y ~ x", d.assign(x=["?", *map(str, d["x"][1:])])),
     "The response a holds text": lambda d: cw.lm("a ~ x", d),
     "The response a has 3 labels": lambda d: cw.glm("a ~ x", "binomial", d),
