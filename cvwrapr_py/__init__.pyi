@@ -8,6 +8,7 @@ from .base.generics import plot as plot
 from .base.generics import predict as predict
 from .base.generics import summary as summary
 from .comparison.compare import compare as compare
+from .comparison.report import Report as Report
 from .cv.build_pred_mat import buildPredMat as buildPredMat
 from .cv.compute_error import computeError as computeError
 from .cv.cv_glm import cv_glm as cv_glm
@@ -59,6 +60,8 @@ from .measures.roc_delong import AucInterval as AucInterval
 from .measures.roc_delong import RocTest as RocTest
 from .measures.roc_delong import ci_auc as ci_auc
 from .measures.roc_delong import roc_test as roc_test
+from .penalised.assess import Assessment as Assessment
+from .penalised.assess import Confusion as Confusion
 from .penalised.assess import assess_glmnet as assess_glmnet
 from .penalised.assess import confusion_glmnet as confusion_glmnet
 from .penalised.assess import roc_glmnet as roc_glmnet
@@ -67,6 +70,8 @@ from .penalised.fit import GlmnetFit as GlmnetFit
 from .penalised.glmnet import glmnet as glmnet
 from .penalised.glum_path import glum_path as glum_path
 from .penalised.survfit import survfit as survfit
+from .penalised.unpenalised import bigGlm as bigGlm
+from .penalised.unpenalised import relax_glmnet as relax_glmnet
 from .rds.files import read_rdata as read_rdata
 from .rds.files import read_rds as read_rds
 from .rds.files import write_rds as write_rds

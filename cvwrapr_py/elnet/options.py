@@ -55,6 +55,7 @@ class Options:
     cox_solver: str | None = None
     maxp: int | None = None  # the most columns in a relaxed refit
     relax_by_path: bool = False
+    scalar_lambda: bool = False  # the grid was one number, so predictions have no axis for it
 
     @property
     def centred(self) -> bool:

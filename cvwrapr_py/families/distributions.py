@@ -6,23 +6,43 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from cvwrapr_py.base.arguments import checks_names, choice, number
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.families.links import LINKS, Link, Map, logistic
+from cvwrapr_py.families.links import LINKS, Link, LinkName, Map, logistic
 
-NAMED_FAMILIES = ("gaussian", "binomial", "poisson", "cox", "multinomial", "mgaussian")
+FamilyName = Literal["gaussian", "binomial", "poisson", "cox", "multinomial", "mgaussian"]
+NAMED_FAMILIES: tuple[str, ...] = get_args(FamilyName)
 _UNIT, _POSITIVE = (0.0, 1.0), (0.0, np.inf)
 
 
 @dataclass(frozen=True)
 class Family:
-    """One of R's `family` objects. `bounds` is the range of the mean, whose ends y may take if `closed`.
+    """One of R's `family` objects.
 
+    Parameters
+    ----------
+    family : str
+        Its name.
+    link : Link
+        How the mean follows from the linear predictor.
+    variance : function
+        The variance at an array of means, up to the dispersion.
+    unit_deviance : function
+        Each row's deviance, from arrays of y and of means.
+    bounds : pair of float, default (-inf, inf)
+        The range of the mean.
+    closed : bool, default True
+        Whether y may lie at the ends of that range.
+    parameter : float, optional
+        A negative binomial's theta, or a Tweedie's power.
+
+    Examples
+    --------
     >>> import numpy as np, cvwrapr_py as cw
     >>> print(cw.binomial(link="probit"))
     Family: binomial
@@ -55,6 +75,10 @@ class Family:
         if self.family == "Tweedie":
             return y + (y == 0) / 10
         return y + 0.1 if self.family.endswith("poisson") else y
+
+
+FamilyObject: TypeAlias = Family | Callable[[], Family]
+FamilyLike: TypeAlias = FamilyName | FamilyObject
 
 
 def as_family(family: Any) -> str | Family:
@@ -140,9 +164,21 @@ def _link(link: str | Link) -> Link:
 
 
 @checks_names
-def gaussian(link: str | Link = "identity") -> Family:
+def gaussian(link: LinkName | Link = "identity") -> Family:
     """R's `gaussian`: constant variance.
 
+    Parameters
+    ----------
+    link : str or Link, default "identity"
+        One of R's links by name, or your own.
+
+    Returns
+    -------
+    Family
+        The `family` of a `glm` or of `glmnet`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.glm("y ~ 1", cw.gaussian("log"), {"y": [1, 2, 3]}).coefficients.round(4).tolist()
     [0.6931]
@@ -151,9 +187,21 @@ def gaussian(link: str | Link = "identity") -> Family:
 
 
 @checks_names
-def binomial(link: str | Link = "logit") -> Family:
+def binomial(link: LinkName | Link = "logit") -> Family:
     """R's `binomial`. y is a proportion, two labels, or columns of successes and failures.
 
+    Parameters
+    ----------
+    link : str or Link, default "logit"
+        One of R's links by name, or your own.
+
+    Returns
+    -------
+    Family
+        The `family` of a `glm` or of `glmnet`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.glm("y ~ 1", cw.binomial("probit"), {"y": [0, 1, 1, 1]}).coefficients.round(4).tolist()
     [0.6745]
@@ -162,9 +210,21 @@ def binomial(link: str | Link = "logit") -> Family:
 
 
 @checks_names
-def quasibinomial(link: str | Link = "logit") -> Family:
+def quasibinomial(link: LinkName | Link = "logit") -> Family:
     """R's `quasibinomial`: `binomial` with an estimated dispersion, and so no AIC.
 
+    Parameters
+    ----------
+    link : str or Link, default "logit"
+        One of R's links by name, or your own.
+
+    Returns
+    -------
+    Family
+        The `family` of a `glm` or of `glmnet`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.glm("y ~ 1", cw.quasibinomial(), {"y": [0.5, 0.75, 1]}).coefficients.round(4).tolist()
     [1.0986]
@@ -173,9 +233,21 @@ def quasibinomial(link: str | Link = "logit") -> Family:
 
 
 @checks_names
-def poisson(link: str | Link = "log") -> Family:
+def poisson(link: LinkName | Link = "log") -> Family:
     """R's `poisson`: counts, with variance mu.
 
+    Parameters
+    ----------
+    link : str or Link, default "log"
+        One of R's links by name, or your own.
+
+    Returns
+    -------
+    Family
+        The `family` of a `glm` or of `glmnet`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.glm("y ~ 1", cw.poisson("sqrt"), {"y": [1, 4, 7]}).coefficients.round(4).tolist()
     [2.0]
@@ -184,9 +256,21 @@ def poisson(link: str | Link = "log") -> Family:
 
 
 @checks_names
-def quasipoisson(link: str | Link = "log") -> Family:
+def quasipoisson(link: LinkName | Link = "log") -> Family:
     """R's `quasipoisson`: `poisson` with an estimated dispersion, and so no AIC.
 
+    Parameters
+    ----------
+    link : str or Link, default "log"
+        One of R's links by name, or your own.
+
+    Returns
+    -------
+    Family
+        The `family` of a `glm` or of `glmnet`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.glm("y ~ 1", cw.quasipoisson(), {"y": [1, 4, 7]}).coefficients.round(4).tolist()
     [1.3863]
@@ -195,9 +279,21 @@ def quasipoisson(link: str | Link = "log") -> Family:
 
 
 @checks_names
-def Gamma(link: str | Link = "inverse") -> Family:
+def Gamma(link: LinkName | Link = "inverse") -> Family:
     """R's `Gamma`: positive responses, with variance mu^2.
 
+    Parameters
+    ----------
+    link : str or Link, default "inverse"
+        One of R's links by name, or your own.
+
+    Returns
+    -------
+    Family
+        The `family` of a `glm` or of `glmnet`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.glm("y ~ 1", cw.Gamma(), {"y": [1, 4, 7]}).coefficients.round(4).tolist()
     [0.25]
@@ -206,9 +302,21 @@ def Gamma(link: str | Link = "inverse") -> Family:
 
 
 @checks_names
-def inverse_gaussian(link: str | Link = "1/mu^2") -> Family:
+def inverse_gaussian(link: LinkName | Link = "1/mu^2") -> Family:
     """R's `inverse.gaussian`: positive responses, with variance mu^3.
 
+    Parameters
+    ----------
+    link : str or Link, default "1/mu^2"
+        One of R's links by name, or your own.
+
+    Returns
+    -------
+    Family
+        The `family` of a `glm` or of `glmnet`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.glm("y ~ 1", cw.inverse_gaussian(), {"y": [1, 2, 3]}).coefficients.round(4).tolist()
     [0.25]
@@ -219,9 +327,23 @@ def inverse_gaussian(link: str | Link = "1/mu^2") -> Family:
 
 
 @checks_names
-def negative_binomial(theta: float, link: str | Link = "log") -> Family:
-    """MASS's `negative.binomial`, with variance mu + mu^2 / theta. `theta` is given, not estimated.
+def negative_binomial(theta: float, link: LinkName | Link = "log") -> Family:
+    """MASS's `negative.binomial`, with variance mu + mu^2 / theta.
 
+    Parameters
+    ----------
+    theta : float
+        The size. It is given, not estimated.
+    link : str or Link, default "log"
+        One of R's links by name, or your own.
+
+    Returns
+    -------
+    Family
+        The `family` of a `glm` or of `glmnet`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.glm("y ~ 1", cw.negative_binomial(2), {"y": [0, 3, 9]}).coefficients.round(4).tolist()
     [1.3863]
@@ -242,9 +364,23 @@ def _tweedie_deviance(power: float, y: Floats, mu: Floats) -> Floats:
 
 
 @checks_names
-def tweedie(var_power: float, link: str | Link = "log") -> Family:
+def tweedie(var_power: float, link: LinkName | Link = "log") -> Family:
     """statmod's `tweedie`, with variance mu^var_power. A power of 1 is `poisson`, and 2 is `Gamma`.
 
+    Parameters
+    ----------
+    var_power : float
+        The power, at least 1. Between 1 and 2, y may be 0.
+    link : str or Link, default "log"
+        One of R's links by name, or your own.
+
+    Returns
+    -------
+    Family
+        The `family` of a `glm` or of `glmnet`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.glm("y ~ 1", cw.tweedie(1.5), {"y": [0, 2.5, 9.5]}).coefficients.round(4).tolist()
     [1.3863]

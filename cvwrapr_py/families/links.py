@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -12,12 +13,26 @@ from cvwrapr_py.errors import InputTypeError
 
 EPS = float(np.finfo(float).eps)
 Map = Callable[[Floats], Floats]
+LinkName = Literal["identity", "log", "inverse", "sqrt", "1/mu^2", "logit", "probit", "cauchit", "cloglog"]
 
 
 @dataclass(frozen=True)
 class Link:
-    """A link, its inverse, and the inverse's derivative. Each maps an array. `positive` links need eta > 0.
+    """A link function of your own, for any family's `link`.
 
+    Parameters
+    ----------
+    name : str
+        What printouts call it.
+    linkfun, linkinv : function
+        From an array of means to linear predictors, and back.
+    mu_eta : function
+        The derivative of `linkinv`.
+    positive : bool, default False
+        Whether the linear predictor must stay above 0.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cube_root = cw.Link("cube root", lambda mu: mu ** (1 / 3), lambda eta: eta**3, lambda eta: 3 * eta**2)
     >>> cw.glm("y ~ 1", cw.poisson(link=cube_root), {"y": [6, 8, 10]}).coefficients.round(4).tolist()

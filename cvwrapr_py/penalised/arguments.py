@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from cvwrapr_py.data.tables import is_pandas, list_as_array
 from cvwrapr_py.elnet.options import Control, Options
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.families.distributions import family_kind
+from cvwrapr_py.penalised.choices import CoxSolver, CoxTies, TypeGaussian, TypeLogistic, TypeMultinomial
 from cvwrapr_py.tasks.dataset import Dataset
 
 _DEFAULT = Control()
@@ -54,7 +55,7 @@ def _control(arguments: Mapping[str, Any]) -> Control:
 
 
 def _cox_solver(value: Any) -> str | None:
-    if value is not None and not (isinstance(value, str) and value == "5.0"):
+    if value is not None and not (isinstance(value, str) and value in get_args(CoxSolver)):
         raise InputError(f"cox_solver must be None, or the text '5.0' for that glmnet's digits, not {value!r}.")
     return value
 
@@ -123,6 +124,12 @@ def column_options(arguments: Mapping[str, Any], data: Dataset) -> dict[str, Any
     return fields
 
 
+def relax_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of Options that say how a path is relaxed."""
+    maxp = None if arguments["maxp"] is None else whole_number(arguments["maxp"], "maxp", 0)
+    return {"maxp": maxp, "relax_by_path": flag(arguments["path"], "path")}
+
+
 def as_lambdas(value: Any, name: str) -> Floats:
     lambdas = as_vector(value, name)
     refuse(lambdas < 0, name, "negative values")
@@ -144,11 +151,11 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
     kind, p = family_kind(data.family), data.x.shape[1]
     algorithm = arguments["type_gaussian"]
     chosen = {
-        "type_gaussian": algorithm and choice(algorithm, "type_gaussian", ("covariance", "naive")),
-        "type_logistic": choice(arguments["type_logistic"], "type_logistic", ("Newton", "modified.Newton")),
-        "type_multinomial": choice(arguments["type_multinomial"], "type_multinomial", ("ungrouped", "grouped")),
+        "type_gaussian": algorithm and choice(algorithm, "type_gaussian", get_args(TypeGaussian)),
+        "type_logistic": choice(arguments["type_logistic"], "type_logistic", get_args(TypeLogistic)),
+        "type_multinomial": choice(arguments["type_multinomial"], "type_multinomial", get_args(TypeMultinomial)),
         "standardize_response": flag(arguments["standardize_response"], "standardize_response"),
-        "cox_ties": choice(arguments["cox_ties"], "cox_ties", ("breslow", "efron")),
+        "cox_ties": choice(arguments["cox_ties"], "cox_ties", get_args(CoxTies)),
         "cox_solver": _cox_solver(arguments["cox_solver"]),
         "intercept": flag(arguments["intercept"], "intercept"),
     }
@@ -167,6 +174,8 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
     ratio = arguments["lambda_min_ratio"]
     if ratio is not None and (ratio := number(ratio, "lambda_min_ratio", 0, 1)) == 1:
         raise InputError("lambda_min_ratio must be below 1.")
+    if not arguments["relax"] and (arguments["maxp"] is not None or arguments["path"]):
+        warn(FitWarning("maxp and path are used only with relax=True."))
     grouped = chosen["type_multinomial"] == "grouped"
     if grouped and chosen["type_logistic"] != "Newton":
         warn(FitWarning("type_logistic is not used: a grouped multinomial always bounds its Hessian."))
@@ -184,8 +193,8 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
         efron=chosen["cox_ties"] == "efron",
         control=control,
         cox_solver=chosen["cox_solver"],
-        maxp=None if arguments["maxp"] is None else whole_number(arguments["maxp"], "maxp", 0),
-        relax_by_path=flag(arguments["path"], "path"),
+        scalar_lambda=lambdas is not None and np.ndim(arguments["lambda_"]) == 0,
+        **relax_options(arguments),
         **dict.fromkeys(("excluded", "penalty", "lower", "upper")) | column_options(arguments, data),
     )
 

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import check_names
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.base.printing import Printout, format_numbers
 from cvwrapr_py.data.numeric import refuse
 from cvwrapr_py.data.tables import as_table, check_rows, check_same_order
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.families.distributions import Family, as_family, family_kind, to_scored_response
+from cvwrapr_py.families.distributions import Family, FamilyLike, as_family, family_kind, to_scored_response
 from cvwrapr_py.measures.cvwrapr import MEASURES, predicted_class
 from cvwrapr_py.measures.scores import row_score
 from cvwrapr_py.penalised.fit import REFIT_ARGUMENTS, GlmnetFit
@@ -24,6 +27,13 @@ from cvwrapr_py.tasks.dataset import Dataset, as_response
 from cvwrapr_py.tasks.predictions import as_predictions
 
 _FOR_PREDICT = ("s", "gamma", "newoffset", "exact", *REFIT_ARGUMENTS)
+
+
+class _Predicting(Protocol):
+    def predict(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+Assessed: TypeAlias = _Predicting | ArrayLike
 
 
 class _Test(NamedTuple):
@@ -38,29 +48,70 @@ class _Test(NamedTuple):
         return values[0] if self.single else values
 
 
-def _test_set(obj: Any, newx: Any, newy: Any, weights: Any, family: Any, default: str, more: dict[str, Any]) -> _Test:
+def _truth(family: str | Family, newy: Any, weights: Any, classes: Any) -> Dataset:
+    try:
+        return Dataset.of(family, newy, weights, classes=classes)
+    except (InputError, InputTypeError) as error:
+        raise type(error)(re.sub(r"^y |(?<=but )y ", "newy ", str(error))) from None
+
+
+def _of_formula_model(model: Any, newx: Any, newy: Any, weights: Any, more: dict[str, Any]) -> _Test:
+    """An `lm` or a `glm`, scored by the measures of the glmnet family that has its distribution."""
+    for name in set(more) - {"newoffset"}:
+        raise InputError(f"{name} is used only with a glmnet fit, and the first argument is a formula model.")
+    if newx is None:
+        raise InputError("newx is needed for predictions.")
+    eta = np.asarray(model.predict(newx, type="link", offset=more.get("newoffset")))[:, None]
+    refuse(np.isnan(eta[:, 0]), "newx", "rows with missing values")
+    check_rows(newy, "newy", len(eta), "newx")
+    family, data = model.family, _truth(model.family, newy, weights, model.classes)
+    if family.is_binomial:
+        data = replace(data, family="binomial", y=np.column_stack([1 - data.y, data.y]))
+    elif family.family in ("gaussian", "poisson"):
+        data = replace(data, family=family.family)
+    return _Test(data, eta, to_scored_response(family, eta), True)
+
+
+def _check_not_probabilities(family: str | Family, values: Floats) -> None:
+    """Log odds seldom all lie between 0 and 1, and probabilities always do."""
+    of_classes = family in ("binomial", "multinomial") or getattr(family, "is_binomial", False)
+    if of_classes and 0 <= values.min() < values.max() <= 1:
+        raise InputError(
+            "object must be on the link scale, but all its values lie between 0 and 1, as probabilities do. "
+            "Pass the fitted model itself, with newx."
+        )
+
+
+def _test_set(
+    obj: Any, newx: Any, newy: Any, weights: Any, family: Any, default: str, more: dict[str, Any], ranks: bool = False
+) -> _Test:
+    """`ranks` says that only the order of the predictions will be used, so that any scale will do."""
     if newy is None:
         raise InputError("newy is needed: the true responses, as newy=. The second argument is newx.")
     newx, newy = as_table(newx, "newx"), as_response(newy)
     check_same_order(newy=newy, newx=newx, object=obj, weights=weights, newoffset=more.get("newoffset"))
     fit, classes = getattr(obj, "glmnet_fit", obj), None
-    if isinstance(fit, GlmnetFit):
-        if family is not None and as_family(family) != fit.family:
+    is_formula_model = hasattr(type(fit), "prior_weights")
+    if isinstance(fit, GlmnetFit) or is_formula_model:
+        own = (fit.family, fit.family.family) if is_formula_model else (fit.family,)  # type: ignore[union-attr]
+        if family is not None and as_family(family) not in own:
             raise InputError(f"family is {family!r}, but the fit's is {fit.family!r}.")
+        if is_formula_model:
+            return _of_formula_model(fit, newx, newy, weights, more)
         family, classes = fit.family, fit.labels
         obj, name = obj.predict(newx, type="link", **more), "newx"
         check_rows(newy, "newy", len(obj), "newx")
     elif newx is not None or more:
-        raise InputError(f"{next(iter(more), 'newx')} is used only with a fit, and the first argument is not one.")
+        unused = next(iter(more), "newx")
+        raise InputError(f"{unused} is used only with a fit of glmnet, lm or glm, and the first argument is not one.")
     else:
         family, name = as_family(family or default), "object"
-    try:
-        data = Dataset.of(family, newy, weights, classes=classes)
-    except (InputError, InputTypeError) as error:
-        raise type(error)(re.sub(r"^y |(?<=but )y ", "newy ", str(error))) from None
+    data = _truth(family, newy, weights, classes)
     single, on_link_scale = np.ndim(obj) == (2 if data.width else 1), getattr(obj, "scale", "link") == "link"
     values = as_predictions(obj, name, data, len(data), classes, on_link_scale)
     refuse(np.isnan(values), name, "missing values (NaN)")
+    if name == "object" and not ranks and not hasattr(obj, "scale"):
+        _check_not_probabilities(family, values)
     return _Test(data, values, to_scored_response(family, values) if on_link_scale else values, single)
 
 
@@ -72,17 +123,37 @@ class Assessment(dict[str, Any]):
 
 
 def assess_glmnet(
-    object: Any,
-    newx: Any = None,
-    newy: Any = None,
-    weights: Any = None,
-    family: str | Family | None = None,
+    object: Assessed,
+    newx: TableLike | None = None,
+    newy: ResponseLike | None = None,
+    weights: ArrayLike | None = None,
+    family: FamilyLike | None = None,
     **predict_arguments: Any,
 ) -> Assessment:
-    """Every measure of the family, for a fit on `newx` or for predictions on the link scale.
+    """Every measure of the family, on new data.
 
-    `family` is for predictions, and defaults to "gaussian". `s`, `newoffset` and `gamma` go to `predict`.
+    Parameters
+    ----------
+    object : fit or array-like
+        A result of `glmnet`, `cv_glmnet`, `lm` or `glm`, or predictions on the link scale.
+    newx : array, frame or sparse matrix, optional
+        The new rows, if `object` is a fit.
+    newy : array-like
+        Their true responses.
+    weights : array-like, optional
+        A weight for each new row.
+    family : str or Family, optional
+        The family of predictions, by default "gaussian". A fit has its own.
+    **predict_arguments
+        `s`, `gamma`, `newoffset` and `exact`, for the fit's `predict`.
 
+    Returns
+    -------
+    Assessment
+        A dict by measure, with a value for each lambda, or a number if there is only one.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.assess_glmnet([1, 2, 5], newy=[1, 2, 2])
     {'mse': 3.0, 'mae': 1.0}
@@ -139,12 +210,34 @@ class Confusion(pd.DataFrame):
 
 
 def confusion_glmnet(
-    object: Any, newx: Any = None, newy: Any = None, family: str | Family | None = None, **predict_arguments: Any
+    object: Assessed,
+    newx: TableLike | None = None,
+    newy: ResponseLike | None = None,
+    family: FamilyLike | None = None,
+    **predict_arguments: Any,
 ) -> Any:
-    """The confusion table of a fit, or of link-scale predictions. Several lambdas give a list.
+    """The table of predicted against true classes, on new data.
 
-    `family` is for predictions, and defaults to "binomial".
+    Parameters
+    ----------
+    object : fit or array-like
+        A result of `glmnet`, `cv_glmnet`, `lm` or `glm`, or predictions on the link scale.
+    newx : array, frame or sparse matrix, optional
+        The new rows, if `object` is a fit.
+    newy : array-like
+        Their true responses.
+    family : str or Family, optional
+        The family of predictions, by default "binomial". A fit has its own.
+    **predict_arguments
+        `s`, `gamma`, `newoffset` and `exact`, for the fit's `predict`.
 
+    Returns
+    -------
+    Confusion or list of Confusion
+        A frame of counts with `percent_correct`. Several lambdas give a list.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.confusion_glmnet([-1, 2, 1, -3], newy=["no", "yes", "no", "no"]).percent_correct
     0.75
@@ -159,15 +252,38 @@ def confusion_glmnet(
     return test.unwrap([Confusion((chosen == classes) @ counts, **axes) for chosen in predicted_class(test.response).T])
 
 
-def roc_glmnet(object: Any, newx: Any = None, newy: Any = None, **predict_arguments: Any) -> Any:
-    """The ROC curve of a binomial fit, or of predictions: a frame of FPR and TPR. Several lambdas give a list.
+def roc_glmnet(
+    object: Assessed,
+    newx: TableLike | None = None,
+    newy: ResponseLike | None = None,
+    **predict_arguments: Any,
+) -> Any:
+    """The ROC curve of a binomial fit, on new data.
 
+    Parameters
+    ----------
+    object : fit or array-like
+        A result of `glmnet`, `cv_glmnet`, `lm` or `glm`, or predictions on the link scale.
+    newx : array, frame or sparse matrix, optional
+        The new rows, if `object` is a fit.
+    newy : array-like
+        Their true responses.
+    **predict_arguments
+        `s`, `gamma`, `newoffset` and `exact`, for the fit's `predict`.
+
+    Returns
+    -------
+    DataFrame or list of DataFrame
+        The columns FPR and TPR, from the highest score down. Several lambdas give a list.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.roc_glmnet([3, 2, 1], newy=[1, 0, 1]).to_dict("list")
     {'FPR': [0.0, 1.0, 1.0], 'TPR': [0.5, 0.5, 1.0]}
     """
     check_names(predict_arguments, (*_FOR_PREDICT, "newx", "newy", "weights"), "roc_glmnet")
-    test = _test_set(object, newx, newy, None, None, "binomial", predict_arguments)
+    test = _test_set(object, newx, newy, None, None, "binomial", predict_arguments, ranks=True)
     counts, _ = _class_counts(test, "roc_glmnet")
     if not counts.any(axis=0).all():
         raise InputError("newy has only one class, and a ROC curve needs both.")

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import check_names, checks_names, choice, number, whole_number
+from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.base.optional import require
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families.distributions import to_scored_response
+from cvwrapr_py.penalised.choices import ByColumn, Exclude
 from cvwrapr_py.penalised.external import ExternalFitter, Point, Task
 from cvwrapr_py.penalised.fit import GlmnetFit
 from cvwrapr_py.penalised.glmnet import defaults_of, make_fitter
@@ -39,26 +42,52 @@ class _CoxnetFitter(ExternalFitter):
 
 @checks_names
 def coxnet_path(
-    x: Any,
-    y: Any,
-    lambda_: Any = None,
+    x: TableLike,
+    y: ResponseLike,
+    lambda_: ArrayLike | None = None,
     alpha: float = 1,
     *,
-    family: str = "cox",
-    weights: Any = None,
-    offset: Any = None,
+    family: Literal["cox"] = "cox",
+    weights: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
     standardize: bool = True,
-    exclude: Any = None,
-    penalty_factor: Any = None,
+    exclude: Exclude | None = None,
+    penalty_factor: ByColumn | None = None,
     tol: float = 1e-7,
     max_iter: int = 100_000,
 ) -> GlmnetFit:
     """`glmnet`'s Cox path, with the same lambda scale and standardisation, solved by scikit-survival.
 
-    That solver takes dense x and right-censored times. It has no weights, offset, strata or ridge.
+    Parameters
+    ----------
+    x : array or frame
+        The predictors, which must be dense.
+    y : Surv
+        Right-censored times, without strata.
+    lambda_ : float or array-like, optional
+        Your own grid, on glmnet's scale.
+    alpha : float, default 1
+        The mix of penalties. That solver has no ridge, so it must be above 0.
+    family : "cox"
+        There so that `kfoldcv` can pass its family on.
+    weights, offset : None
+        That solver takes neither, so they are refused.
+    nlambda, lambda_min_ratio, standardize, exclude, penalty_factor
+        The grid and the columns, as for `glmnet`.
+    tol : float, default 1e-7
+        scikit-survival's tolerance.
+    max_iter : int, default 100000
+        The most of its sweeps.
 
+    Returns
+    -------
+    GlmnetFit
+        The path, as `glmnet` gives it.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.coxnet_path([[3], [1], [2], [0]], cw.Surv([1, 2, 3, 4]), lambda_=[9, 0.1]).df
     array([0, 1])

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from cvwrapr_py.base.arguments import check_names, choice, flag, number
 from cvwrapr_py.base.arrays import Floats, Ints, read_only
+from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.base.printing import Printout
 from cvwrapr_py.base.result import Result
@@ -24,11 +27,15 @@ from cvwrapr_py.families.distributions import Family, to_response
 from cvwrapr_py.measures.cvwrapr import predicted_class
 from cvwrapr_py.penalised import views
 from cvwrapr_py.penalised.arguments import as_lambdas, check_path_fits, column_options
+from cvwrapr_py.penalised.choices import PredictionType, TypeCoef, XVar
 from cvwrapr_py.penalised.interpolate import at_lambdas, blended, stacked
 from cvwrapr_py.penalised.paths import PathFinder
 from cvwrapr_py.tasks.dataset import Dataset, as_offset
 
-_TYPES = ("link", "response", "class", "coefficients", "nonzero")
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
 REFIT_ARGUMENTS = ("x", "y", "weights", "offset", "penalty_factor", "lower_limits", "upper_limits", "exclude")
 
 
@@ -36,8 +43,29 @@ REFIT_ARGUMENTS = ("x", "y", "weights", "offset", "penalty_factor", "lower_limit
 class GlmnetFit(Result):
     """The result of `glmnet`, with R's fields. Lambdas are on the last axis of every array.
 
-    `beta` is (columns, lambdas), or (columns, classes or responses, lambdas), and `a0` is None for Cox.
+    Attributes
+    ----------
+    lambda_ : ndarray
+        The lambdas that were fitted, from the largest down.
+    a0 : ndarray or None
+        The intercepts. A Cox model has none.
+    beta : ndarray
+        The coefficients, as (columns, lambdas) or (columns, classes or responses, lambdas).
+    df : ndarray
+        The number of non-zero columns at each lambda.
+    dev_ratio, deviance : ndarray
+        The share of the null deviance that is explained, and the deviance that is left.
+    nulldev : float
+        The deviance of the model with no columns.
+    npasses, nobs : int
+        The number of sweeps over the whole path, and the number of rows.
+    names, classnames : tuple
+        The names of the columns, and the classes in the order used.
+    relaxed : GlmnetFit or None
+        The unpenalised refits, if the fit was relaxed.
 
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> fit = cw.glmnet([[1], [2], [3], [4]], [3, 5, 7, 9], lambda_=[10, 0])
     >>> fit.a0.round(6), fit.beta.round(6)
@@ -140,6 +168,32 @@ class GlmnetFit(Result):
             eta += offset[rows][..., None]
         return eta
 
+    @overload
+    def predict(
+        self,
+        newx: TableLike,
+        s: ArrayLike | None = ...,
+        type: Literal["link", "response", "class"] = ...,
+        exact: bool = ...,
+        newoffset: ArrayLike | None = ...,
+        *,
+        gamma: float = ...,
+        **refit: Any,
+    ) -> NDArray[Any]: ...
+
+    @overload
+    def predict(
+        self,
+        newx: TableLike | None = ...,
+        s: ArrayLike | None = ...,
+        type: PredictionType = ...,
+        exact: bool = ...,
+        newoffset: ArrayLike | None = ...,
+        *,
+        gamma: float = ...,
+        **refit: Any,
+    ) -> Any: ...
+
     def predict(
         self,
         newx: Any = None,
@@ -151,20 +205,41 @@ class GlmnetFit(Result):
         gamma: float = 1,
         **refit: Any,
     ) -> Any:
-        """Predictions at the lambdas `s`, by default the fit's own. A scalar `s` drops the lambda axis.
+        """Predict for new rows, or give the coefficients or the non-zero columns.
 
-        `type` is "link", "response", "class", "coefficients" or "nonzero" (0-based positions).
-        `exact=True` refits with `s` in the grid, and needs `x=`, `y=` and any `weights=` and `offset=` again.
+        Parameters
+        ----------
+        newx : array, frame or sparse matrix
+            The new rows. A frame's columns are matched by name.
+        s : float or array-like, optional
+            The lambdas, by default the fit's own. Between those, coefficients are interpolated.
+        type : {"link", "response", "class", "coefficients", "nonzero"}, default "link"
+            What to give. The last two need no `newx`, and "nonzero" counts positions from 0.
+        exact : bool, default False
+            Refit with `s` in the grid, in place of interpolating.
+        newoffset : array-like, optional
+            The new rows' offset, which is needed if the fit had one.
+        gamma : float, default 1
+            For a relaxed fit, the blend of the penalised fit (1) with its refit (0).
+        **refit
+            For `exact`, the fit's `x` and `y` again, and its `weights` and `offset` if it had them.
+
+        Returns
+        -------
+        ndarray
+            (rows, lambdas), or (rows, classes or responses, lambdas). A scalar `s` drops the last axis, and so
+            does a fit to a scalar `lambda_`.
         """
         check_names(refit, (*REFIT_ARGUMENTS, "newx", "s", "type", "exact", "newoffset", "gamma"), "predict")
-        type = choice("coefficients" if type == "coef" else type, "type", _TYPES)  # as on R's help page
+        type = choice("coefficients" if type == "coef" else type, "type", get_args(PredictionType))
         if isinstance(s, str):
             raise InputError(f"s must be numbers, not {s!r}. Only a cross-validated fit has named lambdas.")
         lambdas = None if s is None else as_lambdas(s, "s")
         if refit and not exact:
             raise InputError(f"{next(iter(refit))} is used only with exact=True. New data goes in newx.")
         fit = self._refitted(lambdas, refit) if flag(exact, "exact") and lambdas is not None else self
-        values, scalar = fit.coefficients(lambdas, number(gamma, "gamma", 0, 1)), s is not None and np.ndim(s) == 0
+        values = fit.coefficients(lambdas, number(gamma, "gamma", 0, 1))
+        scalar = self.options.scalar_lambda if s is None else np.ndim(s) == 0
         if type == "coefficients":
             return views.coefficient_table(fit, values, lambdas, scalar)
         if type == "nonzero":
@@ -177,10 +252,21 @@ class GlmnetFit(Result):
             out = to_response(self.family, out)
         return out[..., 0] if scalar else out
 
-    def coef(self, s: Any = None, exact: bool = False, *, gamma: float = 1, **refit: Any) -> Any:
-        """Coefficients by name: a Series for a scalar `s`, else a frame with a column for each lambda.
+    def coef(
+        self, s: ArrayLike | None = None, exact: bool = False, *, gamma: float = 1, **refit: Any
+    ) -> pd.Series | pd.DataFrame:
+        """The intercept and the coefficients, by name.
 
-        With several classes or responses, each gets a column, or a group of columns.
+        Parameters
+        ----------
+        s, exact, gamma, **refit
+            Where on the path, as for `predict`.
+
+        Returns
+        -------
+        Series or DataFrame
+            A Series at one scalar lambda, and else a column for each lambda. With several classes or
+            responses, each gets a column, or a group of columns.
         """
         check_names(refit, (*REFIT_ARGUMENTS, "s", "exact", "gamma"), "coef")
         return self.predict(None, s, "coefficients", exact, gamma=gamma, **refit)
@@ -223,14 +309,19 @@ class GlmnetFit(Result):
             raise InputError(f"x has {data.x.shape[1]} columns, but the fit has {self.nvars}.")
         return data
 
+    def same_data(self, purpose: str, given: dict[str, Any]) -> Dataset:
+        """As `training_data`, for a refit, which needs the very same rows."""
+        data = self.training_data(purpose, given)
+        if len(data) != self.nobs:
+            raise InputError(f"{purpose} needs the data of the fit, which had {self.nobs} rows. x has {len(data)}.")
+        return data
+
     def _refitted(self, s: Floats, given: dict[str, Any]) -> GlmnetFit:
         if np.isin(s, self.lambda_).all():
             return self
         if self.solver != "glmnet":
             raise InputError(f"exact=True cannot refit a path from {self.solver}. Fit again with s in lambda_.")
-        data = self.training_data("exact=True", given)
-        if len(data) != self.nobs:
-            raise InputError(f"exact=True needs the data of the fit, which had {self.nobs} rows. x has {len(data)}.")
+        data = self.same_data("exact=True", given)
         check_path_fits(data, len(s) + len(self.lambda_), self.options.control)
         changed = column_options(given, data)
         options = replace(self.options, lambdas=np.union1d(s, self.lambda_)[::-1].copy(), **changed)
@@ -239,8 +330,8 @@ class GlmnetFit(Result):
             *finder.paths(finder.all_rows(), options)
         )
 
-    def to_frame(self) -> Any:
-        """A row for each lambda."""
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each lambda, with the columns `lambda_`, `df` and `dev_ratio`."""
         import pandas as pd
 
         return pd.DataFrame({"lambda_": self.lambda_, "df": self.df, "dev_ratio": self.dev_ratio})
@@ -250,18 +341,37 @@ class GlmnetFit(Result):
 
     def plot(
         self,
-        xvar: str = "lambda",
+        xvar: XVar = "lambda",
         label: bool = False,
         sign_lambda: int = -1,
-        type_coef: str = "coef",
+        type_coef: TypeCoef = "coef",
         gamma: float = 1,
         *,
-        ax: Any = None,
+        ax: Axes | Sequence[Axes] | None = None,
         **titles: str | None,
     ) -> Any:
-        """The coefficient paths against "lambda", "norm" or "dev", with counts of non-zeros on top.
+        """Draw the coefficients along the path, with counts of non-zeros on top.
 
-        Several classes or responses get an Axes each, or one of their norms with `type_coef="2norm"`.
-        Also takes `xlab`, `ylab` and `main`.
+        Parameters
+        ----------
+        xvar : {"lambda", "norm", "dev"}, default "lambda"
+            The x axis: log lambda, the L1 norm, or the share of deviance explained.
+        label : bool, default False
+            Name each line by its column.
+        sign_lambda : {-1, 1}, default -1
+            The sign of log lambda. With -1, models grow from left to right.
+        type_coef : {"coef", "2norm"}, default "coef"
+            With several classes or responses, a panel for each, or one of the norms across them.
+        gamma : float, default 1
+            For a relaxed fit, the blend to draw.
+        ax : Axes or a list of them, optional
+            Where to draw, with one for each panel.
+        **titles
+            `xlab`, `ylab` and `main`.
+
+        Returns
+        -------
+        Axes
+            Or several, if there are several panels.
         """
         return views.plot(self, xvar, label, sign_lambda, type_coef, gamma, ax, titles)

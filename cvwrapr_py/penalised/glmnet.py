@@ -8,48 +8,61 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from cvwrapr_py.base.arguments import check_names, checks_names, flag
+from numpy.typing import ArrayLike
+
+from cvwrapr_py.base.arguments import check_names, checks_names, flag, whole_number
 from cvwrapr_py.base.arrays import Ints
+from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.data.categories import Coding
 from cvwrapr_py.data.diagnosis import check_row_numbers
 from cvwrapr_py.data.tables import as_table, check_same_order, row_count, take_rows
-from cvwrapr_py.families.distributions import Family, as_family
+from cvwrapr_py.families.distributions import FamilyLike, as_family
 from cvwrapr_py.penalised.arguments import describe_call, read_options
+from cvwrapr_py.penalised.choices import (
+    ByColumn,
+    CoxSolver,
+    CoxTies,
+    Exclude,
+    TypeGaussian,
+    TypeLogistic,
+    TypeMultinomial,
+)
 from cvwrapr_py.penalised.fit import GlmnetFit
 from cvwrapr_py.penalised.fitter import Fitter
+from cvwrapr_py.penalised.tracing import lambda_bar
 from cvwrapr_py.tasks.dataset import Dataset, as_response
 
 
 @checks_names
 def glmnet(
-    x: Any,
-    y: Any,
-    family: str | Family = "gaussian",
-    weights: Any = None,
-    offset: Any = None,
+    x: TableLike,
+    y: ResponseLike,
+    family: FamilyLike = "gaussian",
+    weights: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
     alpha: float = 1,
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
-    lambda_: Any = None,
+    lambda_: ArrayLike | None = None,
     standardize: bool = True,
     intercept: bool = True,
     thresh: float = 1e-7,
     dfmax: int | None = None,
     pmax: int | None = None,
-    exclude: Any = None,
-    penalty_factor: Any = None,
-    lower_limits: Any = -math.inf,
-    upper_limits: Any = math.inf,
+    exclude: Exclude | None = None,
+    penalty_factor: ByColumn | None = None,
+    lower_limits: ByColumn = -math.inf,
+    upper_limits: ByColumn = math.inf,
     maxit: int = 100_000,
-    type_gaussian: str | None = None,
-    type_logistic: str = "Newton",
+    type_gaussian: TypeGaussian | None = None,
+    type_logistic: TypeLogistic = "Newton",
     standardize_response: bool = False,
-    type_multinomial: str = "ungrouped",
+    type_multinomial: TypeMultinomial = "ungrouped",
     relax: bool = False,
-    cox_ties: str = "breslow",
-    control: Mapping[str, Any] | None = None,
+    cox_ties: CoxTies = "breslow",
+    control: Mapping[str, float] | None = None,
     *,
-    cox_solver: str | None = None,
+    cox_solver: CoxSolver | None = None,
     trace_it: int = 0,
     maxp: int | None = None,
     path: bool = False,
@@ -57,10 +70,74 @@ def glmnet(
     """Fit a lasso or elastic-net path, with the arguments and the digits of R's `glmnet`.
 
     At each lambda it minimises the mean deviance / 2 + lambda sum_j pf_j [alpha |b_j| + (1 - alpha) b_j^2 / 2].
-    x is an array, a frame or a sparse matrix. `exclude` is 0-based positions, names, a mask, or a function
-    of x (and of `y` and `weights`, if it takes them) that returns one of those. `control` takes the
-    numerical settings of R's `glmnet.control`.
 
+    Parameters
+    ----------
+    x : array, frame or sparse matrix
+        The predictors, with a row for each observation.
+    y : array-like
+        The response: numbers, labels, counts by class, several responses, or a `Surv`, as the family asks.
+    family : str or Family, default "gaussian"
+        "gaussian", "binomial", "poisson", "multinomial", "cox", "mgaussian", or an object such as `Gamma("log")`.
+    weights : array-like, optional
+        A weight for each row.
+    offset : array-like, optional
+        A known part of the linear predictor, with a column for each class or response if there are several.
+    alpha : float, default 1
+        The mix of penalties: 1 is the lasso, and 0 is ridge.
+    nlambda : int, default 100
+        The length of the generated grid, which ends early once the fit stops improving.
+    lambda_min_ratio : float, optional
+        The smallest lambda over the largest. The default is 0.01 with more columns than rows, and else 1e-4.
+    lambda_ : float or array-like, optional
+        Your own grid. With one number, `predict` gives a vector and `coef` a Series.
+    standardize : bool, default True
+        Penalise the coefficients of standardised columns. They are always reported on the scale of x.
+    intercept : bool, default True
+        Fit an unpenalised intercept.
+    thresh : float, default 1e-7
+        The convergence tolerance of the sweeps.
+    dfmax, pmax : int, optional
+        End the path once more columns are non-zero, or have ever been. As in R, family objects take neither.
+    exclude : positions, names, mask or function, optional
+        Columns to leave out. Positions count from 0. A function gets x, and `y` and `weights` if it names
+        them, and is called again inside each fold.
+    penalty_factor : array-like or dict, optional
+        The pf_j above, by position or name. 0 leaves a column unpenalised, and infinity excludes it.
+    lower_limits, upper_limits : float, array-like or dict
+        Limits on the coefficients, which must allow 0.
+    maxit : int, default 100000
+        The most sweeps for the whole path.
+    type_gaussian : {"covariance", "naive"}, optional
+        Which of R's two orders of sweeps to take. The default is "covariance" below 500 columns.
+    type_logistic : {"Newton", "modified.Newton"}, default "Newton"
+        Use the exact curvature, or a bound on it.
+    standardize_response : bool, default False
+        For "mgaussian", standardise the responses too.
+    type_multinomial : {"ungrouped", "grouped"}, default "ungrouped"
+        With "grouped", a column is in or out for all classes together.
+    relax : bool, default False
+        Also refit each set of non-zero columns with no penalty.
+    cox_ties : {"breslow", "efron"}, default "breslow"
+        The rule for events at the same time.
+    control : dict, optional
+        The numerical settings of R's `glmnet.control`, such as `fdev`, `epsnr` and `mxitnr`.
+    cox_solver : {None, "5.0"}, default None
+        "5.0" gives the digits of glmnet 5.0, which stops short of the optimum when columns are not centred.
+    trace_it : int, default 0
+        1 or 2 shows a progress bar over the lambdas.
+    maxp : int, optional
+        With `relax`, sets with more columns are not refitted. The default is 3 fewer than the rows.
+    path : bool, default False
+        With `relax`, reach each refit along the lambdas, which is slower and more stable.
+
+    Returns
+    -------
+    GlmnetFit
+        The path, with R's fields and the methods `predict`, `coef` and `plot`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.set_seed(1)
     >>> x = cw.rnorm(300).reshape(100, 3, order="F")
@@ -68,7 +145,10 @@ def glmnet(
     >>> cw.predict(fit, s=0.5, type="nonzero")
     array([0])
     """
-    return make_fitter(locals()).whole()
+    fitter: Fitter = make_fitter(locals())
+    if whole_number(trace_it, "trace_it", 0, 2):
+        fitter.watch = lambda_bar
+    return fitter.whole()
 
 
 def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:

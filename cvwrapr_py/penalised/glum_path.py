@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import check_names, checks_names, number, whole_number
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.base.optional import require
 from cvwrapr_py.data.categories import learn_coding
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families import distributions
-from cvwrapr_py.families.distributions import Family, as_family
+from cvwrapr_py.families.distributions import Family, FamilyObject, as_family
+from cvwrapr_py.penalised.choices import ByColumn, Exclude
 from cvwrapr_py.penalised.external import ExternalFitter, Point, Task
 from cvwrapr_py.penalised.fit import GlmnetFit
 from cvwrapr_py.penalised.glmnet import defaults_of, make_fitter
 
+GlumFamily = Literal["gaussian", "binomial", "poisson", "gamma", "tweedie", "negative.binomial", "negative_binomial"]
 # glum's own names, with its default links and parameters.
 _NAMED = {
     "gamma": distributions.Gamma("log"),
@@ -91,31 +95,53 @@ class _GlumFitter(ExternalFitter):
 
 @checks_names
 def glum_path(
-    x: Any,
-    y: Any,
-    lambda_: Any = None,
-    family: str | Family = "gaussian",
+    x: TableLike,
+    y: ResponseLike,
+    lambda_: ArrayLike | None = None,
+    family: GlumFamily | FamilyObject = "gaussian",
     alpha: float = 1,
-    weights: Any = None,
-    offset: Any = None,
+    weights: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
     *,
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
     standardize: bool = True,
     intercept: bool = True,
-    exclude: Any = None,
-    penalty_factor: Any = None,
-    lower_limits: Any = -math.inf,
-    upper_limits: Any = math.inf,
+    exclude: Exclude | None = None,
+    penalty_factor: ByColumn | None = None,
+    lower_limits: ByColumn = -math.inf,
+    upper_limits: ByColumn = math.inf,
     gradient_tol: float = 1e-6,
     max_iter: int = 100,
 ) -> GlmnetFit:
     """`glmnet`'s path, with the same lambda scale and standardisation, solved by glum.
 
-    `family` is "gaussian", "binomial", "poisson", "gamma", "tweedie", "negative.binomial" or a family object.
-    Text and categorical columns of a frame get a column for each level but the first.
-    `gradient_tol` is glum's, taken relative to the size of the gradient at the mean of y.
+    Parameters
+    ----------
+    x : array, frame or sparse matrix
+        The predictors. Text and categorical columns get a column for each level but the first.
+    y : array-like
+        The response.
+    lambda_ : float or array-like, optional
+        Your own grid, on glmnet's scale.
+    family : str or Family, default "gaussian"
+        "gaussian", "binomial", "poisson", "gamma", "tweedie", "negative.binomial", or a family object.
+    alpha, weights, offset, nlambda, lambda_min_ratio, standardize, intercept
+        The penalty, the rows and the grid, as for `glmnet`.
+    exclude, penalty_factor, lower_limits, upper_limits
+        What holds for each column, as for `glmnet`.
+    gradient_tol : float, default 1e-6
+        glum's tolerance, taken relative to the size of the gradient at the mean of y.
+    max_iter : int, default 100
+        The most of glum's rounds at each lambda.
 
+    Returns
+    -------
+    GlmnetFit
+        The path, as `glmnet` gives it.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw, pandas as pd
     >>> x = pd.DataFrame({"region": ["north", "south", "north", "south"]})
     >>> cw.coef(cw.glum_path(x, [1, 4, 3, 6], lambda_=0.5), s=0.5).round(3).to_dict()

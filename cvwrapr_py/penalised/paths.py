@@ -12,9 +12,12 @@ from cvwrapr_py.base.threads import core_count, single_threaded_blas
 from cvwrapr_py.elnet import state
 from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.problem import Problem, moments_for, prepare
-from cvwrapr_py.elnet.solve import Path, solve
+from cvwrapr_py.elnet.solve import Path, Watcher, penalised_columns, solve
 from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.penalised.separation import separation
 from cvwrapr_py.tasks.dataset import Dataset
+
+_NEARLY_PERFECT = 0.99
 
 
 def _stop_reason(path: Path, options: Options) -> str | None:
@@ -33,14 +36,15 @@ class PathFinder:
     relax: bool
 
     def __post_init__(self) -> None:
+        self.watch: Watcher | None = None
         self.moments = moments_for(self.data, self.options)
         self._all_weighted = bool(self.data.weights.all())
         if self.moments is None and isinstance(x := self.data.x, np.ndarray):
             check_fits(x.size, f"A standardised copy of x, of shape {x.shape},")
 
-    @single_threaded_blas()  # once woken, its threads spin and slow the solver's own
-    def paths(self, rows: Ints, options: Options) -> tuple[Path, Path | None]:
-        data, nobs = self.data, len(rows)
+    def _problem(self, rows: Ints, options: Options) -> tuple[Problem, Ints]:
+        """And the rows that it uses."""
+        data = self.data
         if not self._all_weighted:
             weighted = data.weights[rows] > 0
             if not weighted.any():
@@ -48,23 +52,58 @@ class PathFinder:
             rows = np.concatenate([rows[weighted], rows[~weighted]]) if options.cox_solver else rows[weighted]
         if data.family in ("binomial", "multinomial"):
             self._check_classes(rows)
-        problem = prepare(data, rows, options, self.moments)
-        path = self.path(problem, rows, options, nobs)
+        return prepare(data, rows, options, self.moments), rows
+
+    @single_threaded_blas()  # once woken, its threads spin and slow the solver's own
+    def paths(self, rows: Ints, options: Options) -> tuple[Path, Path | None]:
+        problem, used = self._problem(rows, options)
+        path = self.path(problem, used, options, len(rows))
+        self._report(problem, used, options, path)
+        return path, _relax(problem, options, path, len(rows)) if self.relax else None
+
+    @single_threaded_blas()
+    def relaxed_path(self, rows: Ints, path: Path) -> Path:
+        """For a path that was fitted earlier."""
+        problem, _ = self._problem(rows, self.options)
+        return _relax(problem, self.options, path, len(rows))
+
+    def path(self, problem: Problem, rows: Ints, options: Options, nobs: int) -> Path:
+        return solve(problem, options, nobs, self.watch)
+
+    def _separation(self, problem: Problem, rows: Ints, options: Options, path: Path) -> str | None:
+        """The search costs more than a fit, so it waits for a sign: a failure, or a first point that fits all."""
+        failed = path.status in (state.OUT_OF_PASSES, state.DIVERGED) or path.unsettled > 0
+        at_zero = path.failed_at == 0 and options.lambdas is not None
+        if not failed and not (len(path.lambdas) and path.dev_ratio[0] > _NEARLY_PERFECT):
+            return None
+        usable, penalty = penalised_columns(problem, options)
+        free = usable if at_zero else usable & (penalty == 0)
+        for limit in (options.lower, options.upper):  # it may keep a coefficient finite
+            if limit is not None:
+                free = free & np.isinf(limit)
+        return separation(self.data, rows, np.flatnonzero(free), options.intercept)
+
+    def _report(self, problem: Problem, rows: Ints, options: Options, path: Path) -> None:
+        """Say why a path is short or unsound, and refuse an empty one."""
         if path.status == state.NOTHING_TO_FIT:
             raise InputError("y is fitted exactly with no columns, so there is nothing to fit.")
-        if reason := _stop_reason(path, options):
-            count = len(path.lambdas)
-            if not count:
-                raise InputError(f"No lambda could be fitted: at the first, {reason}.")
+        reason, advice, count = _stop_reason(path, options), "", len(path.lambdas)
+        if separated := self._separation(problem, rows, options, path):
+            advice = " Give them a small penalty, or leave them out."
+            if reason is None:
+                warn(FitWarning(f"The fit is unreliable: {separated}.{advice}"))
+                return
+            reason = separated
+        elif reason and self.data.family == "cox" and options.penalty is not None and not options.penalty.all():
+            advice = " If unpenalised columns put the events in order, they have no finite optimum."
+        if reason and not count:
+            raise InputError(f"No lambda could be fitted: at the first, {reason}.{advice}")
+        if reason:
             where = f"lambda {count + 1} ({path.failed_at:.4g})"
-            warn(FitWarning(f"The path ends before {where}, where {reason}. The larger lambdas are returned."))
+            warn(FitWarning(f"The path ends before {where}, where {reason}. The larger lambdas are returned.{advice}"))
         if path.unsettled:
             rounds = f"mxitnr={options.control.mxitnr} rounds"
             warn(FitWarning(f"Some lambdas did not converge in {rounds}, and are kept as they stood. Raise mxitnr."))
-        return path, _relax(problem, options, path, nobs) if self.relax else None
-
-    def path(self, problem: Problem, rows: Ints, options: Options, nobs: int) -> Path:
-        return solve(problem, options, nobs)
 
     def all_rows(self) -> Ints:
         """For a single fit, which can then have all the cores."""
@@ -89,31 +128,30 @@ class PathFinder:
 
 
 def _relax(problem: Problem, options: Options, path: Path, nobs: int) -> Path:
-    """Refit each set of non-zero columns with no penalty, for as long as it leaves 3 rows to spare."""
+    """Refit each set of non-zero columns with no penalty, unless it is too large."""
     a0, coefs, ratio = path.a0.copy(), path.coefs.copy(), path.dev_ratio.copy()
-    p = len(problem.x.columns)
+    p, most = len(problem.x.columns), max(nobs - 3, 0) if options.maxp is None else options.maxp
+    lambdas = np.append(path.lambdas, 0) if options.relax_by_path else np.zeros(1)
     place = np.zeros(p, np.int64)
     place[path.columns] = np.arange(len(path.columns))
     refits: dict[bytes, Path] = {}
     kept = np.zeros(len(path.lambdas), bool)
     for m, nonzero in enumerate(np.count_nonzero(path.coefs, axis=1).T > 0):
-        if nonzero.sum() > max(nobs - 3, 0):
+        if nonzero.sum() > most:
             continue
         if nonzero.any():
             if (key := nonzero.tobytes()) not in refits:
                 excluded: Bools = np.ones(p, bool)
                 excluded[path.columns[nonzero]] = False
-                refits[key] = solve(problem, replace(options, lambdas=np.zeros(1), excluded=excluded), nobs)
+                refits[key] = solve(problem, replace(options, lambdas=lambdas, excluded=excluded), nobs)
             refit = refits[key]
             if reason := _stop_reason(refit, options):
                 warn(FitWarning(f"The relaxed path ends before lambda {m + 1} ({path.lambdas[m]:.4g}): {reason}."))
                 break
             coefs[:, :, m] = 0
-            coefs[place[refit.columns], :, m] = refit.coefs[:, :, 0]
-            a0[:, m], ratio[m] = refit.a0[:, 0], refit.dev_ratio[0]
+            coefs[place[refit.columns], :, m] = refit.coefs[:, :, -1]
+            a0[:, m], ratio[m] = refit.a0[:, -1], refit.dev_ratio[-1]
         kept[m] = True
     if not kept.any():
-        raise InputError(
-            f"relax=True needs a lambda whose non-zero columns, at most {max(nobs - 3, 0)}, can be refitted."
-        )
+        raise InputError(f"relax=True needs a lambda whose non-zero columns, at most maxp={most}, can be refitted.")
     return replace(path, lambdas=path.lambdas[kept], a0=a0[:, kept], coefs=coefs[:, :, kept], dev_ratio=ratio[kept])

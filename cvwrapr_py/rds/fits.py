@@ -233,6 +233,8 @@ def read_fit(record: RObject) -> GlmnetFit:
     else:
         grouped = options.grouped or ("grouped" in fields and bool(scalar(fields["grouped"])))
         options = replace(options, grouped=grouped, lambdas=path.lambdas if arguments.get("lambda") else None)
+    if "option scalar_lambda" not in facts:  # R has no scalars, so one lambda counts as one
+        options = replace(options, scalar_lambda=len(path.lambdas) == 1)
     fit = GlmnetFit(
         path=path,
         family=family,

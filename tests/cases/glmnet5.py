@@ -61,3 +61,43 @@ CASES += [
         ("cox", "surv tied strata", SHORT | {"cox_solver": "5.0", "cox_ties": "efron", "weights": True}),
     ]
 ]
+
+RELAXED = """
+fit <- do.call(glmnet, a[!names(a) %in% c("maxp", "path")])
+later <- do.call(relax.glmnet, c(list(fit), a[names(a) %in% c("x", "y", "weights", "maxp", "path")]))
+list(later = layers(later$relaxed$beta), at_once = layers(do.call(glmnet, c(a, relax = TRUE))$relaxed$beta))
+"""
+
+
+def _relaxed(a):
+    again = {name: a[name] for name in ("x", "y", "weights", "maxp", "path") if name in a}
+    fit = cw.glmnet(**{name: value for name, value in a.items() if name not in ("maxp", "path")})
+    return {"later": cw.relax_glmnet(fit, **again).relaxed.beta, "at_once": cw.glmnet(**a, relax=True).relaxed.beta}
+
+
+CASES += [
+    model_case("relax", _relaxed, lambda r, a: in_r(r, RELAXED, a), family, y, **SHORT | more)
+    for family, y, more in [
+        ("gaussian", "real", {"maxp": 3, "weights": True}),
+        ("binomial", "binary", {"path": True}),
+        (cw.Gamma("log"), "positive", {}),
+    ]
+]
+
+BIG = "fit <- do.call(bigGlm, a); list(coef = drop(layers(coef(fit))), dev_ratio = fit$dev.ratio)"
+
+
+def _big(a):
+    fit = cw.bigGlm(**a)
+    return {"coef": cw.coef(fit), "dev_ratio": fit.dev_ratio}
+
+
+CASES += [
+    model_case("bigGlm", _big, lambda r, a: in_r(r, BIG, a), family, y, **more)
+    for family, y, more in [
+        ("gaussian", "real", {"lower_limits": 0, "weights": True}),
+        ("binomial", "binary", {"path": True, "is_sparse": True}),
+        ("multinomial", "label", {}),
+        ("cox", "surv tied", {"cox_solver": "5.0", "cox_ties": "efron"}),
+    ]
+]
