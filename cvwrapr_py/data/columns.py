@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import datetime
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Integral, Real
@@ -19,8 +21,8 @@ from cvwrapr_py.data.tables import foreign, is_pandas, is_sparse, list_as_array,
 from cvwrapr_py.errors import InputError
 
 Kind = Literal["logical", "integer", "double", "text", "factor", "ordered", "datetime", "timedelta", "mixed"]
-_DTYPE_KINDS: dict[str, Kind] = {"b": "logical", "i": "integer", "u": "integer", "f": "double"}
-_DTYPE_KINDS |= {"M": "datetime", "m": "timedelta"}
+DTYPE_KINDS: dict[str, Any] = {"b": "logical", "i": "integer", "u": "integer", "f": "double"}
+DTYPE_KINDS |= {"M": "datetime", "m": "timedelta"}
 _OBJECT_KINDS: tuple[tuple[Kind, Any], ...] = (
     ("text", str),
     ("logical", bool | np.bool_),
@@ -89,17 +91,18 @@ def read_column(value: Any, name: str) -> Column:
 
 
 def _from_array(array: NDArray[Any], name: str) -> Column:
-    if array.ndim == 1 and array.dtype.kind in _DTYPE_KINDS:
-        return Column(_DTYPE_KINDS[array.dtype.kind], array)
+    if array.ndim == 1 and array.dtype.kind in DTYPE_KINDS:
+        return Column(DTYPE_KINDS[array.dtype.kind], array)
     return _from_objects(array.tolist(), name)
 
 
 def _from_objects(values: list[Any], name: str) -> Column:
+    position: defaultdict[Any, int] = defaultdict(itertools.count().__next__)  # numbers each value when first seen
     try:
-        position = {value: i for i, value in enumerate(dict.fromkeys(values))}
+        codes = np.fromiter(map(position.__getitem__, values), np.int64, len(values))
     except TypeError:
         raise InputError(f"{name} must have one value in each row, or rows of one length.") from None
-    return _from_codes(np.fromiter(map(position.__getitem__, values), np.int64, len(values)), list(position))
+    return _from_codes(codes, list(position))
 
 
 def _kind_of(values: Sequence[Any]) -> Kind:

@@ -209,7 +209,7 @@ def copied(value: Any) -> Any:
         return {name: copied(column) for name, column in value.items()}
     if is_pandas(value) and value.ndim == 2:
         value = value.copy()
-        for j, dtype in enumerate(value.dtypes):
+        for j, dtype in enumerate(value.dtypes.tolist()):
             if hasattr(dtype, "pyarrow_dtype"):
                 value.isetitem(j, copied(value.iloc[:, j]))
         return value

@@ -85,6 +85,8 @@ def read_like(value: Value, fitted: Value, name: str) -> Value:
             value = Numbers(np.array([*map(float, value.levels), np.nan])[value.array])
         except ValueError:
             raise InputError(f"{name} was numeric in the fit, but now holds text or categories.") from None
+    if value.kind == fitted.kind:
+        return value
     present = value.array[~np.isnan(value.array)]
     if fitted.kind == "logical" and not np.isin(present, (0, 1)).all():
         return value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import math
 from collections.abc import Callable
@@ -31,6 +32,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **SUMMARIES,
     **LEARNERS,
 }
+_signature = functools.cache(inspect.signature)
 _PACKAGES = ("base", "splines", "stats", "survival")
 # A column of the same name hides these, as in R. True and False are for Python habits.
 CONSTANTS = {"T": TRUE, "F": FALSE, "True": TRUE, "False": FALSE, "pi": constant(math.pi), "NULL": NULL}
@@ -43,7 +45,7 @@ def function_name(call: Call) -> str:
 
 def _bind(function: Callable[..., Any], call: Call, values: list[Value]) -> inspect.BoundArguments:
     """The arguments, matched as R does: names first, where a unique beginning is enough, then the rest."""
-    signature = inspect.signature(function)
+    signature = _signature(function)
     parameters = signature.parameters.values()
     known = [p.name for p in parameters if p.kind != p.VAR_POSITIONAL]
     named = {}
@@ -109,7 +111,7 @@ def evaluate(node: Node, table: Table, learnt: Learnt) -> Value:
         for link in links:
             value = _computed(link, [value, evaluate(link.args[1], table, learnt)], learnt)
         return value
-    if isinstance(node, Call) and function_name(node) not in (*_FUNCTIONS, "cbind"):
+    if isinstance(node, Call) and function_name(node) not in _FUNCTIONS and function_name(node) != "cbind":
         raise unknown_function(node.function, [*_FUNCTIONS, "cbind"])
     args = _plain_arguments(node) if isinstance(node, Call) else node.args
     return _computed(node, [evaluate(arg, table, learnt) for arg in args], learnt)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 from cvwrapr_py.base.arguments import nearest
 from cvwrapr_py.base.arrays import Bools, Ints
 from cvwrapr_py.data.attributes import MatrixColumn, mark_matrices, matrices_in
-from cvwrapr_py.data.columns import read_column
+from cvwrapr_py.data.columns import DTYPE_KINDS, read_column
 from cvwrapr_py.data.diagnosis import several_columns
 from cvwrapr_py.data.marks import attach_marks, attached_marks, check_marks
 from cvwrapr_py.data.numeric import as_floats
@@ -21,6 +22,8 @@ from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.columns import read, read_like
 from cvwrapr_py.formula.syntax import Name
 from cvwrapr_py.formula.values import Labels, Numbers, Value, common_text, take
+
+_FEW, _SHORT = 3, 10_000  # columns and rows
 
 
 class Table:
@@ -89,7 +92,24 @@ class Table:
     def _read(self, name: str) -> Value:
         if matrix := self._matrices.get(name):
             return Numbers(as_floats(self._data[list(matrix.columns)], name).T, names=tuple(matrix.names))
+        if len(self._values) >= _FEW and self._label(name) in self._plain:
+            return self._plain[self._label(name)]
         return read(self.column(name), name)
+
+    @functools.cached_property
+    def _plain(self) -> dict[Any, Numbers]:
+        """A short frame's numeric columns in one go. pandas takes longer to hand out each than to convert them all."""
+        frame = self._data
+        if not isinstance(frame, pd.DataFrame) or self.n > _SHORT:
+            return {}
+        kinds = {
+            j: DTYPE_KINDS[t.kind]
+            for j, t in enumerate(frame.dtypes.tolist())
+            if isinstance(t, np.dtype) and t.kind in "fiub"
+        }
+        numeric = frame if len(kinds) == frame.shape[1] else frame.take(list(kinds), axis=1)
+        block = np.ascontiguousarray(numeric.to_numpy(float).T)
+        return dict(zip(numeric.columns.tolist(), map(Numbers, block, kinds.values()), strict=True))
 
     def value(self, name: str) -> Value:
         """It may share memory with the caller's data."""
