@@ -54,6 +54,40 @@ OTHERS = {
       builtin = sum, compiled = own(quote(for (i in x) if (i) y <- y + i)), nothing = NULL)
     """,
     "unknown": "structure(list(a = 1), class = c('forest', 'model'))",
+    "wrappers": """
+    fit <- glmnet(x, d$real, nlambda = 5); e <- new.env(parent = emptyenv()); e$fit <- fit; e$self <- e
+    Holder <- setClass("Holder", representation(fit = "ANY", none = "ANY"), where = globalenv())
+    odd <- data.frame(id = 1:2); odd$when <- strptime(c("2024-02-29 01:02:03", NA), "%Y-%m-%d %H:%M:%S", "UTC")
+    odd$version <- numeric_version(c("1.2", "3.4")); odd$between <- Surv(1:2, 3:4, type = "interval2")
+    inner <- structure(list(fit = structure(fit, class = c("_elnet", class(fit)))), class = "model_fit")
+    long <- reformulate(paste0("v", 1:2000), "y", env = globalenv())
+    list(workflow = structure(list(fit = list(fit = inner), 7), class = "workflow"), s4 = Holder(fit = fit),
+      r6 = structure(e, class = c("Learner", "R6")), series = ts(c(2, 4), start = 1990), long = long, odd = odd,
+      broken = structure(list(a0 = 1), class = class(fit)), between = odd$between)
+    """,
+    "trimmed": """
+    cv <- cv.glmnet(x, d$binary, family = "binomial", alpha = 0.5, foldid = f, nlambda = 5)
+    only <- function(o, names) structure(o[names], class = class(o))
+    bare <- only(cv, c("glmnet.fit", "lambda.min")); bare$glmnet.fit <- only(cv$glmnet.fit, c("a0", "beta", "lambda"))
+    list(whole = cv, bare = bare)
+    """,
+    "coded": """
+    coded <- data.frame(y = d$real[1:12], kept = addNA(factor(c("a", "b", NA))), summed = gl(3, 4), named = gl(3, 4))
+    contrasts(coded$summed) <- contr.sum(3); contrasts(coded$named) <- "contr.helmert"
+    coded$m <- x[1:12, 1:2]; coded$s <- s[1:12]
+    spelled <- function(...) { old <- options(...); on.exit(options(old)); as.character(c(1e5, 1.5e-5, NaN, NA)) }
+    list(frame = coded, text = list(spelled(scipen = 0), spelled(scipen = 99), spelled(scipen = 5, OutDec = ",")),
+      coefficients = lapply(c("kept", "summed", "named", "m"), function(v) coef(lm(reformulate(v, "y"), coded))),
+      sparse = Matrix(`rownames<-`(x[1:3, ], c("a", "b", "c")), sparse = TRUE))
+    """,
+}
+# The calls that save the other kinds of file.
+_SAVED = "fit <- glmnet(x, d$real, nlambda = 5); numbers <- c(1 / 3, NA, -Inf, 1e-300); own <- own(quote(x))"
+SAVES = {
+    "workspace.RData": f"{_SAVED}; save(numbers, fit, own, file = path, compress = 'xz')",
+    "ascii.rda": f"{_SAVED}; save(numbers, fit, own, file = path, ascii = TRUE, version = 2, compress = TRUE)",
+    "hexadecimal.rds": f"""{_SAVED}; o <- list(numbers = numbers, z = 0.1 + 2i, n = c(1L, NA))
+    writeBin(serialize(o, NULL, ascii = NA), path)""",  # as saveRDS(ascii = NA) does, which fails in R 4.5
 }
 _DAY = pd.Timestamp("2024-02-29")
 # Data with each kind of note.
@@ -114,6 +148,9 @@ def write_missing_files():
             path.parent.mkdir(parents=True, exist_ok=True)
             save = ", ".join(filter(None, [f"{{{code}}}", "path", options]))
             connect(environment)(f"{SETUP}saveRDS({save})", d=table, path=str(path))
+    for name, code in SAVES.items():
+        if not (FOLDER / "r" / name).exists():
+            connect()(f"{SETUP}{code}", d=table, path=str(FOLDER / "r" / name))
     if not (FOLDER / "format1/data.rds").exists():
         cw.write_rds(NOTED, FOLDER / "format1/data.rds")
     for name in [*MODELS, "kfoldcv"]:
