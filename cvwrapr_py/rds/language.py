@@ -17,6 +17,10 @@ _BRACKETS = {"[": "]", "[[": "]]"}
 _SHOWN = 10  # `do.call` puts whole data sets in a call, and longer vectors are shown by their argument's name
 
 
+def is_operator(name: str) -> bool:
+    return name == "(" or _OPERATOR.fullmatch(name) is not None
+
+
 def symbol(name: str) -> RObject:
     return RObject("symbol", name)
 
@@ -52,7 +56,7 @@ def call_record(source: str) -> RObject | None:
         return symbol(source)
 
 
-def _items(record: RObject) -> list[Any]:
+def items_of(record: RObject) -> list[Any]:
     if record.kind == "character":
         return record.value
     kind = {"logical": bool, "integer": int, "double": float}[record.kind]
@@ -85,7 +89,7 @@ def deparse(record: RObject | None, otherwise: str = "...") -> str:
     if record.kind == "symbol":
         return record.value if not record.value or record.value.endswith(")") else str(syntax.Name(record.value))
     if record.kind in (*NUMBERS, "character") and 0 < len(record.value) <= _SHOWN and not record.attributes:
-        items = ", ".join(str(syntax.Constant(item)) for item in _items(record))
+        items = ", ".join(str(syntax.Constant(item)) for item in items_of(record))
         return items if len(record.value) == 1 else f"c({items})"
     if record.kind != "call":
         return otherwise
@@ -97,7 +101,7 @@ def deparse(record: RObject | None, otherwise: str = "...") -> str:
         return name.join(deparse(item) for _, item in pairs)
     if name == "+" and len(pairs) == 2:
         return " + ".join(deparse(term) for term in _summands(record))
-    if (name == "(" or _OPERATOR.fullmatch(name)) and len(pairs) in (1, 2):
+    if is_operator(name) and len(pairs) in (1, 2):
         operands: Any = tuple(deparse(item) for _, item in pairs)
         return str(syntax.Operation(name, operands))
     return "function(...)" if name == "function" else f"{deparse(head, otherwise)}({_arguments(pairs)})"
@@ -108,7 +112,7 @@ def literal(record: RObject | None) -> Any:
     if record is None:
         return None
     if record.kind in (*NUMBERS, "character"):
-        items = _items(record)
+        items = items_of(record)
         return items[0] if len(items) == 1 else items
     if record.kind == "symbol":
         return {"T": True, "F": False}[record.value]
