@@ -70,12 +70,12 @@ def test_the_parts_of_a_record(wrappers):
     assert (series.value.tolist(), series["tsp"].tolist()) == ([2, 4], [1990, 1991, 1])
     assert wrappers["long"].value == "y ~ " + " + ".join(f"v{j}" for j in range(1, 2001))
     assert cw.read_rds(BY_R / "unknown.rds")["a"] == 1
-    with pytest.raises(KeyError, match="no part 'fitt'. Did you mean 'fit'"):
+    with pytest.raises(KeyError, match=r"no part 'fitt'. Did you mean 'fit'"):
         workflow["fitt"]
 
 
 def test_a_record_says_why_it_cannot_be_used(wrappers, x):
-    with pytest.raises(cw.InputError, match="'workflow'.* is unknown here"):
+    with pytest.raises(cw.InputError, match=r"'workflow'.* is unknown here"):
         cw.predict(wrappers["workflow"], x)
     with pytest.raises(cw.InputError, match="lacks 'beta' and 'lambda', which prediction needs"):
         cw.predict(wrappers["broken"], x)
@@ -159,7 +159,7 @@ def test_text_in_the_encoding_that_the_file_or_the_user_names(word, encoding, tm
 
 def test_text_in_an_encoding_that_nobody_names(tmp_path):
     assert cw.read_rds(unmarked(tmp_path / "a.rds", "北京".encode(), "ANSI_X3.4-1968")) == "北京"
-    with pytest.raises(cw.InputError, match="does not say what it is. Pass the encoding"):
+    with pytest.raises(cw.InputError, match=r"does not say what it is. Pass the encoding"):
         cw.read_rds(unmarked(tmp_path / "a.rds", "北京".encode("gbk")))
     with pytest.warns(ConversionWarning, match="read as Latin-1"):
         assert cw.read_rds(unmarked(tmp_path / "a.rds", "Íñigo".encode("latin1"))) == "Íñigo"
