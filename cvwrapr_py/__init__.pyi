@@ -79,6 +79,12 @@ from .rds.plain import RRecord as RRecord
 from .regression.calls import glm as glm
 from .regression.calls import lm as lm
 from .regression.calls import update as update
+from .regression.cox.calls import basehaz as basehaz
+from .regression.cox.calls import concordance as concordance
+from .regression.cox.calls import coxph as coxph
+from .regression.cox.concordance import Concordance as Concordance
+from .regression.cox.model import CoxModel as CoxModel
+from .regression.cox.summary import CoxSummary as CoxSummary
 from .regression.extractors import AIC as AIC
 from .regression.extractors import BIC as BIC
 from .regression.extractors import anova as anova
@@ -103,6 +109,8 @@ from .regression.stepwise import stepAIC as stepAIC
 from .regression.subset_results import Subsets as Subsets
 from .regression.subset_results import SubsetsSummary as SubsetsSummary
 from .regression.subsets import regsubsets as regsubsets
+from .regression.summaries import GlmSummary as GlmSummary
+from .regression.summaries import LmSummary as LmSummary
 from .regression.term_tests import Anova as Anova
 from .regression.term_tests import vif as vif
 from .rng.shared import rbinom as rbinom
@@ -115,6 +123,8 @@ from .rng.shared import set_seed as set_seed
 from .rng.stream import RNG as RNG
 from .splits.folds import make_foldid as make_foldid
 from .survival.concordance import getCindex as getCindex
+from .survival.curves import Survfit as Survfit
+from .survival.curves import SurvfitSummary as SurvfitSummary
 from .survival.deviance import coxnet_deviance as coxnet_deviance
 from .survival.surv import Surv as Surv
 from .survival.surv import stratifySurv as stratifySurv

@@ -9,7 +9,7 @@ from cvwrapr_py.formula.evaluate import CONSTANTS, function_name
 from cvwrapr_py.formula.syntax import Call, Constant, Node, Operation, chain, names_in
 from cvwrapr_py.formula.terms import Terms
 
-_BY_ROW = {*FUNCTIONS, "cbind"} - {"c"}
+_BY_ROW = {*FUNCTIONS, "cbind", "Surv", "strata", "cluster"} - {"c"}
 _FACTORS = ("factor", "as.factor", "relevel", "interaction", "droplevels", "ordered", "as.ordered", "addNA", "C")
 
 

@@ -20,6 +20,7 @@ from cvwrapr_py.data.attributes import Contrasts
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.contrasts import Coding, is_categorical
 from cvwrapr_py.formula.frame import ModelFrame
+from cvwrapr_py.formula.survival import refuse_groupings
 from cvwrapr_py.formula.syntax import names_in
 from cvwrapr_py.formula.terms import Term, Terms
 from cvwrapr_py.formula.values import Value
@@ -69,6 +70,7 @@ class Design:
 
     @classmethod
     def learn(cls, terms: Terms, frame: ModelFrame, contrasts: Mapping[str, Contrasts] | None = None) -> Design:
+        refuse_groupings(terms, "a model matrix")
         return cls.of(terms, list(coded_terms(terms, factors_in(frame))), frame, contrasts)
 
     @classmethod

@@ -13,7 +13,7 @@ import numpy as np
 
 from cvwrapr_py.base.arguments import nearest, python_name
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.formula import arithmetic, contrast_matrices, factors, sequences
+from cvwrapr_py.formula import arithmetic, contrast_matrices, factors, sequences, survival
 from cvwrapr_py.formula.bases import LEARNERS
 from cvwrapr_py.formula.dates import aligned
 from cvwrapr_py.formula.lacking import unknown_function
@@ -31,7 +31,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **contrast_matrices.FUNCTIONS,
     **SUMMARIES,
     **LEARNERS,
+    "Surv": survival.surv,
 }
+_BY_NAME = ("cbind", "strata", "cluster")  # which need their arguments as they were written
 _signature = functools.cache(inspect.signature)
 _PACKAGES = ("base", "splines", "stats", "survival")
 # A column of the same name hides these, as in R. True and False are for Python habits.
@@ -111,8 +113,8 @@ def evaluate(node: Node, table: Table, learnt: Learnt) -> Value:
         for link in links:
             value = _computed(link, [value, evaluate(link.args[1], table, learnt)], learnt)
         return value
-    if isinstance(node, Call) and function_name(node) not in _FUNCTIONS and function_name(node) != "cbind":
-        raise unknown_function(node.function, [*_FUNCTIONS, "cbind"])
+    if isinstance(node, Call) and function_name(node) not in _FUNCTIONS and function_name(node) not in _BY_NAME:
+        raise unknown_function(node.function, [*_FUNCTIONS, *_BY_NAME])
     args = _plain_arguments(node) if isinstance(node, Call) else node.args
     return _computed(node, [evaluate(arg, table, learnt) for arg in args], learnt)
 
@@ -150,10 +152,15 @@ def _called(call: Call, values: list[Value], learnt: Learnt) -> Value:
     if name == "cbind":  # whose columns are named after its arguments as they were written
         pairs = zip(call.tags, call.args, strict=True)
         return arithmetic.cbind(values, [tag or (a.text if isinstance(a, Name) else "") for tag, a in pairs])
+    if survival.grouping(call):
+        return survival.groups(call, values)
     if name == "c":  # whose names do not matter
         call = replace(call, tags=("",) * len(values))
     function = _FUNCTIONS[name]
     bound = _bind(function, call, values)
+    if name == "Surv":
+        response, learnt[label] = survival.with_events(function(*bound.args, **bound.kwargs), learnt.get(label, False))
+        return response
     if name not in LEARNERS and name not in SUMMARIES:
         _as_learnt(name, label, bound.arguments, learnt)
         return function(*bound.args, **bound.kwargs)

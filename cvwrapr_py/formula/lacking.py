@@ -13,7 +13,6 @@ _INSTEAD = {
     "rcs cr cc nsk": "For a restricted cubic spline, use ns(x, df), or ns(x, knots = ).",
     "polym pol": "Use poly(x, degree), or poly(x, z, degree = ).",
     "frailty Error random": "Random effects are not available. To keep a group's rows in one fold, pass groups=.",
-    "cluster": "Robust variances are not available. To keep a group's rows in one fold, pass groups=.",
     "tt": "Time-varying terms need rows of Surv(start, stop, event).",
     "ridge": "For a ridge penalty, use glmnet with alpha=0.",
     "strat": "Use strata(), in coxph.",

@@ -2,120 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names, whole_number
-from cvwrapr_py.base.arrays import Floats, Frozen
+from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.base.memory import check_fits
-from cvwrapr_py.base.printing import Printout, format_numbers
-from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.labels import as_factor
-from cvwrapr_py.data.tables import check_rows, check_same_order
+from cvwrapr_py.data.tables import check_rows, check_same_order, row_index
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.penalised.fit import GlmnetFit
-from cvwrapr_py.survival.risk_sets import risk_sets, slot_buffer, sum_over_rows
-from cvwrapr_py.survival.surv import Surv
+from cvwrapr_py.survival.curves import ConfType, Survfit, curve_names
+from cvwrapr_py.survival.hazard import Baseline
+from cvwrapr_py.survival.surv import Surv, SurvLike
+
+if TYPE_CHECKING:
+    from cvwrapr_py.cv.glmnet_result import CVGlmnet
+    from cvwrapr_py.regression.cox.model import CoxModel
 
 _CURVE_SIZE = 120  # the room of a curve's Python objects, in numbers
-
-
-@dataclass(frozen=True, eq=False)
-class Curve(Frozen):
-    name: str
-    records: int
-    time: Floats
-    n_risk: Floats
-    n_event: Floats
-    n_censor: Floats
-    cumhaz: Floats
-
-    @property
-    def surv(self) -> Floats:
-        return np.exp(-self.cumhaz)
-
-    @property
-    def median(self) -> float:
-        below = self.surv <= 0.5
-        return float(self.time[below.argmax()]) if below.any() else np.nan
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Survfit(Result):
-    """R's fields. With strata the curves follow one another, and `strata` has their lengths by name.
-    Without, `surv` and `cumhaz` have a column for each of several rows of `newx`.
-    """
-
-    curves: tuple[Curve, ...]
-    stratified: bool
-
-    def _field(self, name: str, by_curve: bool = False) -> Floats:
-        parts = [getattr(curve, name) for curve in self.curves]
-        if self.stratified or len(parts) == 1:
-            return np.concatenate(parts)
-        if by_curve:
-            check_fits(len(parts) * len(parts[0]), f"A matrix of {len(parts):,} survival curves")
-        return np.column_stack(parts) if by_curve else parts[0].copy()
-
-    time = property(lambda self: self._field("time"))
-    n_risk = property(lambda self: self._field("n_risk"))
-    n_event = property(lambda self: self._field("n_event"))
-    n_censor = property(lambda self: self._field("n_censor"))
-    surv = property(lambda self: self._field("surv", by_curve=True))
-    cumhaz = property(lambda self: self._field("cumhaz", by_curve=True))
-
-    @property
-    def strata(self) -> dict[str, int] | None:
-        return {curve.name: len(curve.time) for curve in self.curves} if self.stratified else None
-
-    def to_frame(self) -> Any:
-        """A row for each curve and time."""
-        import pandas as pd
-
-        fields = ("time", "n_risk", "n_event", "n_censor", "surv", "cumhaz")
-        frames = [pd.DataFrame({"curve": c.name} | {name: getattr(c, name) for name in fields}) for c in self.curves]
-        return pd.concat(frames, ignore_index=True)
-
-    def _printout(self, digits: int) -> Printout:
-        columns = {
-            "n": [curve.records for curve in self.curves],
-            "events": [curve.n_event.sum() for curve in self.curves],
-            "median": [curve.median for curve in self.curves],
-        }
-        cells = [(k, [c.replace("NaN", "NA") for c in format_numbers(v, digits - 1)]) for k, v in columns.items()]
-        return Printout([], [curve.name for curve in self.curves], cells)
-
-    def plot(self, *, ax: Any = None, **titles: str | None) -> Any:
-        """A step line for each curve. Also takes `xlab`, `ylab` and `main`."""
-        from cvwrapr_py.plotting.axes import set_titles
-        from cvwrapr_py.plotting.curves import plot_survival
-
-        ax = plot_survival([(curve.name, curve.time, curve.surv) for curve in self.curves], ax)
-        set_titles(ax, "Time", "Survival", titles)
-        return ax
-
-
-def _baseline(name: str, y: Surv, weights: Floats, risk: Floats, efron: bool) -> Curve:
-    """The curve at a risk of 1, for one stratum."""
-    sets = risk_sets(y, np.ones(len(y), bool))
-    slot, time = sets.last - 1, np.unique(y.time)
-
-    def at_risk(values: Floats) -> Floats:
-        sum_over_rows(sets, values, buffer := slot_buffer(sets))
-        return buffer[-len(time) :]
-
-    def by_time(values: Any) -> Any:
-        return np.bincount(slot, values, len(time))
-
-    died, events = by_time(weights * y.event), np.sort(slot[y.event])
-    tied = by_time(y.event)[events]
-    # Under Efron's rule, each of a time's events finds a share of the others gone.
-    gone = efron * (np.arange(len(events)) - np.searchsorted(events, events)) / tied
-    facing = at_risk(weights * risk)[events] - gone * by_time(weights * risk * y.event)[events]
-    hazard = np.bincount(events, died[events] / tied / facing, len(time))
-    return Curve(name, len(y), time, at_risk(weights), died, by_time(weights * ~y.event), np.cumsum(hazard))
 
 
 def _new_strata(newstrata: Any, y: Surv, n: int) -> list[int]:
@@ -128,44 +36,108 @@ def _new_strata(newstrata: Any, y: Surv, n: int) -> list[int]:
     return factor.recode(y.strata_levels, "newstrata").codes.tolist()
 
 
+def _refuse(arguments: dict[str, object], kind: str, advice: str) -> None:
+    for name, value in arguments.items():
+        if value is not None:
+            raise InputError(f"{name} is not for the curves of {kind}. {advice}")
+
+
 @checks_names
 def survfit(
-    formula: Any,
-    s: Any = None,
+    formula: CoxModel | GlmnetFit | CVGlmnet,
+    s: TableLike | None = None,
     *,
-    x: Any = None,
-    y: Any = None,
-    weights: Any = None,
-    offset: Any = None,
-    newx: Any = None,
-    newoffset: Any = None,
-    newstrata: Any = None,
-    gamma: Any = None,
-    ctype: int = 2,
-) -> Any:
-    """Survival curves from a Cox `glmnet` or `cv_glmnet` fit. Several values of `s` give a list.
+    newdata: TableLike | None = None,
+    x: TableLike | None = None,
+    y: SurvLike | None = None,
+    weights: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    newx: TableLike | None = None,
+    newoffset: ArrayLike | None = None,
+    newstrata: ArrayLike | None = None,
+    gamma: float | None = None,
+    ctype: int | None = None,
+    se_fit: bool | None = None,
+    conf_int: float | None = None,
+    conf_type: ConfType | None = None,
+) -> Survfit | list[Survfit]:
+    """Survival curves from a `coxph` model, or from a Cox `glmnet` or `cv_glmnet` fit.
 
-    Pass the data of the fit again. There is a curve for each row of `newx`, or else one for each stratum at
-    the mean linear predictor. As in R, tied events follow Efron's rule, or Breslow's with `ctype=1`.
+    There is a curve for each new row, labelled by its index. With no new rows there is one for each stratum, at the
+    model's `means` or at a glmnet fit's mean linear predictor.
 
+    Parameters
+    ----------
+    formula : CoxModel, GlmnetFit or CVGlmnet
+        The fit. The name is R's.
+    s : float, array-like or str, optional
+        For a glmnet fit, the values of lambda. For a `coxph` model, the second argument is `newdata`, as in R.
+    newdata : table, optional
+        New rows for a `coxph` model. If they lack the strata's columns, each gets a curve in every stratum.
+    x, y, weights, offset : array-like, optional
+        For a glmnet fit, its data again.
+    newx : array-like, optional
+        New rows for a glmnet fit.
+    newoffset, newstrata : array-like, optional
+        The new rows' offset and strata. A `coxph` model needs `newoffset` only if its own was an array.
+    gamma : float, optional
+        For a relaxed fit, its blend.
+    ctype : {1, 2}, optional
+        Breslow's rule for tied events, or Efron's. By default it is a `coxph` model's own, and Efron's for glmnet.
+    se_fit : bool, default True
+        Whether a `coxph` model's curves have standard errors and confidence bands.
+    conf_int : float, default 0.95
+        The bands' level.
+    conf_type : {"log", "log-log", "plain", "logit", "arcsin"}, default "log"
+        The scale on which the bands are symmetric.
+
+    Returns
+    -------
+    Survfit or list of Survfit
+        Several values of `s` give a list. `summary(curves, times=...)` reads the curves at chosen times.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> x, y = [[2], [0], [1], [0]], cw.Surv([1, 2, 3, 4], [1, 1, 1, 0])
     >>> cw.survfit(cw.glmnet(x, y, "cox"), s=10, x=x, y=y).cumhaz.round(3)
     array([0.25 , 0.583, 1.083, 1.083])
+    >>> model = cw.coxph("Surv(time, status) ~ 1", y.to_frame())
+    >>> cw.summary(cw.survfit(model), times=[1.5, 3]).lower.round(3)
+    array([[0.477],
+           [0.095]])
     """
+    efron = None if ctype is None else whole_number(ctype, "ctype", 1, 2) == 2
+    bands = {"se_fit": se_fit, "conf_int": conf_int, "conf_type": conf_type}
+    data = {"x": x, "y": y, "weights": weights, "offset": offset}
+    if not hasattr(formula, "survfit"):
+        _refuse({"newdata": newdata} | bands, "a glmnet fit", "Give new rows as newx. For bands, refit with coxph.")
+        return _of_glmnet(formula, s, gamma, data, newx, newoffset, newstrata, efron is not False)
+    unused = data | {"newx": newx, "newstrata": newstrata, "gamma": gamma, "s": None if newdata is None else s}
+    _refuse(unused, "a coxph model", "It keeps its data, and takes new rows as newdata.")
+    options = {name: value for name, value in bands.items() if value is not None}
+    return formula.survfit(s if newdata is None else newdata, newoffset, efron, **options)  # type: ignore[arg-type]
+
+
+def _of_glmnet(
+    formula: Any, s: Any, gamma: Any, given: dict[str, Any], newx: Any, newoffset: Any, newstrata: Any, efron: bool
+) -> Survfit | list[Survfit]:
     fit = getattr(formula, "glmnet_fit", formula)
     if not isinstance(fit, GlmnetFit) or fit.family != "cox":
-        raise InputError("survfit needs a glmnet or cv_glmnet fit of the cox family.")
+        raise InputError(
+            "survfit needs a coxph model, or a glmnet or cv_glmnet fit of the cox family. For Kaplan-Meier curves, use "
+            "scikit-survival's kaplan_meier_estimator(y.event, y.time)."
+        )
     at = {"s": s, "gamma": 1 if gamma is None else gamma}
     if fit is not formula:
         at = formula.resolve("lambda.1se" if s is None else s, gamma)
     if newx is None and (newoffset is not None or newstrata is not None):
         raise InputError("newoffset and newstrata are used only with newx.")
-    if offset is not None and not fit.offset:
+    if given["offset"] is not None and not fit.offset:
         raise InputError("offset is given, but the fit has none.")
     check_same_order(newx=newx, newstrata=newstrata)
-    data = fit.training_data("survfit", {"x": x, "y": y, "weights": weights, "offset": offset})
-    efron, surv = whole_number(ctype, "ctype", 1, 2) == 2, data.y
+    data = fit.training_data("survfit", given)
+    surv = data.y
     eta = fit.predict(data.x, newoffset=data.offset, **at).reshape(len(data), -1)
     centre = data.weights @ eta / data.weights.sum()
     codes = np.zeros(len(data), int) if surv.strata is None else surv.strata
@@ -183,13 +155,11 @@ def survfit(
 
     def at_lambda(m: int) -> Survfit:
         risk = np.exp(eta[:, m] - centre[m])
-        base = {
-            k: _baseline(names[k], surv[rows], data.weights[rows], risk[rows], efron) for k, rows in members.items()
-        }
-        curves = list(base.values())
+        base = {k: Baseline.of(surv[rows], data.weights[rows], risk[rows], efron).curve for k, rows in members.items()}
+        curves = [replace(curve, name=names[k]) for k, curve in base.items()]
         if new is not None:
-            risks = enumerate(zip(strata, np.exp(new[:, m] - centre[m]), strict=True), 1)
-            curves = [replace(base[k], name=str(i), cumhaz=base[k].cumhaz * r) for i, (k, r) in risks]
+            rows = zip(curve_names(row_index(newx), len(new)), strata, np.exp(new[:, m] - centre[m]), strict=True)
+            curves = [replace(base[k], name=name, cumhaz=base[k].cumhaz * r) for name, k, r in rows]
         return Survfit(tuple(curves), surv.strata is not None)
 
     fits = [at_lambda(m) for m in range(eta.shape[1])]

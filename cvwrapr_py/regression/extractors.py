@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,10 @@ from cvwrapr_py.errors import FitWarning, InputError, warn, warning_once
 from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.regression.fitted_model import FittedModel, any_model
 from cvwrapr_py.regression.layout import AnovaTable
+
+ResidualType = Literal[
+    "response", "deviance", "pearson", "working", "martingale", "score", "dfbeta", "dfbetas", "schoenfeld"
+]
 
 
 class LogLik(float):
@@ -32,8 +36,20 @@ class ExtractedAIC(NamedTuple):
 
 @checks_names
 def logLik(model: FittedModel) -> LogLik:
-    """The log likelihood, as a float that also has `df`.
+    """R's `logLik`: the log likelihood, which for a Cox model is the partial one.
 
+    Parameters
+    ----------
+    model : FormulaModel or CoxModel
+        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+
+    Returns
+    -------
+    LogLik
+        A float that also has `df`, the number of parameters.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.logLik(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]}))
     'log Lik.' -2.189816 (df=3)
@@ -43,7 +59,7 @@ def logLik(model: FittedModel) -> LogLik:
     return value
 
 
-def _criterion(name: str, models: tuple[FittedModel, ...], k: float | None) -> Any:
+def _criterion(name: str, models: tuple[FittedModel, ...], k: float | None) -> float | pd.DataFrame:
     likelihoods = [logLik(model) for model in models]
     penalties = [math.log(model.nobs) if k is None else k for model in models]
     values = [penalty * value.df - 2 * value for penalty, value in zip(penalties, likelihoods, strict=True)]
@@ -56,10 +72,30 @@ def _criterion(name: str, models: tuple[FittedModel, ...], k: float | None) -> A
     )
 
 
+@overload
+def AIC(model: FittedModel, *, k: float = 2) -> float: ...
+@overload
+def AIC(model: FittedModel, other: FittedModel, /, *others: FittedModel, k: float = 2) -> pd.DataFrame: ...
 @checks_names
-def AIC(model: FittedModel, *others: FittedModel, k: float = 2) -> Any:
-    """Akaike's criterion: -2 log likelihood + `k` for each parameter. Several models give a frame.
+def AIC(model: FittedModel, *others: FittedModel, k: float = 2) -> float | pd.DataFrame:
+    """Akaike's criterion: -2 log likelihood, plus `k` for each parameter.
 
+    Parameters
+    ----------
+    model : FormulaModel or CoxModel
+        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+    *others : FormulaModel or CoxModel
+        More models of the same rows, to compare with it.
+    k : float, default 2
+        The penalty for each parameter.
+
+    Returns
+    -------
+    float or DataFrame
+        Several models give a frame of their `df` and `AIC`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> round(cw.AIC(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})), 4)
     10.3796
@@ -67,10 +103,28 @@ def AIC(model: FittedModel, *others: FittedModel, k: float = 2) -> Any:
     return _criterion("AIC", (model, *others), number(k, "k"))
 
 
+@overload
+def BIC(model: FittedModel) -> float: ...
+@overload
+def BIC(model: FittedModel, other: FittedModel, /, *others: FittedModel) -> pd.DataFrame: ...
 @checks_names
-def BIC(model: FittedModel, *others: FittedModel) -> Any:
-    """`AIC` with k = log(n).
+def BIC(model: FittedModel, *others: FittedModel) -> float | pd.DataFrame:
+    """`AIC` with k = log(n). For a Cox model, n is the number of events.
 
+    Parameters
+    ----------
+    model : FormulaModel or CoxModel
+        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+    *others : FormulaModel or CoxModel
+        More models of the same rows, to compare with it.
+
+    Returns
+    -------
+    float or DataFrame
+        Several models give a frame of their `df` and `BIC`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> round(cw.BIC(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})), 4)
     8.5385
@@ -80,8 +134,22 @@ def BIC(model: FittedModel, *others: FittedModel) -> Any:
 
 @checks_names
 def extractAIC(model: FittedModel, *, k: float = 2) -> ExtractedAIC:
-    """The degrees of freedom and the criterion that `stepAIC` uses: for an `lm`, n log(RSS / n) + k edf.
+    """The criterion by which `stepAIC` selects. For an `lm` it is n log(RSS / n) + k edf.
 
+    Parameters
+    ----------
+    model : FormulaModel or CoxModel
+        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+    k : float, default 2
+        The penalty for each parameter.
+
+    Returns
+    -------
+    ExtractedAIC
+        The degrees of freedom `edf`, and the criterion `aic`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> edf, aic = cw.extractAIC(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]}))
     >>> edf, round(aic, 4)
@@ -93,8 +161,20 @@ def extractAIC(model: FittedModel, *, k: float = 2) -> ExtractedAIC:
 
 @checks_names
 def fitted(model: FittedModel) -> pd.Series:
-    """The fitted means, indexed as the rows that the model used.
+    """R's `fitted`: the fitted means, or a Cox model's linear predictor.
 
+    Parameters
+    ----------
+    model : FormulaModel or CoxModel
+        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+
+    Returns
+    -------
+    Series
+        Indexed as the rows that the model used.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.fitted(cw.lm("y ~ x", {"x": [1, 2, None, 4], "y": [3, 5, 6, 9]})).round(6).to_dict()
     {0: 3.0, 1: 5.0, 3: 9.0}
@@ -103,9 +183,25 @@ def fitted(model: FittedModel) -> pd.Series:
 
 
 @checks_names
-def residuals(model: FittedModel, type: str | None = None) -> pd.Series:
-    """`type` is "deviance" (the default for a `glm`), "pearson", "working" or "response" (for an `lm`).
+def residuals(model: FittedModel, type: ResidualType | None = None) -> pd.Series | pd.DataFrame:
+    """R's `residuals`.
 
+    Parameters
+    ----------
+    model : FormulaModel or CoxModel
+        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+    type : str, optional
+        For an `lm` or a `glm`: "response" (the default for an `lm`), "deviance" (for a `glm`), "pearson" or "working".
+        For a Cox model: "martingale" (the default), "deviance", "score", "dfbeta", "dfbetas" or "schoenfeld".
+
+    Returns
+    -------
+    Series or DataFrame
+        Indexed as the rows that the model used. A Cox model's last four types have a column for each coefficient,
+        and its Schoenfeld residuals have a row for each event, under its time.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.residuals(cw.glm("y ~ 1", "poisson", {"y": [2, 4, 6]}), type="pearson").round(6).abs().tolist()
     [1.0, 0.0, 1.0]
@@ -115,8 +211,20 @@ def residuals(model: FittedModel, type: str | None = None) -> pd.Series:
 
 @checks_names
 def nobs(model: FittedModel) -> int:
-    """The number of rows that were fitted, other than those of zero weight.
+    """R's `nobs`: the number of observations.
 
+    Parameters
+    ----------
+    model : FormulaModel or CoxModel
+        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+
+    Returns
+    -------
+    int
+        The rows that were fitted, other than those of zero weight. For a Cox model, their events.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.nobs(cw.lm("y ~ x", {"x": [1, 2, None, 4], "y": [3, 5, 6, 9]}))
     3
@@ -126,8 +234,20 @@ def nobs(model: FittedModel) -> int:
 
 @checks_names
 def vcov(model: FittedModel) -> pd.DataFrame:
-    """The covariance matrix of the coefficients, with NaN for aliased ones.
+    """R's `vcov`: the covariance matrix of the coefficients.
 
+    Parameters
+    ----------
+    model : FormulaModel or CoxModel
+        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+
+    Returns
+    -------
+    DataFrame
+        Labelled by coefficient, with NaN for aliased ones. It is the robust estimate if a Cox model uses that.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.vcov(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})).round(6).loc["x"].tolist()
     [-0.175, 0.07]
@@ -139,12 +259,28 @@ def vcov(model: FittedModel) -> pd.DataFrame:
 
 
 @checks_names
-def anova(model: FittedModel, *others: FittedModel, test: Any = None) -> AnovaTable:
-    """What each term adds to those before it, or each of several nested models to the one before it.
+def anova(
+    model: FittedModel, *others: FittedModel, test: Literal["F", "Chisq", "LRT", "Rao", "Cp", False] | None = None
+) -> AnovaTable:
+    """R's `anova`: what each term adds to those before it, or each of several nested models to the one before it.
 
-    `test` is "F", "Chisq" (or "LRT"), "Rao", "Cp" or False. By default it is "Chisq" for binomial and poisson
-    models, and "F" where the dispersion is estimated. The result is a DataFrame that prints as in R.
+    Parameters
+    ----------
+    model : FormulaModel or CoxModel
+        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+    *others : FormulaModel or CoxModel
+        More models of the same rows, to compare with it.
+    test : {"F", "Chisq", "LRT", "Rao", "Cp", False}, optional
+        By default it is "F" where a dispersion is estimated, and else "Chisq". A Cox model has only the
+        likelihood ratio test.
 
+    Returns
+    -------
+    AnovaTable
+        A DataFrame that prints as in R.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> model = cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})
     >>> cw.anova(model)["Sum Sq"].round(6).to_dict()

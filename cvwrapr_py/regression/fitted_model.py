@@ -32,7 +32,8 @@ class FittedModel(Result, ABC):
     def of(cls, recipe: Recipe, classes: tuple[str, ...] | None = None) -> Self:
         problem = Problem.of(recipe, classes)
         if recipe.start is not None and len(recipe.start) != len(problem.xt):
-            raise InputError(f"start has {len(recipe.start)} values, but the model has {len(problem.xt)} coefficients.")
+            name, count = recipe.kind.start_name, len(recipe.start)
+            raise InputError(f"{name} has {count} values, but the model has {len(problem.xt)} coefficients.")
         return cast(Self, recipe.kind.model(recipe, problem))
 
     def _by_row(self, values: Floats) -> pd.Series:
@@ -65,7 +66,7 @@ class FittedModel(Result, ABC):
     def fitted_values(self) -> pd.Series: ...
 
     @abstractmethod
-    def residuals_of(self, type: str | None) -> pd.Series: ...
+    def residuals_of(self, type: str | None) -> pd.Series | pd.DataFrame: ...
 
     @abstractmethod
     def covariance(self) -> Floats:

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.regression.batches import Basis, fit_batch
 from cvwrapr_py.regression.fitting import fit, pearson_dispersion
-from cvwrapr_py.regression.least_squares import drop_aliased, householder, upper
+from cvwrapr_py.regression.least_squares import drop_aliased, householder
 from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.search import Moves, State
 
@@ -98,7 +98,7 @@ class LinearJudge(_PoolJudge):
         if not len(terms):
             return _NONE
         kept, shares, _ = self.factored
-        inverse = lapack.dtrtri(upper(shares[kept].T))[0] if len(kept) else np.zeros((0, 0))
+        inverse = lapack.dtrtri(np.triu(shares[kept].T))[0] if len(kept) else np.zeros((0, 0))
         if len(kept) < len(self.columns):
             return self._drops_with_aliases(terms, inverse)
         effects = shares[-1]

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.formula.design import Design
+from cvwrapr_py.formula.frame import ModelFrame
+from cvwrapr_py.formula.survival import refuse_groupings
+from cvwrapr_py.formula.terms import Terms
 
 if TYPE_CHECKING:
     from cvwrapr_py.base.result import Result
@@ -28,7 +32,34 @@ class Kind(ABC):
     name: ClassVar[str]  # of the function, here and in R
     model_class: ClassVar[type[FittedModel]]
     settings: ClassVar[tuple[str, ...]] = ()  # its arguments beside the formula, the data and those given by row
+    start_name: ClassVar[str] = "start"  # its argument for the first coefficients
     least_squares: ClassVar[bool] = False  # whether it reports sums of squares where the others report deviances
+    has_deviance: ClassVar[bool] = True  # whether R's tables of moves show one
+
+    def configured(self, recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
+        """The recipe under the user's values of `settings`. Those that are None stay as they are."""
+        return recipe
+
+    def terms(self, terms: Terms) -> Terms:
+        """The formula's terms, as this kind reads them."""
+        refuse_groupings(terms, self.name)
+        return terms
+
+    def design(self, recipe: Recipe, terms: Terms, coded: list[tuple[int, ...]], frame: ModelFrame) -> Design:
+        """The columns of the coded terms."""
+        return Design.of(terms, coded, frame, recipe.contrasts)
+
+    @abstractmethod
+    def response(
+        self,
+        recipe: Recipe,
+        terms: Terms,
+        frame: ModelFrame,
+        weights: Floats | None,
+        offset: Floats | None,
+        classes: tuple[str, ...] | None,
+    ) -> Response:
+        """The response of the frame's rows, with their checked weights and offset."""
 
     @abstractmethod
     def tolerance(self, control: Control) -> float:
@@ -50,6 +81,10 @@ class Kind(ABC):
 
     def call_arguments(self, recipe: Recipe) -> list[str]:
         """Those that R's printout shows between the formula and the data."""
+        return []
+
+    def last_arguments(self) -> list[str]:
+        """Those that it shows at the end of the call."""
         return []
 
     @abstractmethod

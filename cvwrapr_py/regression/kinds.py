@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
+from cvwrapr_py.base.arguments import choice
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.errors import InputTypeError
+from cvwrapr_py.families import distributions
+from cvwrapr_py.families.distributions import Family
+from cvwrapr_py.formula.frame import ModelFrame
+from cvwrapr_py.formula.terms import Terms
 from cvwrapr_py.regression import anova_tables, fitting, printouts, summaries
+from cvwrapr_py.regression.family_response import read_response
 from cvwrapr_py.regression.judges import GeneralisedJudge, LinearJudge
 from cvwrapr_py.regression.kind import Kind
 from cvwrapr_py.regression.layout import AnovaTable, figure
@@ -16,6 +25,23 @@ from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.recipe import Control, Recipe
 from cvwrapr_py.regression.search import Judge
 
+FamilyArgument = str | Family | Callable[..., Family]
+_NAMED = ("gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial", "quasipoisson")
+_FAMILIES = {name: getattr(distributions, name.replace(".", "_"))() for name in _NAMED}
+
+
+def glm_family(family: FamilyArgument) -> Family:
+    if isinstance(family, str):
+        return _FAMILIES[choice(family.replace("_", "."), "family", _FAMILIES)]
+    if family is distributions.negative_binomial or family is distributions.tweedie:
+        raise InputTypeError(f"family {family.__name__} needs its parameter, as in {family.__name__}(1.5).")
+    if not (isinstance(family, Family) or callable(family)):
+        raise InputTypeError(
+            f"family must be a name such as 'binomial' or a family object, not a {type(family).__name__}. "
+            "As in R, glm's second argument is family, so pass data by name."
+        )
+    return glm_family(made) if isinstance(made := distributions.as_family(family), str) else made
+
 
 def _edf(response: Response, rank: int) -> int:
     """As in R, rows of zero weight count, which shifts every model alike."""
@@ -24,6 +50,17 @@ def _edf(response: Response, rank: int) -> int:
 
 class _WithFamily(Kind):
     model_class = FormulaModel
+
+    def response(
+        self,
+        recipe: Recipe,
+        terms: Terms,
+        frame: ModelFrame,
+        weights: Floats | None,
+        offset: Floats | None,
+        classes: tuple[str, ...] | None,
+    ) -> Response:
+        return read_response(recipe.family, f"The response {terms.names[0]}", frame, weights, offset, classes)
 
     def fit(self, xt: Floats, response: Response, recipe: Recipe, start: Floats | None = None) -> fitting.Fit:
         return fitting.fit(xt, response, recipe, start)
@@ -59,6 +96,10 @@ class Lm(_WithFamily):
 class Glm(_WithFamily):
     name = "glm"
     settings = ("family", "control", "epsilon", "maxit")
+
+    def configured(self, recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
+        family = recipe.family if settings.get("family") is None else glm_family(settings["family"])
+        return replace(recipe, family=family, control=recipe.control.changed(settings, ("epsilon", "maxit"), least=1))
 
     def tolerance(self, control: Control) -> float:
         return min(1e-7, control.epsilon / 1000)

@@ -106,25 +106,42 @@ def _rounded(values: Iterable[float], decimals: int, digits: int) -> list[str]:
 
 
 def _with_p_values(
-    rows: Sequence[str], columns: list[Column], name: str, p: list[float], gaps: list[float], gap: str, digits: int
+    rows: Sequence[str],
+    columns: list[Column],
+    name: str,
+    p: list[float],
+    gaps: list[float],
+    gap: str,
+    digits: int,
+    stars: bool = True,
 ) -> str:
     cells = with_gaps(with_gaps(p_values(p, min(max(digits - 1, 1), 5)), p, "NaN"), gaps, gap)
     columns = [*columns, (name, cells)]
-    if not any(value < 0.1 for value in p):
+    if not (stars and any(value < 0.1 for value in p)):
         return table(rows, columns)
-    stars = [next((mark for level, mark in _STARS if value <= level), " ") for value in p]
-    width = max(map(len, stars))
-    return table(rows, [*columns, ("", [mark.ljust(width) for mark in stars])]) + "\n" + _LEGEND
+    marks = [next((mark for level, mark in _STARS if value <= level), " ") for value in p]
+    width = max(map(len, marks))
+    return table(rows, [*columns, ("", [mark.ljust(width) for mark in marks])]) + "\n" + _LEGEND
 
 
-def coefficient_table(rows: Sequence[str], names: Sequence[str], values: Floats, digits: int) -> str:
-    """Estimates and standard errors share a format, in which the smallest has `digits` digits."""
-    (estimates, errors, ratios, p), n = values.tolist(), len(rows)
-    smallest = min((abs(value) for value in estimates + errors if 0 < abs(value) < math.inf), default=1)
-    decimals = max(1, digits - 1 - math.floor(math.log10(smallest)))
-    cells = _rounded(estimates + errors, decimals, digits) + _rounded(ratios, min(max(digits - 1, 1), 5), digits)
-    columns: list[Column] = [(names[j], with_gaps(cells[j * n : (j + 1) * n], estimates, "NA")) for j in range(3)]
-    return _with_p_values(rows, columns, names[3], p, estimates, "NA", digits)
+def coefficient_table(
+    rows: Sequence[str], names: Sequence[str], values: Floats, digits: int, stars: bool = True
+) -> str:
+    """`values` has the columns. All but the statistics and p-values share a format and a width.
+
+    In that format the smallest of them has `digits` digits.
+    """
+    *sizes, ratios, p = values.tolist()
+    estimates, shared, n = sizes[0], [value for column in sizes for value in column], len(rows)
+    smallest = min((abs(value) for value in shared if 0 < abs(value) < math.inf), default=1)
+    cells = _rounded(shared, max(1, digits - 1 - math.floor(math.log10(smallest))), digits)
+    width = max(map(len, cells))
+    cells = [cell.rjust(width) for cell in cells] + _rounded(ratios, min(max(digits - 1, 1), 5), digits)
+    columns: list[Column] = []
+    for j, column in enumerate([*sizes, ratios]):
+        aliased = [value if math.isnan(estimate) else 0 for value, estimate in zip(column, estimates, strict=True)]
+        columns.append((names[j], with_gaps(cells[j * n : (j + 1) * n], aliased, "NA")))
+    return _with_p_values(rows, columns, names[-1], p, estimates, "NA", digits, stars)
 
 
 def anova_table(frame: pd.DataFrame, digits: int) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -30,8 +29,6 @@ class Solution(NamedTuple):
     @property
     def estimates(self) -> Floats:
         """The coefficients as R shows them, with NaN where aliased."""
-        if len(self.kept) == len(self.coefficients):
-            return self.coefficients.copy()
         values = np.full(len(self.coefficients), np.nan)
         values[self.kept] = self.coefficients[self.kept]
         return values
@@ -49,16 +46,6 @@ def own_threads(xt: Floats) -> AbstractContextManager[Any]:
     return single_threaded_blas() if xt.size > _SMALL or len(xt) > 24 else nullcontext()
 
 
-@functools.lru_cache(maxsize=128)
-def _small_mask(shape: tuple[int, int]) -> Floats:
-    return np.triu(np.ones(shape))
-
-
-def upper(matrix: Floats) -> Floats:
-    """`np.triu`, which takes longer than a small factorisation."""
-    return matrix * _small_mask(matrix.shape) if matrix.size < 20_000 else np.triu(matrix)
-
-
 def householder(columns: Floats) -> Floats:
     """R of the QR of columns that may be overwritten."""
     count, n = columns.shape
@@ -66,7 +53,7 @@ def householder(columns: Floats) -> Floats:
         packed = lapack.dgeqrf(columns.T, lwork=32 * count, overwrite_a=True)[0]
     else:
         packed = lapack.dgeqrt(min(count, 16), columns.T, overwrite_a=True)[0]
-    return upper(packed[:count])
+    return np.triu(packed[:count])
 
 
 def _weighted(xt: Floats, y: Floats, root: Floats | None, shift: Floats | None = None) -> Floats:
@@ -116,8 +103,6 @@ def _from_cross_products(xt: Floats, y: Floats, root: Floats | None) -> Floats |
 def compress(xt: Floats, y: Floats, weights: Floats | None) -> Floats:
     """A triangle that has the weighted cross-products of the columns and y, which comes last."""
     root = None if weights is None else np.sqrt(weights)
-    if xt.size <= _SMALL:
-        return householder(_weighted(xt, y, root))
     tall = xt.size > _BLOCK and len(y) > 10 * len(xt)
     if tall and (triangle := _from_cross_products(xt, y, root)) is not None:
         return triangle
@@ -127,10 +112,8 @@ def compress(xt: Floats, y: Floats, weights: Floats | None) -> Floats:
 
 def column_norms(matrix: Floats) -> Floats:
     """Whatever the units, no square overflows."""
-    if matrix.size < 500:
-        return np.hypot.reduce(matrix, axis=0, initial=0)
     squares = np.einsum("ij,ij->j", matrix, matrix)
-    if squares.max() < np.inf and not matrix[:, squares < 1e-250].any():
+    if squares.max(initial=0) < np.inf and not matrix[:, squares < 1e-250].any():
         return np.sqrt(squares)
     sizes = np.abs(matrix).max(axis=0, initial=1e-300)
     return sizes * np.linalg.norm(matrix / sizes, axis=0)

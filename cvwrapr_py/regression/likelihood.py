@@ -68,17 +68,8 @@ class Response:
 
     def start(self) -> Floats:
         """R's first linear predictor."""
-        family, y = self.family, self.y
-        if family.is_binomial:
-            trials = self.prior if self.totals is None else self.totals
-            mu = (trials * y + 0.5) / (trials + 1)
-        elif family.family.startswith("Negative Binomial"):
-            mu = y + (y == 0) / 6
-        elif family.family == "Tweedie":
-            mu = y + (y == 0) / 10
-        else:
-            mu = y + 0.1 * family.family.endswith("poisson")
-        return family.link.linkfun(mu)
+        trials = self.prior if self.totals is None else self.totals
+        return self.family.link.linkfun(self.family.first_means(self.y, trials))
 
     def information(self, eta: Floats, mu: Floats) -> tuple[Floats, Floats]:
         """The working weights, before any prior ones, and the slope of the mean."""

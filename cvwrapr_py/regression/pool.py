@@ -6,9 +6,9 @@ import itertools
 
 import numpy as np
 
-from cvwrapr_py.base.arrays import Bools, Ints
+from cvwrapr_py.base.arrays import Bools, Floats, Ints
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.design import Design, coded_terms, factors_in
+from cvwrapr_py.formula.design import coded_terms, factors_in
 from cvwrapr_py.formula.frame import ModelFrame, check_predictor, missing_rows, variable
 from cvwrapr_py.formula.values import Labels, take
 from cvwrapr_py.regression.fitting import first_weights, tolerance
@@ -29,7 +29,7 @@ class Pool:
         self._factors = factors_in(self._frame)
         self._coded: list[tuple[int, ...]] = []
         self._spans: dict[tuple[int, ...], range] = {}
-        self.weights = first_weights(self.response)
+        self._compressed: tuple[Floats, Floats] | None = None
         self._fixed: dict[int, range] | None = None
         known = np.arange(len(self.union.terms) if adding else len(scope.start))
         spans = self.spans(known)
@@ -74,15 +74,30 @@ class Pool:
         coded = dict(zip(order, coded_terms(self.union, self._factors, [chosen[i] for i in order]), strict=True))
         if (new := [term for term in coded.values() if term not in self._spans]) or not self._coded:
             self._coded += new
-            design = Design.of(self.union, self._coded, self._frame, self.recipe.contrasts)
-            self._spans, self.xt = design.spans, finite_matrix(design, self._frame)
-            # As many rows as columns stand for all rows. y is the last column.
-            self.columns = compress(self.xt, self.response.less_offset(self.response.y), self.weights).T.copy()
-            self.limits = tolerance(self.recipe) * column_norms(self.columns.T)
+            design = self.recipe.kind.design(self.recipe, self.union, self._coded, self._frame)
+            self._spans = dict.fromkeys(self._coded, range(0)) | design.spans
+            self.xt, self.names = finite_matrix(design, self._frame), design.names
+            self._intercept, self._compressed = design.terms.intercept, None
         return [self._spans[coded[i]] for i in range(len(chosen))]
 
+    def _compress(self) -> tuple[Floats, Floats]:
+        if self._compressed is None:
+            triangle = compress(self.xt, self.response.less_offset(self.response.y), first_weights(self.response))
+            self._compressed = triangle.T.copy(), tolerance(self.recipe) * column_norms(triangle)
+        return self._compressed
+
+    @property
+    def columns(self) -> Floats:
+        """For least squares, as many rows as columns stand for all rows. y is the last column."""
+        return self._compress()[0]
+
+    @property
+    def limits(self) -> Floats:
+        """The residual norm below which each column is aliased."""
+        return self._compress()[1]
+
     def positions(self, spans: list[range]) -> Ints:
-        return np.fromiter(itertools.chain(range(self.union.intercept), *spans), np.int64)
+        return np.fromiter(itertools.chain(range(self._intercept), *spans), np.int64)
 
     def kept(self, columns: Ints) -> Ints:
         """Those of the columns that are not aliased."""

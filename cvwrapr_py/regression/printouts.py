@@ -32,7 +32,7 @@ def call_text(recipe: Recipe) -> str:
     arguments = [f"formula = {spelled_out(recipe.formula)}", *recipe.kind.call_arguments(recipe), "data = data"]
     given = ((name, value) for name in ROW_ARGUMENTS if (value := getattr(recipe, name)) is not None)
     arguments += [f"{name} = {value if isinstance(value, str) else name}" for name, value in given]
-    return wrapped(f"{recipe.kind.name}({', '.join(arguments)})")
+    return wrapped(f"{recipe.kind.name}({', '.join([*arguments, *recipe.kind.last_arguments()])})")
 
 
 def formula_lines(recipe: Recipe) -> str:
@@ -71,10 +71,12 @@ def path_table(model: FittedModel, start: str, labels: Sequence[str], states: Se
         f"Stepwise Model Path \nAnalysis of Deviance Table\n\nInitial Model:\n{wrapped(spelled_out(start))}\n\n"
         f"Final Model:\n{formula_lines(model.recipe)}\n\n"
     )
+    changes = np.abs(np.diff(deviances, prepend=np.nan))
+    changes[changes < 1e-12 * deviances] = 0  # the rounding between two fits of one model
     columns = {
         "Step": labels,
         "Df": np.abs(np.diff(ranks, prepend=np.nan)),
-        "Deviance": np.abs(np.diff(deviances, prepend=np.nan)),
+        "Deviance": changes,
         "Resid. Df": model.nobs - ranks,
         "Resid. Dev": deviances,
         "AIC": aics,
@@ -84,7 +86,7 @@ def path_table(model: FittedModel, start: str, labels: Sequence[str], states: Se
 
 class PrintedTrace:
     def __init__(self, recipe: Recipe) -> None:
-        self._is_lm = recipe.kind.least_squares
+        self._kind = recipe.kind
 
     def model(self, formula: str, aic: float, first: bool) -> None:
         title = "Start" if first else "\nStep"
@@ -93,8 +95,10 @@ class PrintedTrace:
     def table(self, labels: Sequence[str], state: State, moves: Moves) -> None:
         deviances = np.append(state.deviance, moves.deviances)
         columns = {"Df": np.append(np.nan, np.abs(moves.ranks - state.rank))}
-        if self._is_lm:
-            columns["Sum of Sq"] = np.append(np.nan, np.abs(moves.deviances - state.deviance))
-        columns |= {"RSS" if self._is_lm else "Deviance": deviances, "AIC": np.append(state.aic, moves.aics)}
+        if self._kind.least_squares:
+            columns |= {"Sum of Sq": np.append(np.nan, np.abs(moves.deviances - state.deviance)), "RSS": deviances}
+        elif self._kind.has_deviance:
+            columns["Deviance"] = deviances
+        columns["AIC"] = np.append(state.aic, moves.aics)
         frame = pd.DataFrame(columns, ["<none>", *labels])
         print(anova_table(frame[frame["Df"] != 0].sort_values("AIC", kind="stable"), 5))

@@ -11,15 +11,14 @@ from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.data.numeric import refuse
 from cvwrapr_py.errors import FitWarning, InputError, warn
-from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.blueprint import new_frame, total_offset
-from cvwrapr_py.formula.design import Design
+from cvwrapr_py.formula.design import Design, coded_terms, factors_in
 from cvwrapr_py.formula.frame import ModelFrame, model_frame, variable
 from cvwrapr_py.formula.row_arguments import computed
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms
-from cvwrapr_py.formula.values import Labels, Value, by_row, take
-from cvwrapr_py.regression.likelihood import Response, is_whole
+from cvwrapr_py.formula.values import Labels, by_row, take
+from cvwrapr_py.regression.likelihood import Response
 from cvwrapr_py.regression.recipe import Recipe
 
 _LARGE = 10**6
@@ -40,7 +39,8 @@ class Problem:
     @classmethod
     def of(cls, recipe: Recipe, classes: tuple[str, ...] | None = None) -> Problem:
         """Given `classes`, a fold that lacks one of them still means the same by success."""
-        terms, table = recipe.terms, recipe.table
+        kind, table = recipe.kind, recipe.table
+        terms = kind.terms(recipe.terms)
         if not terms.has_response:
             raise InputError(f"formula must have a response, as in 'y ~ x', but it is {recipe.formula!r}.")
         learnt: dict[str, Any] = {}
@@ -56,13 +56,13 @@ class Problem:
         if frame.rows is not None:
             weights, offset = (None if values is None else values[frame.rows] for values in (weights, offset))
         if weights is not None:
-            _refuse((weights < 0) | np.isinf(weights), "weights", "negative or infinite values", frame)
+            refuse_rows((weights < 0) | np.isinf(weights), "weights", "negative or infinite values", frame)
         if (offset := total_offset(terms, frame, offset)) is not None:
-            _refuse(~np.isfinite(offset), "offset", "infinite values", frame)
+            refuse_rows(~np.isfinite(offset), "offset", "infinite values", frame)
         if isinstance(y := frame.values[0], Labels):
             classes = classes or y.levels
-        design = Design.learn(terms, frame, recipe.contrasts)
-        response = _response(recipe.family, y, f"The response {terms.names[0]}", frame, weights, offset, classes)
+        response = kind.response(recipe, terms, frame, weights, offset, classes)
+        design = kind.design(recipe, terms, list(coded_terms(terms, factors_in(frame))), frame)
         return cls(terms, learnt, frame, design, finite_matrix(design, frame), response, classes)
 
     def take(self, rows: Ints) -> Problem:
@@ -91,7 +91,7 @@ def response_classes(recipe: Recipe) -> tuple[str, ...] | None:
     return value.drop_unused().levels if isinstance(value, Labels) else None
 
 
-def _refuse(bad: Any, name: str, what: str, frame: ModelFrame, advice: str = "") -> None:
+def refuse_rows(bad: Any, name: str, what: str, frame: ModelFrame, advice: str = "") -> None:
     """Names a row of the user's data, not of the frame."""
     if np.count_nonzero(bad):
         refuse(bad if frame.rows is None else np.bincount(frame.rows[bad]) > 0, name, what, advice=advice)
@@ -104,7 +104,7 @@ def finite_matrix(design: Design, frame: ModelFrame) -> Floats:
     xt = design.apply(frame).T
     if not np.isfinite(np.einsum("ij->", xt)):
         for name, column in zip(design.names, xt, strict=True):
-            _refuse(~np.isfinite(column), name, "infinite values", frame)
+            refuse_rows(~np.isfinite(column), name, "infinite values", frame)
     return xt
 
 
@@ -114,37 +114,3 @@ def checked_levels(labels: Labels, terms: Terms, position: int) -> Labels:
     if labels.contrasts and not used.contrasts:
         warn(FitWarning(f"The contrasts of {terms.names[position]} are dropped, since a level of it has no rows."))
     return used
-
-
-def _response(
-    family: Family, value: Value, name: str, frame: ModelFrame, weights: Any, offset: Any, classes: Any
-) -> Response:
-    if isinstance(value, Labels):
-        if not family.is_binomial:
-            raise InputError(
-                f"{name} holds text or categories, such as {value.levels[0]!r}, but the {family.family} family needs "
-                "numbers. Convert numbers read as text, or use family='binomial' for two classes."
-            )
-        if value.kind == "text" and len(classes) > 2:
-            raise InputError(f"{name} has {len(classes)} labels, but a binomial response has two.")
-        return Response(family, (value.codes_in(classes) != 0).astype(float), weights, offset)
-    columns = np.atleast_2d(value.array)
-    if len(columns) > 1 + family.is_binomial:
-        raise InputError(f"{name} has {len(columns)} columns. Only a binomial one may have two: successes, failures.")
-    _refuse(np.isinf(columns).any(axis=0), name, "infinite values", frame)
-    y, totals, counts = columns[0], None, None
-    if len(columns) == 2:
-        _refuse((columns < 0).any(axis=0), name, "negative counts", frame)
-        totals, counts = columns.sum(axis=0), columns
-        y, weights = y / np.where(totals > 0, totals, 1), totals if weights is None else weights * totals
-    elif family.bounds[0] > -np.inf:
-        low, high = family.bounds
-        outside = (y < low) | (y > high) if family.closed else (y <= low) | (y >= high)
-        advice = " It must be 0 or 1, a proportion, a factor, or cbind(successes, failures)." * family.is_binomial
-        _refuse(outside, name, f"values outside the range of the {family.family} family", frame, advice)
-        counts = y * weights if weights is not None and family.is_binomial else y
-    if family.family == "binomial" and counts is not None and not is_whole(counts, 1e-3).all():
-        warn(FitWarning("glm: non-integer numbers of successes in a binomial model."))
-    if family.family == "poisson" and not is_whole(y, 1e-7).all():
-        warn(FitWarning("glm: non-integer counts in a poisson model, whose AIC is therefore infinite."))
-    return Response(family, y, weights, offset, totals)

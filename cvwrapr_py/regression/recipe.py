@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from cvwrapr_py.base.arguments import argument_dict, check_names, number, whole_number
 from cvwrapr_py.base.arrays import Floats, Frozen, Ints
 from cvwrapr_py.data.attributes import Contrasts
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.parser import parse_expression
 from cvwrapr_py.formula.rewriting import without_dot
-from cvwrapr_py.formula.row_arguments import computed, subset_rows
+from cvwrapr_py.formula.row_arguments import computed, row_argument, subset_rows
 from cvwrapr_py.formula.syntax import names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, parse_terms
 from cvwrapr_py.regression.kind import Kind
 
 ROW_ARGUMENTS = ("subset", "weights", "offset")
+RowValues: TypeAlias = "ArrayLike | str"  # a value for each row, a column's name, or an R expression in the columns
 
 
 class Selection(NamedTuple):
@@ -52,18 +56,31 @@ class Selection(NamedTuple):
 
 
 class Control(NamedTuple):
-    """R's `glm.control`."""
+    """R's `glm.control`, whose defaults these are, or `coxph.control`."""
 
     epsilon: float = 1e-8
     maxit: int = 25
+
+    def changed(self, settings: Mapping[str, Any], names: tuple[str, str], least: int) -> Control:
+        """`names` are the user's for the two fields. Each may be in `settings`, or in the dict `control` there."""
+        options = argument_dict(settings.get("control"), "control")
+        check_names(options, names, "control")
+        for name in names:
+            if settings.get(name) is not None:
+                if name in options:
+                    raise InputError(f"{name} is given both as an argument and in control.")
+                options[name] = settings[name]
+        epsilon, maxit = (options.get(name, value) for name, value in zip(names, self, strict=True))
+        return Control(number(epsilon, names[0], 1e-300), whole_number(maxit, names[1], least))
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe(Frozen):
     """`subset`, `weights` and `offset` are None, an R expression in the columns of `data`, or an array.
 
-    An array `subset` holds 0-based rows. `family` is gaussian for `lm`. `formula` is the one that was
-    fitted, so after `stepAIC` the chosen one, and `selection` tells how it was chosen.
+    An array `subset` holds 0-based rows. `family` is gaussian for `lm`, and poisson for `coxph`, whose events are
+    counts. `formula` is the one that was fitted,
+    so after `stepAIC` the chosen one, and `selection` tells how it was chosen.
     """
 
     kind: Kind
@@ -144,3 +161,8 @@ class Recipe(Frozen):
         if isinstance(self.subset, np.ndarray):
             changes["subset"] = np.repeat(np.arange(len(rows)), np.bincount(self.subset, minlength=self.table.n)[rows])
         return replace(self, table=self.table.take(rows), **changes)
+
+
+def row_arguments(table: Table, *values: object) -> dict[str, Any]:
+    """The user's `subset`, `weights` and `offset`, as a recipe holds them."""
+    return {name: row_argument(value, name, table) for name, value in zip(ROW_ARGUMENTS, values, strict=True)}

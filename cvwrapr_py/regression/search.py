@@ -11,6 +11,7 @@ import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.survival import grouping
 from cvwrapr_py.formula.terms import Term, Terms, parse_terms
 from cvwrapr_py.regression.recipe import Selection
 
@@ -42,6 +43,10 @@ class Scope:
             raise InputError(f"scope's upper model lacks the term {extra[0]}, which the model has.")
         self._free, self._offered = np.ones(len(numbers), bool), np.array(list(self.upper), np.int64)
         self._free[list(kept)] = False
+        # Likelihoods under other strata cannot be compared.
+        groups = [i for term, i in numbers.items() if all(grouping(self.union.variables[v]) for v in term)]
+        self._free[groups] = False
+        self._offered = self._offered[~np.isin(self._offered, groups)]
         holding: dict[int, set[int]] = {}
         for term, i in numbers.items():
             for variable in term:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from cvwrapr_py.regression.printouts import PrintedTrace
 from cvwrapr_py.regression.problem import Problem
 from cvwrapr_py.regression.recipe import Recipe, Selection
 from cvwrapr_py.regression.search import Trace, scope_of, search
+
+Bound = str | FittedModel | None
 
 
 def _select(recipe: Recipe, problem: Problem, selection: Selection, trace: Trace | None = None) -> FittedModel:
@@ -58,9 +60,9 @@ def _bound(bound: Any, name: str) -> str | None:
 @checks_names
 def stepAIC(
     model: Model,
-    scope: Any = None,
+    scope: Bound | Mapping[str, Bound] = None,
     *,
-    direction: str | None = None,
+    direction: Literal["both", "backward", "forward"] | None = None,
     trace: bool = False,
     k: float = 2,
     steps: int = 1000,
@@ -69,19 +71,24 @@ def stepAIC(
 
     Parameters
     ----------
-    scope : formula, model, or dict of "lower" and "upper"
+    model : FormulaModel or CoxModel
+        Where the search starts. A Cox model's strata and cluster always stay.
+    scope : formula, model, or dict of "lower" and "upper", optional
         The terms that must stay and those that may enter. A lone scope is the upper one. A dot in it
         stands for the model's terms, so pass ``lm("y ~ .", data)`` to offer every column.
-    direction : "both", "backward" or "forward"
+    direction : {"both", "backward", "forward"}, optional
         By default both if there is a scope, else backward.
-    trace : bool
+    trace : bool, default False
         Print each round's table, as R does.
-    k : float
+    k : float, default 2
         The penalty for each parameter. log(n) gives BIC.
+    steps : int, default 1000
+        The most moves to make.
 
     Returns
     -------
-    The chosen model. Its `anova` is the path of moves, and `cv_glm` repeats the selection in each fold.
+    FormulaModel or CoxModel
+        The chosen model. Its `anova` is the path of moves, and resampling repeats the selection in each sample.
 
     Examples
     --------

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names
 from cvwrapr_py.base.arrays import Floats, Ints
@@ -14,9 +15,8 @@ from cvwrapr_py.data.numeric import as_vector, as_weights
 from cvwrapr_py.data.tables import check_same_order
 from cvwrapr_py.errors import CVWarning, InputError, warn
 from cvwrapr_py.survival.risk_sets import risk_sets
-from cvwrapr_py.survival.surv import Surv, as_surv
+from cvwrapr_py.survival.surv import Surv, SurvLike, as_surv, with_close_times_merged
 
-_TOLERANCE = np.sqrt(np.finfo(float).eps)
 # As a case, a row meets the controls that cover `slot`. As a control, it covers slots `low` to `high` - 1.
 _ROW = np.dtype([("case", "f8"), ("control", "f8"), ("slot", "u4"), ("low", "u4"), ("high", "u4")], align=True)
 
@@ -90,25 +90,70 @@ def _share_concordant(risk: Floats, **fields: Any) -> Floats:
     return out / (rows["case"] @ covering(rows["control"]))
 
 
-def _merge_close_times(y: Surv) -> Surv:
-    """R's survival package takes times that differ by rounding error to be one time."""
-    times = np.unique(y.time if y.start is None else np.concatenate([y.start, y.time]))
-    close = np.diff(times) <= _TOLERANCE * max(1.0, np.abs(times).mean())
-    if not close.any():
-        return y
-    warn(CVWarning("Times that differ by under 1.5e-8 were taken as tied for the C-index, as R does."))
-    kept = times[np.concatenate([[True], ~close])]
-    given = {"time": y.time, "start": y.start}.items()
-    return y._with(**{k: kept[np.searchsorted(kept, v, side="right") - 1] for k, v in given if v is not None})
+def _meetings(y: Surv) -> dict[str, Ints]:
+    """The fields `slot`, `low` and `high` of each row."""
+    sets = risk_sets(y)
+    high = sets.last + 1 - y.event  # events at one time are not compared
+    low = np.minimum(np.where(sets.first > 1, sets.first, 0), high)  # no event is in slot 0
+    return {"slot": np.where(y.event, sets.last, len(sets.opening)), "low": low, "high": high}
 
 
 def concordance(y: Surv, risk: Floats, weights: Floats) -> Floats:
     """The C-index of each row of `risk`, a C-ordered (predictions, rows) array."""
-    sets = risk_sets(_merge_close_times(y))
-    high = sets.last + 1 - y.event  # events at one time are not compared
-    low = np.minimum(np.where(sets.first > 1, sets.first, 0), high)  # no event is in slot 0
-    slot = np.where(y.event, sets.last, len(sets.opening))
-    return _share_concordant(risk, case=weights * y.event, control=weights, slot=slot, low=low, high=high)
+    if (merged := with_close_times_merged(y)) is not y:
+        warn(CVWarning("Times that differ by under 1.5e-8 were taken as tied for the C-index, as R does."))
+    return _share_concordant(risk, case=weights * y.event, control=weights, **_meetings(merged))
+
+
+@kernel
+def _lower_partners(rows: Any, risk: Floats, depth: int, controls: Floats, cases: Floats, out: Floats) -> None:
+    """The rows ascend in risk. For each, the weight of the controls and of the cases that it meets.
+
+    `out` is (rows, 2, 2): of lower risk, and then of lower or equal risk.
+    """
+    begin, n = 0, len(rows)
+    while begin < n:
+        end = begin + 1
+        while end < n and risk[end] == risk[begin]:
+            end += 1
+        for stage in range(2):
+            for k in range(begin, end):
+                row = rows[k]
+                if stage and end == begin + 1:  # a row does not meet itself
+                    out[k, 1, 0], out[k, 1, 1] = out[k, 0, 0], out[k, 0, 1]
+                else:
+                    out[k, stage, 0] = _covering(controls, depth, row["slot"])
+                    out[k, stage, 1] = _covering(cases, depth, row["low"]) - _covering(cases, depth, row["high"])
+            for k in range(begin, begin if stage else end):
+                row = rows[k]
+                _cover_below(controls, depth, row["high"], row["control"])
+                if row["low"]:
+                    _cover_below(controls, depth, row["low"], -row["control"])
+                if row["case"]:
+                    _cover_below(cases, depth, row["slot"] + 1, row["case"])
+        begin = end
+
+
+def partners(y: Surv, risk: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weight of each row's partners in concordant, discordant and tied pairs, as (3, rows).
+
+    First for the pairs in which it has the earlier event, and then for those in which it lasts longer.
+    """
+    meetings, died, order = _meetings(y), weights * y.event, np.argsort(risk)
+    slot, low, high = meetings.values()
+    rows, slots = np.zeros(len(y), _ROW), int(max(slot.max(), high.max())) + 2
+    for name, values in (meetings | {"case": died, "control": weights}).items():
+        rows[name] = values[order]
+    depth, ranked = (slots - 1).bit_length(), np.empty((len(y), 2, 2))
+    _lower_partners(rows, risk[order], depth, np.zeros(2 << depth), np.zeros(2 << depth), ranked)
+    met = np.empty_like(ranked)
+    met[order] = ranked
+    (controls_below, controls_so_far), (cases_below, cases_so_far) = met.T
+    controls = np.cumsum(np.bincount(low, weights, slots) - np.bincount(high, weights, slots))[slot]
+    cases_before = np.cumsum(np.bincount(slot + 1, died, slots))
+    cases = cases_before[high] - cases_before[low]
+    as_case = np.array([controls_below, controls - controls_so_far, controls_so_far - controls_below]) * y.event
+    return as_case, np.array([cases - cases_so_far, cases_below, cases_so_far - cases_below])
 
 
 def auc(negative: Floats, positive: Floats, score: Floats) -> Floats:
@@ -117,9 +162,25 @@ def auc(negative: Floats, positive: Floats, score: Floats) -> Floats:
 
 
 @checks_names
-def getCindex(pred: Any, y: Any, weights: Any = None) -> float:
+def getCindex(pred: ArrayLike, y: SurvLike, weights: ArrayLike | None = None) -> float:
     """Harrell's C for predicted risks. With strata, only rows of one stratum are compared.
 
+    Parameters
+    ----------
+    pred : array-like
+        A risk or a linear predictor for each row. A higher one means an earlier event.
+    y : Surv
+        Or a frame with the columns `time` and `status`, or scikit-survival's array.
+    weights : array-like, optional
+        A pair counts by the product of its rows' weights.
+
+    Returns
+    -------
+    float
+        The share of comparable pairs that are in the right order. `concordance` also gives its standard error.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.getCindex([3, 1, 2, 2], cw.Surv([1, 2, 3, 4], [1, 1, 1, 0]))
     0.5833333333333334

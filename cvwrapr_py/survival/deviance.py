@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names, flag
 from cvwrapr_py.base.arrays import Floats
@@ -13,7 +14,7 @@ from cvwrapr_py.data.numeric import as_floats, as_weights, check_finite, refuse
 from cvwrapr_py.data.tables import check_rows, check_same_order
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets, slot_buffer, sum_over_rows
-from cvwrapr_py.survival.surv import Surv, as_surv
+from cvwrapr_py.survival.surv import Surv, SurvLike, as_surv
 
 
 @kernel
@@ -59,11 +60,29 @@ def mean_one_factor(weights: Floats) -> float:
 
 
 @checks_names
-def coxnet_deviance(pred: Any = None, y: Any = None, weights: Any = None, std_weights: bool = True) -> Any:
-    """The Cox deviance of relative risks: a number for a vector, or one for each column of a matrix.
+def coxnet_deviance(
+    pred: ArrayLike | None = None, y: SurvLike | None = None, weights: ArrayLike | None = None, std_weights: bool = True
+) -> float | Floats:
+    """The Cox deviance of relative risks, under Breslow's rule for ties.
 
-    With no `pred`, every risk is 1. `std_weights` rescales the weights to a mean of 1.
+    Parameters
+    ----------
+    pred : array-like of shape (rows,) or (rows, predictions), optional
+        Relative risks, which are exp(linear predictor). By default every risk is 1.
+    y : Surv
+        Or a frame with the columns `time` and `status`, or scikit-survival's array.
+    weights : array-like, optional
+        A weight for each row.
+    std_weights : bool, default True
+        Whether the weights are rescaled to a mean of 1.
 
+    Returns
+    -------
+    float or ndarray
+        A number for a vector, or one for each column of a matrix.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> round(cw.coxnet_deviance([3, 2, 1], cw.Surv([1, 2, 3], [1, 1, 0])), 6)
     2.197225

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from cvwrapr_py.base.arguments import checks_names
 from cvwrapr_py.base.arrays import Bools, Floats, Frozen, Ints
@@ -16,13 +18,36 @@ from cvwrapr_py.data.numeric import as_vector, refuse
 from cvwrapr_py.data.tables import as_table, check_rows, check_same_order, column_names, row_index
 from cvwrapr_py.errors import InputError, InputTypeError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TOLERANCE = np.sqrt(np.finfo(float).eps)
+
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Surv(Frozen):
     """`Surv(time, event)` for right-censored times, or `Surv(start, stop, event)` for intervals.
 
-    An event is coded 1 against 0, 2 against 1, or True against False. R's `time2=` is `stop=`.
+    Parameters
+    ----------
+    time : array-like
+        The time of each row's event or censoring. With three arguments, the start of its interval.
+    time2 : array-like, optional
+        With three arguments, the end of the interval. With two, the event.
+    event : array-like, optional
+        1 against 0, 2 against 1, or True against False. By default every row has an event.
+    start, stop : array-like, optional
+        Other names for `time` and `time2`. A row is at risk after `start`, up to and including `stop`.
 
+    Attributes
+    ----------
+    time, event : ndarray
+        The time at which each row leaves, and whether that is by an event.
+    start, strata : ndarray or None
+        The time at which each row enters, and its stratum's position in `strata_levels`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.Surv([5, 8, 13], [1, 0, 1])
     Surv[5, 8+, 13]
@@ -38,7 +63,13 @@ class Surv(Frozen):
 
     @checks_names
     def __init__(
-        self, time: Any = None, time2: Any = None, event: Any = None, *, start: Any = None, stop: Any = None
+        self,
+        time: ArrayLike | None = None,
+        time2: ArrayLike | None = None,
+        event: ArrayLike | None = None,
+        *,
+        start: ArrayLike | None = None,
+        stop: ArrayLike | None = None,
     ) -> None:
         times = [value for value in (start, time, time2, stop) if value is not None]
         if event is None and time2 is not None and len(times) == 2:
@@ -68,6 +99,9 @@ class Surv(Frozen):
         out = object.__new__(Surv)
         out.__setstate__(vars(self) | fields)
         return out
+
+    def with_strata(self, codes: Ints, levels: tuple[Any, ...]) -> Surv:
+        return self._with(strata=codes, strata_levels=levels)
 
     def __len__(self) -> int:
         return len(self.time)
@@ -99,7 +133,29 @@ class Surv(Frozen):
             return NotImplemented
         return np.array_equal(self, other) and np.array_equal(self.strata, other.strata)  # type: ignore[arg-type]
 
-    def to_frame(self) -> Any:
+    def to_sksurv(self) -> NDArray[np.void]:
+        """scikit-survival's form of a response, for its estimators, tests and scores.
+
+        Returns
+        -------
+        ndarray
+            A structured array with the fields `event` and `time`. Start times and strata are refused, since
+            scikit-survival would leave them out.
+
+        Examples
+        --------
+        >>> import cvwrapr_py as cw
+        >>> cw.Surv([5, 8], [1, 0]).to_sksurv().tolist()
+        [(True, 5.0), (False, 8.0)]
+        """
+        if self.start is not None or self.strata is not None:
+            raise InputError(
+                "y has start times or strata, which scikit-survival lacks. Use coxph, or glmnet with family='cox'."
+            )
+        return np.asarray(np.rec.fromarrays([self.event, self.time], [("event", bool), ("time", float)]))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The columns `time` and `status`, or `start`, `stop` and `status`, and any `strata`."""
         import pandas as pd
 
         frame = pd.DataFrame(self._columns())
@@ -117,6 +173,9 @@ class Surv(Frozen):
         return f"Surv[{', '.join(cells)}{more}]{strata}"
 
 
+SurvLike: TypeAlias = "Surv | pd.DataFrame | Mapping[str, ArrayLike] | NDArray[np.void]"
+
+
 def _survival_columns(y: Any) -> tuple[str, ...] | None:
     fields = getattr(getattr(y, "dtype", None), "names", None)
     if fields and len(fields) == 2 and y.dtype[0].kind == "b":
@@ -131,11 +190,18 @@ def is_survival(y: Any) -> bool:
     return isinstance(y, Surv) or _survival_columns(y) is not None
 
 
-def as_structured(y: Surv) -> Any:
-    """scikit-survival's form of a response."""
-    if y.start is not None or y.strata is not None:
-        raise InputError("y has start times or strata, which scikit-survival lacks. Use glmnet with family='cox'.")
-    return np.asarray(np.rec.fromarrays([y.event, y.time], [("event", bool), ("time", float)]))
+as_structured = Surv.to_sksurv
+
+
+def with_close_times_merged(y: Surv) -> Surv:
+    """R's survival package takes times that differ by rounding error to be one time. If none do, it is `y` itself."""
+    times = np.unique(y.time if y.start is None else np.concatenate([y.start, y.time]))
+    close = np.diff(times) <= _TOLERANCE * max(1.0, np.abs(times).mean())
+    if not close.any():
+        return y
+    kept = times[np.concatenate([[True], ~close])]
+    given = {"time": y.time, "start": y.start}.items()
+    return y._with(**{k: kept[np.searchsorted(kept, v, side="right") - 1] for k, v in given if v is not None})
 
 
 def as_surv(y: Any) -> Surv:
@@ -155,9 +221,22 @@ def as_surv(y: Any) -> Surv:
 
 
 @checks_names
-def stratifySurv(y: Any, strata: Any = None) -> Surv:
+def stratifySurv(y: SurvLike, strata: ArrayLike | None = None) -> Surv:
     """Attach strata to a survival response. Rows are compared only within their stratum.
 
+    Parameters
+    ----------
+    y : Surv
+        Or a frame with the columns `time` and `status`, or scikit-survival's array.
+    strata : array-like, optional
+        A label for each row. By default all rows are in one stratum.
+
+    Returns
+    -------
+    Surv
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.stratifySurv(cw.Surv([5, 8, 13], [1, 0, 1]), ["f", "m", "f"])
     Surv[5, 8+, 13] in 2 strata
@@ -166,6 +245,6 @@ def stratifySurv(y: Any, strata: Any = None) -> Surv:
     check_same_order(y=y, strata=strata)
     codes, levels = as_factor(np.ones(len(y), int) if strata is None else strata, "strata").drop_unused()
     check_rows(codes, "strata", len(y), "y")
-    stratified = y._with(strata=codes, strata_levels=levels)
+    stratified = y.with_strata(codes, levels)
     object.__setattr__(stratified, "row_index", row_index(y))
     return stratified

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Bools, Floats, Ints
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.data.columns import read_column
 from cvwrapr_py.data.diagnosis import listed, lookalikes
@@ -139,17 +139,26 @@ def _read_response(family: str | Family, y: Any, classes: Any, keep_unused: bool
     if family == "poisson":
         refuse(values < 0, "y", "negative values, which a poisson model cannot have")
     elif isinstance(family, Family):
-        low, high = family.bounds
-        outside = (values < low) | (values > high) if family.closed else (values <= low) | (values >= high)
-        refuse(outside, "y", f"values outside the range of the {family.family} family")
+        refuse(outside_range(family, values), "y", f"values outside the range of the {family.family} family")
     return _Response(values)
+
+
+def outside_range(family: Family, y: Floats) -> Bools:
+    low, high = family.bounds
+    return (y < low) | (y > high) if family.closed else (y <= low) | (y >= high)
+
+
+def proportions(counts: Floats) -> tuple[Floats, Floats]:
+    """Each row of counts as shares of its total, and the totals. A row with no counts has shares of 0."""
+    totals = counts.sum(axis=1)
+    return counts / np.where(totals > 0, totals, 1)[:, None], totals
 
 
 def _read_counts(y: Any, classes: Any) -> _Response:
     counts, names = _read_columns(y, classes)
     refuse(counts < 0, "y", "negative counts", names)
-    totals = counts.sum(axis=1)
-    return _Response(counts / np.where(totals > 0, totals, 1)[:, None], names, totals)
+    shares, totals = proportions(counts)
+    return _Response(shares, names, totals)
 
 
 def _read_classes(y: Any, binary: bool, classes: Any, keep_unused: bool) -> _Response:
@@ -187,8 +196,8 @@ def _read_successes(y: Any, classes: Any) -> _Response:
         return _Response(values[:, 0].copy(), names and names[::-1], totals)
     codes, levels = as_factor(y, "y")
     declared = read_column(y, "y").is_declared
-    proportions = not declared and all(isinstance(level, int | float) and 0 <= level <= 1 for level in levels)
-    if proportions and (classes in (None, (0, 1)) or None in match_labels(levels, classes)):
+    are_shares = not declared and all(isinstance(level, int | float) and 0 <= level <= 1 for level in levels)
+    if are_shares and (classes in (None, (0, 1)) or None in match_labels(levels, classes)):
         return _Response(np.array(levels, dtype=float)[codes], levels if levels == (0, 1) else classes)
     if len(levels) > 2 and not declared and not isinstance(levels[0], str):
         raise InputError("y has values outside [0, 1], but a binomial y is a proportion or one of two labels.")

@@ -1,0 +1,1 @@
+"""`coxph`: Cox's proportional hazards model as a kind of formula model."""

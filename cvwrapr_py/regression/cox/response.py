@@ -1,0 +1,34 @@
+"""The survival times, strata and clusters of a model frame."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cvwrapr_py.base.arrays import Ints
+from cvwrapr_py.regression.likelihood import Response
+from cvwrapr_py.survival.partial_likelihood import PartialLikelihood
+from cvwrapr_py.survival.surv import Surv
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CoxResponse(Response):
+    """Given the baseline hazard, the events are poisson counts. So `y` is the status, and its mean is `expected`."""
+
+    surv: Surv
+    efron: bool
+    clusters: Ints | None = None
+
+    def take(self, rows: Ints) -> CoxResponse:
+        weights, offset, clusters = (None if v is None else v[rows] for v in (self.weights, self.offset, self.clusters))
+        return replace(self, y=self.y[rows], weights=weights, offset=offset, surv=self.surv[rows], clusters=clusters)
+
+    @functools.cached_property
+    def likelihood(self) -> PartialLikelihood:
+        return PartialLikelihood(self.surv, self.prior, self.efron)
+
+    @property
+    def strata(self) -> Ints:
+        return np.zeros(len(self.y), np.int64) if self.surv.strata is None else self.surv.strata
