@@ -11,6 +11,7 @@ import numpy as np
 from cvwrapr_py.base.arguments import number, whole_number
 from cvwrapr_py.base.optional import require
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
+from cvwrapr_py.data.marks import check_encoding, marks_of
 from cvwrapr_py.data.numeric import as_matrix
 from cvwrapr_py.data.tables import as_table, check_same_order, column_names, is_pandas, is_sparse, row_index
 from cvwrapr_py.errors import InputError
@@ -80,6 +81,10 @@ class _Glmnet(BaseEstimator):
 
     def _validate(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
         X = as_table(X, "X")
+        if options.get("reset", True):
+            self.marks_ = marks_of(X)
+        else:
+            check_encoding(self.marks_, X, set(getattr(self, "feature_names_in_", ())), "X")
         try:
             return validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **options)
         except (TypeError, ValueError):

@@ -112,12 +112,3 @@ def lookalikes(labels: Iterable[Any], case: bool = True, blank: bool = True) -> 
                 return f" The labels {first!a} and {label!a} are the same text in two Unicode forms."
             return f" The labels {first!r} and {label!r} differ only in case or spaces."
     return ""
-
-
-def check_row_numbers(x: Any, names: Sequence[str] | None) -> None:
-    """Files often begin with the row numbers of the table that was saved, under no header."""
-    if names and isinstance(x, np.ndarray) and re.fullmatch(r"(Unnamed: \d+)?", names[0]):
-        first = x[:, 0]
-        if not (first % 1).any() and len(np.unique(first)) == len(first):
-            advice = "Drop it, or read the file with index_col=0."
-            raise InputError(f"x's column {names[0]!r} looks like row numbers. {advice}")

@@ -15,7 +15,7 @@ import numpy as np
 
 from cvwrapr_py.base.arrays import Bools
 from cvwrapr_py.data.columns import read_column
-from cvwrapr_py.data.tables import column_names, is_pandas, named_columns
+from cvwrapr_py.data.tables import column_at, column_names, is_pandas, is_sparse
 from cvwrapr_py.errors import InputError
 
 _REMEDY = (
@@ -54,9 +54,9 @@ def attach_marks(frame: Any, text: str | None) -> None:
         frame.attrs["model_matrix"] = text
 
 
-def _ones(values: Any, name: str) -> Bools | None:
+def _ones(table: Any, position: int) -> Bools | None:
     """Where an indicator is on, or None for any other column."""
-    column = read_column(values, name)
+    column = read_column(column_at(table, position), "A column")
     if column.kind not in ("logical", "integer", "double"):
         return None
     numbers = column.floats()
@@ -64,24 +64,29 @@ def _ones(values: Any, name: str) -> Bools | None:
     return ones if (ones | (numbers == 0)).all() else None
 
 
-def _dummy_marks(table: Any) -> Iterable[Mark]:
-    """Indicators as `get_dummies` makes them: g_a, g_b, ..., of which no row has two."""
-    groups: defaultdict[str, list[str]] = defaultdict(list)
-    for name in column_names(table) or ():
-        if "_" in name:
-            groups[name[: name.rindex("_") + 1]].append(name)
-    for prefix, names in groups.items():
-        if len(names) > 1 and _are_exclusive(table, set(names)):
-            yield Mark(prefix, names, [name.removeprefix(prefix) for name in names])
-
-
-def _are_exclusive(table: Any, names: Collection[str]) -> bool:
+def _are_exclusive(table: Any, positions: Iterable[int]) -> bool:
+    """Whether these columns are indicators, of which no row has two."""
     taken: Any = False
-    for name, values in named_columns(table, names.__contains__):
-        if (ones := _ones(values, name)) is None or (ones & taken).any():
+    for position in positions:
+        if (ones := _ones(table, position)) is None or (ones & taken).any():
             return False
         taken = taken | ones
     return True
+
+
+def _frame_columns(table: Any) -> dict[str, int]:
+    return {} if is_sparse(table) else {name: j for j, name in enumerate(column_names(table) or ())}
+
+
+def _dummy_marks(table: Any) -> Iterable[Mark]:
+    """Indicators as `get_dummies` makes them: g_a, g_b, and so on."""
+    groups: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for name, position in _frame_columns(table).items():
+        if "_" in name:
+            groups[name[: name.rindex("_") + 1]][name] = position
+    for prefix, columns in groups.items():
+        if len(columns) > 1 and _are_exclusive(table, columns.values()):
+            yield Mark(prefix, list(columns), [name.removeprefix(prefix) for name in columns])
 
 
 def marks_of(table: Any) -> str | None:
@@ -101,10 +106,10 @@ def check_marks(fitted: str | None, new: str | None, used: Collection[str], name
     """Refuse new rows whose marks differ from the fit's in any of the `used` columns."""
     if fitted == new:
         return
-    theirs = {mark.term: mark for mark in _parsed(new)}
+    theirs, used = {mark.term: mark for mark in _parsed(new)}, set(used)
     for ours in _parsed(fitted):
         other = theirs.get(ours.term)
-        if other is None or set(ours.columns).isdisjoint(used):
+        if other is None or used.isdisjoint(ours.columns):
             continue
         known = set(ours.levels)
         unseen = [level for level in other.levels if level not in known]
@@ -119,20 +124,21 @@ def check_marks(fitted: str | None, new: str | None, used: Collection[str], name
 
 def check_encoding(fitted: str | None, table: Any, used: Collection[str], name: str) -> None:
     """As `check_marks`. Where the new table has no marks, an unseen level still shows as a further indicator."""
-    if fitted is None or (present := column_names(table)) is None:
+    if fitted is None:
         return
     if (new := attached_marks(table)) is not None:
         check_marks(fitted, new, used, name)
         return
-    marks = _parsed(fitted)
-    further = set(present).difference(used, *(mark.columns for mark in marks))
+    marks, position, used = _parsed(fitted), _frame_columns(table), set(used)
+    further = set(position).difference(used, *(mark.columns for mark in marks))
     for mark in marks:
-        if not mark.levels or set(mark.columns).isdisjoint(used):
+        if not mark.levels or used.isdisjoint(mark.columns):
             continue
         siblings = {mark.term + level for level in mark.levels}
         for column in sorted(column for column in further - siblings if column.startswith(mark.term)):
-            ones = _ones(next(named_columns(table, column.__eq__))[1], column)
-            if ones is not None and ones.any() and _are_exclusive(table, {column, *siblings}):
+            ones = _ones(table, position[column])
+            group = [position[other] for other in (column, *siblings) if other in position]
+            if ones is not None and ones.any() and _are_exclusive(table, group):
                 raise InputError(
                     f"{name} has the indicator {column!r}, which the fit lacks, so its rows would be scored as the "
                     f"baseline. If that is right, drop the column.{_REMEDY}"

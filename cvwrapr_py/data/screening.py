@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,7 @@ def check_row_labels(column: Column, name: str, owner: str, remedy: str) -> None
         )
 
 
-def check_row_numbers(x: Any, owner: str = "x") -> None:
-    """For any table, all of whose columns become predictors."""
-    for name, values in named_columns(x, is_headless):
+def check_row_numbers(x: Any, owner: str = "x", unused: Collection[str] = ()) -> None:
+    """For any table, all of whose columns but the `unused` become predictors."""
+    for name, values in named_columns(x, lambda name: is_headless(name) and name not in unused):
         check_row_labels(read_column(values, name), name, owner, "rename it")

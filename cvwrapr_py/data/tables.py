@@ -108,7 +108,11 @@ def named_columns(table: Any, wanted: Callable[[str], bool] = lambda name: True)
     """The columns of a frame with their names. An array has none."""
     for j, name in enumerate(() if is_sparse(table) else column_names(table) or ()):
         if wanted(name):
-            yield name, table.iloc[:, j] if is_pandas(table) else foreign(table).get_column(name).to_native()
+            yield name, column_at(table, j)
+
+
+def column_at(frame: Any, position: int) -> Any:
+    return frame.iloc[:, position] if is_pandas(frame) else foreign(frame)[:, position].to_native()
 
 
 def column_names(value: Any) -> tuple[str, ...] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -201,10 +202,16 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
 
 def describe_call(function: str, arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
     """The call for a printout, in R's spelling. An array is shown by its argument's name."""
-    shown = ["x = x", "y = y"]
+    formula = arguments.get("x") if arguments.get("formula") is None else arguments["formula"]
+    shown = (
+        [f"formula = {json.dumps(formula, ensure_ascii=False)}", "data = data"]
+        if isinstance(formula, str)
+        else ["x = x", "y = y"]
+    )
     for name, value in arguments.items():
         scalar = isinstance(value, str | int | float | np.generic)
-        if name in ("x", "y") or value is defaults.get(name) or (scalar and value == defaults.get(name)):
+        is_default = value is defaults.get(name) or (scalar and value == defaults.get(name))
+        if name in ("x", "y", "formula", "data") or is_default:
             continue
         r_name = name.rstrip("_").replace("_", ".")
         if isinstance(value, bool | np.bool_):

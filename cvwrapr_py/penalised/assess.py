@@ -22,6 +22,7 @@ from cvwrapr_py.families.distributions import Family, FamilyLike, as_family, fam
 from cvwrapr_py.measures.cvwrapr import MEASURES, predicted_class
 from cvwrapr_py.measures.scores import row_score
 from cvwrapr_py.penalised.fit import REFIT_ARGUMENTS, GlmnetFit
+from cvwrapr_py.penalised.formulas import FormulaDesign
 from cvwrapr_py.survival.deviance import mean_one_factor
 from cvwrapr_py.tasks.dataset import Dataset, as_response
 from cvwrapr_py.tasks.predictions import as_predictions
@@ -86,6 +87,9 @@ def _test_set(
     obj: Any, newx: Any, newy: Any, weights: Any, family: Any, default: str, more: dict[str, Any], ranks: bool = False
 ) -> _Test:
     """`ranks` says that only the order of the predictions will be used, so that any scale will do."""
+    design = getattr(getattr(obj, "glmnet_fit", obj), "design", None)
+    if newy is None and newx is not None and isinstance(design, FormulaDesign):
+        newy = design.response(newx)
     if newy is None:
         raise InputError("newy is needed: the true responses, as newy=. The second argument is newx.")
     newx, newy = as_table(newx, "newx"), as_response(newy)
@@ -139,7 +143,7 @@ def assess_glmnet(
     newx : array, frame or sparse matrix, optional
         The new rows, if `object` is a fit.
     newy : array-like
-        Their true responses.
+        Their true responses. A fit to a formula finds them in `newx`.
     weights : array-like, optional
         A weight for each new row.
     family : str or Family, optional
@@ -225,7 +229,7 @@ def confusion_glmnet(
     newx : array, frame or sparse matrix, optional
         The new rows, if `object` is a fit.
     newy : array-like
-        Their true responses.
+        Their true responses. A fit to a formula finds them in `newx`.
     family : str or Family, optional
         The family of predictions, by default "binomial". A fit has its own.
     **predict_arguments
@@ -267,7 +271,7 @@ def roc_glmnet(
     newx : array, frame or sparse matrix, optional
         The new rows, if `object` is a fit.
     newy : array-like
-        Their true responses.
+        Their true responses. A fit to a formula finds them in `newx`.
     **predict_arguments
         `s`, `gamma`, `newoffset` and `exact`, for the fit's `predict`.
 

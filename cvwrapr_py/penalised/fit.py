@@ -17,6 +17,7 @@ from cvwrapr_py.base.printing import Printout
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.categories import Coding
 from cvwrapr_py.data.labels import label_array
+from cvwrapr_py.data.marks import check_encoding
 from cvwrapr_py.data.numeric import as_matrix
 from cvwrapr_py.data.tables import as_table, check_same_order, select_columns
 from cvwrapr_py.elnet.options import Options
@@ -35,6 +36,8 @@ from cvwrapr_py.tasks.dataset import Dataset, as_offset
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+    from cvwrapr_py.penalised.formulas import FormulaDesign
 
 REFIT_ARGUMENTS = ("x", "y", "weights", "offset", "penalty_factor", "lower_limits", "upper_limits", "exclude")
 
@@ -63,6 +66,8 @@ class GlmnetFit(Result):
         The names of the columns, and the classes in the order used.
     relaxed : GlmnetFit or None
         The unpenalised refits, if the fit was relaxed.
+    design : FormulaDesign or None
+        For a fit to a formula: the `formula`, and what its terms have learnt.
 
     Examples
     --------
@@ -85,6 +90,8 @@ class GlmnetFit(Result):
     solver: str
     coding: Coding | None
     relaxed: GlmnetFit | None = None
+    design: FormulaDesign | None = None
+    marks: str | None = None
 
     @property
     def lambda_(self) -> Floats:
@@ -210,7 +217,8 @@ class GlmnetFit(Result):
         Parameters
         ----------
         newx : array, frame or sparse matrix
-            The new rows. A frame's columns are matched by name.
+            The new rows. A frame's columns are matched by name. A fit to a formula takes raw rows, also as `newdata`,
+            and gives NaN for those with missing values.
         s : float or array-like, optional
             The lambdas, by default the fit's own. Between those, coefficients are interpolated.
         type : {"link", "response", "class", "coefficients", "nonzero"}, default "link"
@@ -222,7 +230,8 @@ class GlmnetFit(Result):
         gamma : float, default 1
             For a relaxed fit, the blend of the penalised fit (1) with its refit (0).
         **refit
-            For `exact`, the fit's `x` and `y` again, and its `weights` and `offset` if it had them.
+            For `exact`, the fit's `x` and `y` again, and its `weights` and `offset` if it had them. For a
+            formula, `x` is its data, and there is no `y`.
 
         Returns
         -------
@@ -230,6 +239,8 @@ class GlmnetFit(Result):
             (rows, lambdas), or (rows, classes or responses, lambdas). A scalar `s` drops the last axis, and so
             does a fit to a scalar `lambda_`.
         """
+        if self.design and newx is None:
+            newx = refit.pop("newdata", None)
         check_names(refit, (*REFIT_ARGUMENTS, "newx", "s", "type", "exact", "newoffset", "gamma"), "predict")
         type = choice("coefficients" if type == "coef" else type, "type", get_args(PredictionType))
         if isinstance(s, str):
@@ -244,12 +255,13 @@ class GlmnetFit(Result):
             return views.coefficient_table(fit, values, lambdas, scalar)
         if type == "nonzero":
             return views.nonzero_columns(fit, values[1:], scalar)
-        x, offset = self._new_data(newx, newoffset)
+        x, offset, rows, n = self._new_data(newx, newoffset)
         out = fit.link(x, np.arange(x.shape[0]), values, offset)
         if type == "class":
             out = self._classes(out)
         elif type == "response":
             out = to_response(self.family, out)
+        out = out if rows is None else _in_place(out, rows, n)
         return out[..., 0] if scalar else out
 
     def coef(
@@ -271,11 +283,21 @@ class GlmnetFit(Result):
         check_names(refit, (*REFIT_ARGUMENTS, "s", "exact", "gamma"), "coef")
         return self.predict(None, s, "coefficients", exact, gamma=gamma, **refit)
 
-    def _new_data(self, newx: Any, newoffset: Any) -> tuple[Any, Floats | None]:
+    def _new_data(self, newx: Any, newoffset: Any) -> tuple[Any, Floats | None, Ints | None, int]:
+        """x and the offset, and which of how many rows they are for if some are incomplete."""
         if newx is None:
             raise InputError("newx is needed for predictions.")
-        newx = as_table(newx, "newx")
+        rows = None
+        if self.design:
+            newx, newoffset, rows, n = self.design.new_rows(newx, newoffset)
+            if not newx.shape[0]:  # a row of zeros gives the result its shape
+                return np.zeros((1, self.nvars)), None, np.zeros(0, np.int64), n
+        x, offset = self._checked(as_table(newx, "newx"), newoffset)
+        return x, offset, rows, x.shape[0] if rows is None else n
+
+    def _checked(self, newx: Any, newoffset: Any) -> tuple[Any, Floats | None]:
         check_same_order(newx=newx, newoffset=newoffset)
+        check_encoding(self.marks, newx, self.names, "newx")
         newx = self.coding.apply(newx, "newx") if self.coding else select_columns(newx, self.x_names, "newx")
         x = as_matrix(newx, "newx")[0]
         if np.ndim(newx) == 1 and x.shape[0] == self.nvars:
@@ -300,14 +322,17 @@ class GlmnetFit(Result):
 
     def training_data(self, purpose: str, given: dict[str, Any]) -> Dataset:
         """The data of the fit, which a result does not keep, from the caller's arguments."""
-        needed = {"x": True, "y": True, "weights": self.weighted, "offset": self.offset}
+        if self.design and given.get("x") is not None:
+            given = self.design.training_rows(given)
+        check_encoding(self.marks, given.get("x"), self.names, "x")
+        needed = {"x": True, "y": not self.design, "weights": self.weighted, "offset": self.offset}
         if missing := [f"{name}=" for name, used in needed.items() if used and given.get(name) is None]:
             raise InputError(f"{purpose} needs the data of the fit again: pass {', '.join(missing)}.")
         x = select_columns(given["x"], self.x_names, "x")
         data = Dataset.of(self.family, given["y"], given.get("weights"), given.get("offset"), x=x, classes=self.labels)
         if data.x.shape[1] != self.nvars:
             raise InputError(f"x has {data.x.shape[1]} columns, but the fit has {self.nvars}.")
-        return data
+        return replace(data, x_names=self.x_names) if self.design else data
 
     def same_data(self, purpose: str, given: dict[str, Any]) -> Dataset:
         """As `training_data`, for a refit, which needs the very same rows."""
@@ -375,3 +400,11 @@ class GlmnetFit(Result):
             Or several, if there are several panels.
         """
         return views.plot(self, xvar, label, sign_lambda, type_coef, gamma, ax, titles)
+
+
+def _in_place(values: NDArray[Any], rows: Ints, n: int) -> NDArray[Any]:
+    """With NaN in the other rows, or None among classes."""
+    shape = (n, *values.shape[1:])
+    every = np.full(shape, np.nan) if values.dtype.kind == "f" else np.full(shape, None)
+    every[rows] = values[: len(rows)]
+    return every

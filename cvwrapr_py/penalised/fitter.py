@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -14,15 +14,20 @@ from cvwrapr_py.penalised.arguments import column_mask
 from cvwrapr_py.penalised.fit import GlmnetFit
 from cvwrapr_py.penalised.paths import PathFinder
 
+if TYPE_CHECKING:
+    from cvwrapr_py.penalised.formulas import FormulaDesign
+
 
 @dataclass(eq=False)
 class Fitter(PathFinder):
-    """`exclude(rows)` runs a user's filter on one fit's own rows. `coding` made x from a frame with categories."""
+    """`exclude(rows)` runs a user's filter on one fit's own rows. The fields after it say what x's columns mean."""
 
     solver: ClassVar[str] = "glmnet"
     call: str
     exclude: Callable[[Ints], Any] | None = None
     coding: Coding | None = None
+    design: FormulaDesign | None = None
+    marks: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -46,6 +51,8 @@ class Fitter(PathFinder):
             call=self.call,
             solver=self.solver,
             coding=self.coding,
+            design=self.design,
+            marks=self.marks,
         )
         return fit.with_paths(path, relaxed) if relaxed else fit
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -14,8 +15,10 @@ from cvwrapr_py.base.arguments import check_names, checks_names, flag, whole_num
 from cvwrapr_py.base.arrays import Ints
 from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.data.categories import Coding
-from cvwrapr_py.data.diagnosis import check_row_numbers
+from cvwrapr_py.data.marks import marks_of
+from cvwrapr_py.data.screening import check_row_numbers
 from cvwrapr_py.data.tables import as_table, check_same_order, row_count, take_rows
+from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families.distributions import FamilyLike, as_family
 from cvwrapr_py.penalised.arguments import describe_call, read_options
 from cvwrapr_py.penalised.choices import (
@@ -32,14 +35,17 @@ from cvwrapr_py.penalised.fitter import Fitter
 from cvwrapr_py.penalised.tracing import lambda_bar
 from cvwrapr_py.tasks.dataset import Dataset, as_response
 
+if TYPE_CHECKING:
+    from cvwrapr_py.penalised.formulas import FormulaData, FormulaDesign
+
 
 @checks_names
 def glmnet(
-    x: TableLike,
-    y: ResponseLike,
+    x: TableLike | str | None = None,
+    y: ResponseLike | TableLike | None = None,
     family: FamilyLike = "gaussian",
-    weights: ArrayLike | None = None,
-    offset: ArrayLike | None = None,
+    weights: ArrayLike | str | None = None,
+    offset: ArrayLike | str | None = None,
     alpha: float = 1,
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
@@ -66,6 +72,11 @@ def glmnet(
     trace_it: int = 0,
     maxp: int | None = None,
     path: bool = False,
+    formula: str | None = None,
+    data: TableLike | None = None,
+    subset: ArrayLike | str | None = None,
+    use_model_frame: bool = False,
+    sparse: bool = False,
 ) -> GlmnetFit:
     """Fit a lasso or elastic-net path, with the arguments and the digits of R's `glmnet`.
 
@@ -74,9 +85,10 @@ def glmnet(
     Parameters
     ----------
     x : array, frame or sparse matrix
-        The predictors, with a row for each observation.
+        The predictors, with a row for each observation. Or `formula`.
     y : array-like
-        The response: numbers, labels, counts by class, several responses, or a `Surv`, as the family asks.
+        The response: numbers, labels, counts by class, several responses, or a `Surv`, as the family asks. After a
+        formula it is `data`.
     family : str or Family, default "gaussian"
         "gaussian", "binomial", "poisson", "multinomial", "cox", "mgaussian", or an object such as `Gamma("log")`.
     weights : array-like, optional
@@ -130,6 +142,17 @@ def glmnet(
         With `relax`, sets with more columns are not refitted. The default is 3 fewer than the rows.
     path : bool, default False
         With `relax`, reach each refit along the lambdas, which is slower and more stable.
+    formula : str, optional
+        An R formula, in place of x and y. The fit keeps its design, and predicts from raw rows. `weights` and
+        `offset` can then name a column, or be an R expression in the columns.
+    data : frame or dict of columns, optional
+        The formula's data. Rows with missing values are dropped.
+    subset : array-like or str, optional
+        The rows of `data` to use: a mask, positions from 0, or an R expression.
+    use_model_frame : bool, default False
+        Take the columns of `model_matrix`. By default, as in glmnetUtils, a factor gets one for every level.
+    sparse : bool, default False
+        Hold the formula's columns as a sparse matrix, which suits factors with many levels.
 
     Returns
     -------
@@ -145,7 +168,11 @@ def glmnet(
     >>> cw.predict(fit, s=0.5, type="nonzero")
     array([0])
     """
-    fitter: Fitter = make_fitter(locals())
+    given = dict(locals())
+    found = read_formula(given)
+    arguments = {name: given[name] for name in DEFAULTS} | (found.arguments if found else {})
+    call = ("glmnet", given, DEFAULTS | FORMULA_DEFAULTS)
+    fitter: Fitter = make_fitter(arguments, call=call, design=found.design if found else None)
     if whole_number(trace_it, "trace_it", 0, 2):
         fitter.watch = lambda_bar
     return fitter.whole()
@@ -155,7 +182,25 @@ def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
 
 
-DEFAULTS = defaults_of(glmnet)
+FORMULA_DEFAULTS = {"formula": None, "data": None, "subset": None, "use_model_frame": False, "sparse": False}
+DEFAULTS = {name: value for name, value in defaults_of(glmnet).items() if name not in FORMULA_DEFAULTS}
+
+
+def read_formula(given: Mapping[str, Any]) -> FormulaData | None:
+    """From the arguments of `glmnet` or of a function that cross-validates it. None if they are x and y."""
+    arguments = FORMULA_DEFAULTS | dict(given)
+    formulas = [value for value in (arguments["x"], arguments["formula"]) if value is not None]
+    tables = [value for value in (arguments["y"], arguments["data"]) if value is not None]
+    if arguments["formula"] is None and not (isinstance(arguments["x"], str) and "~" in arguments["x"]):
+        for name, default in FORMULA_DEFAULTS.items():
+            if arguments[name] is not default:
+                raise InputError(f"{name} is used only with a formula, such as 'y ~ .', as the first argument.")
+        return None
+    if len(formulas) != 1 or len(tables) != 1:
+        raise InputTypeError("Pass either x and y, or a formula and its data.")
+    from cvwrapr_py.penalised.formulas import from_formula  # which loads pandas
+
+    return from_formula(formulas[0], tables[0], arguments)
 
 
 def make_fitter(
@@ -163,28 +208,36 @@ def make_fitter(
     kind: type[Fitter] = Fitter,
     call: tuple[str, Mapping[str, Any], Mapping[str, Any]] | None = None,
     coding: Coding | None = None,
+    design: FormulaDesign | None = None,
 ) -> Any:
-    """From glmnet's arguments by name. `call` is another function's name, arguments and defaults, to print."""
+    """From glmnet's arguments by name. `call` is another function's name, arguments and defaults, to print.
+
+    `coding` is to be applied to x, and `design` has made it.
+    """
     check_names(given, DEFAULTS, "glmnet")
     arguments = {**DEFAULTS, **given}
     x, y, exclude = as_table(arguments["x"], "x"), as_response(arguments["y"]), arguments["exclude"]
     row_count(x, "x")
     by_row = {"weights": arguments["weights"], "offset": arguments["offset"]}
+    marks, table = marks_of(x), x
     if coding is not None:
         check_same_order(x=x, y=y, **by_row)
         x = coding.apply(x, "x")
     data = Dataset.of(as_family(arguments["family"]), y, **by_row, x=x)
-    if coding is not None:
-        data = replace(data, x_names=coding.names)
-    if exclude is None:
-        check_row_numbers(data.x, data.x_names)
+    if encoder := coding or design:
+        data = replace(data, x_names=encoder.names)
+    options = read_options(arguments, data)
+    excluded = () if options.excluded is None else itertools.compress(data.x_names or (), options.excluded)
+    check_row_numbers(table, unused=set(excluded))
     return kind(
         data,
-        read_options(arguments, data),
+        options,
         flag(arguments["relax"], "relax"),
         describe_call(*call or ("glmnet", given, DEFAULTS)),
         _filter_on_rows(exclude, x, y=y, weights=data.given_weights) if callable(exclude) else None,
         coding,
+        design,
+        marks,
     )
 
 

@@ -138,7 +138,7 @@ def _of_glmnet(
     check_same_order(newx=newx, newstrata=newstrata)
     data = fit.training_data("survfit", given)
     surv = data.y
-    eta = fit.predict(data.x, newoffset=data.offset, **at).reshape(len(data), -1)
+    eta = replace(fit, design=None).predict(data.x, newoffset=data.offset, **at).reshape(len(data), -1)
     centre = data.weights @ eta / data.weights.sum()
     codes = np.zeros(len(data), int) if surv.strata is None else surv.strata
     members = {
@@ -146,6 +146,8 @@ def _of_glmnet(
     }
     names = [f"strata={level}" for level in surv.strata_levels] or ["[1,]"]
     new = None if newx is None else fit.predict(newx, newoffset=newoffset, **at).reshape(-1, eta.shape[1])
+    if fit.design and new is not None and newstrata is None:
+        newstrata = fit.design.strata_of(newx)
     strata = [] if new is None else _new_strata(newstrata, surv, len(new))
     if absent := set(strata) - set(members):
         raise InputError(f"newstrata has {surv.strata_levels[absent.pop()]!r}, where y has no row of positive weight.")

@@ -82,6 +82,12 @@ class Features:
     def _stored(self) -> dict[str, Any]:
         return {"values": self.values, "n": self.n, "cache": {}, "marks": self.marks}
 
+    def emptied(self) -> Features:
+        """With no rows: what a model keeps in order to read new ones."""
+        return Features(
+            {name: take(value, np.zeros(0, np.int64)) for name, value in self.values.items()}, 0, {}, self.marks
+        )
+
     def like(self, new: Features, owner: str) -> Features:
         """New data's columns, as the kinds that they are here."""
         check_marks(self.marks, new.marks, self.values, owner)
