@@ -1,4 +1,4 @@
-"""The fields of a result that are compared, and how far apart two values of one are."""
+"""How far apart two values of one field are."""
 
 from __future__ import annotations
 
@@ -6,16 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.cv.glmnet_result import CVGlmnet
-from cvwrapr_py.cv.predmat import PredMat
-from cvwrapr_py.cv.result import CVResult
-from cvwrapr_py.data.labels import label_text
-from cvwrapr_py.families.distributions import to_response
-from cvwrapr_py.penalised.fit import GlmnetFit
+from cvwrapr_py.data.tables import is_pandas
 
+# A result's values by name. Two entries list other fields: `_by_lambda` those whose last axis runs along a path,
+# and `_logarithms` those whose error counts as that of their exponentials.
+Fields = dict[str, Any]
 ROUNDING = 1e-13
 # Sums of terms of both signs. Rounding leaves an error in proportion to the terms, however small the sum.
-_CANCELLING = {"a0", "beta", "coefficients", "fitted_values"}
+_CANCELLING = {"a0", "beta", "coefficients", "fitted_values", "linear_predictors", "t", "t0"}
 
 
 class Difference(NamedTuple):
@@ -28,80 +26,13 @@ class Difference(NamedTuple):
     detail: str
 
 
-def fit_of(result: Any) -> GlmnetFit | None:
-    while isinstance(result, CVResult):
-        result = result.overallfit
-    return result if isinstance(result, GlmnetFit) else None
-
-
-def family_text(fit: GlmnetFit) -> str:
-    return fit.family if isinstance(fit.family, str) else f"{fit.family.family}({fit.family.link.name})"
-
-
-def _prefixed(prefix: str, fields: dict[str, Any]) -> dict[str, Any]:
-    return {f"{prefix}.{name}": value for name, value in fields.items()}
-
-
-def _fit_fields(fit: GlmnetFit) -> dict[str, Any]:
-    """`npasses` is left out, since it is no part of the answer."""
-    fields = {name: getattr(fit, name) for name in ("lambda_", "a0", "beta", "df", "dev_ratio")}
-    if fit.relaxed is not None:
-        fields |= _prefixed("relaxed", {name: getattr(fit.relaxed, name) for name in fields})
-    named = isinstance(fit.family, str) and fit.labels is not None  # R's fits of family objects keep no labels
-    fields |= {"nulldev": fit.nulldev, "nobs": fit.nobs, "offset": fit.offset, "family": family_text(fit)}
-    return fields | {"names": fit.names, "classnames": list(map(label_text, fit.response_names)) if named else None}
-
-
 def fold_numbers(foldid: Any) -> Any:
     """Folds numbered by their first row, since labels are only names."""
     _, first, codes = np.unique(np.asarray(foldid).astype(str), return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[codes] + 1
 
 
-def _kept_fields(cv: CVResult, response: bool) -> dict[str, Any]:
-    kept, fit = cv.fit_preval, fit_of(cv)
-    if isinstance(kept, dict) and isinstance(cv, CVGlmnet) and cv.relaxed is not None:
-        return {"fit_preval": np.stack([kept[gamma].values for gamma in cv.relaxed.gamma])}
-    if kept is None:
-        return {}
-    changed = response and kept.scale == "link" and fit is not None
-    return {"fit_preval": to_response(fit.family, kept.values) if fit and changed else kept.values, "cvraw": kept.cvraw}
-
-
-def _curve_fields(cv: CVResult, response: bool) -> dict[str, Any]:
-    names = ("name", "lambda_", "cvm", "cvsd", "cvup", "cvlo", "lambda_min", "lambda_1se", "index_min", "index_1se")
-    fields = {name: getattr(cv, name) for name in names} | _kept_fields(cv, response)
-    fields["foldid"] = None if cv.foldid is None else fold_numbers(cv.foldid)
-    if isinstance(cv, CVGlmnet):
-        fields["nzero"] = cv.nzero
-        if (relaxed := cv.relaxed) is not None:
-            curves = {name: [getattr(curve, name) for curve in relaxed.statlist.values()] for name in ("cvm", "cvsd")}
-            chosen = ("gamma", "lambda_min", "lambda_1se", "gamma_min", "gamma_1se")
-            fields |= _prefixed("relaxed", curves | {name: getattr(relaxed, name) for name in chosen})
-    if (fit := fit_of(cv)) is not None:
-        fields |= _prefixed("fit", _fit_fields(fit))
-    fits = [fit for fit in map(fit_of, cv.cvfitlist or ()) if fit is not None]
-    for name in ("lambda_", "a0", "beta", "dev_ratio"):
-        if parts := [part for fit in fits if (part := getattr(fit, name)) is not None]:
-            fields[f"cvfitlist.{name}"] = np.concatenate(parts, axis=-1)
-    return fields
-
-
-def fields_of(result: Any, response: bool = False) -> dict[str, Any] | None:
-    """None for another kind of object. `response` puts kept predictions on that scale."""
-    if isinstance(result, CVResult):
-        fields = _curve_fields(result, response)
-    elif isinstance(result, GlmnetFit):
-        fields = _fit_fields(result)
-    elif isinstance(result, PredMat):
-        classes = list(map(label_text, result.classes)) if result.classes and result.ndim == 3 else None
-        fields = {"values": result.values, "cvraw": result.cvraw, "classes": classes}
-    else:
-        return None
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def _floor(name: str, size: Any, signed: bool, fields: dict[str, Any]) -> Any:
+def _floor(name: str, size: Any, signed: bool, fields: Fields) -> Any:
     """The error that rounding alone leaves in each element. `signed` says that not all are positive."""
     prefix, dot, last = name.rpartition(".")
     if last == "dev_ratio":  # the first is 0, but for the rounding of two sums over all rows
@@ -124,29 +55,51 @@ def _floor(name: str, size: Any, signed: bool, fields: dict[str, Any]) -> Any:
     return ROUNDING * size.max() if last in _CANCELLING else 0.0
 
 
-def relative_gaps(name: str, ours: Any, theirs: Any, fields: dict[str, Any]) -> tuple[Any, Any]:
+def relative_gaps(name: str, ours: Any, theirs: Any, fields: Fields) -> tuple[Any, Any]:
     """Each element's difference, and that over its own size. What only rounding can leave counts as 0."""
     finite = np.isfinite(ours) & np.isfinite(theirs)
     a, b = np.where(finite, ours, 0), np.where(finite, theirs, 0)
     gap, size = np.abs(a - b), np.maximum(np.abs(a), np.abs(b))
+    if name in fields.get("_logarithms", ()):
+        size = np.maximum(size, 1.0)
     # A zero that one side has exactly and the other all but exactly.
     vanishing = (a * b <= 0) & (size <= ROUNDING * size.max())
-    real = (gap > _floor(name, size, bool(min(a.min(), b.min()) <= 0), fields)) & ~(
-        vanishing & (name.rpartition(".")[2] in _CANCELLING)
-    )
+    real = gap > _floor(name, size, bool(min(a.min(), b.min()) <= 0), fields)
+    if name.rpartition(".")[2] in _CANCELLING:
+        real &= ~vanishing
     relative = np.divide(gap, size, out=np.zeros(gap.shape), where=real)
     unlike = ~finite & (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))
     return np.where(unlike, np.inf, gap), np.where(unlike, np.inf, relative)
 
 
-def difference(name: str, ours: Any, theirs: Any, rtol: float, fields: dict[str, Any]) -> Difference:
+def _as_array(value: Any) -> Any:
+    """pandas' own missing value, which R's integers and logicals may hold, becomes NaN."""
+    if is_pandas(value):
+        dtypes = value.dtypes if value.ndim == 2 else [value.dtype]
+        if all(dtype.kind in "biuf" for dtype in dtypes):
+            return value.to_numpy(float, na_value=np.nan)
+    return np.atleast_1d(np.asarray(value))
+
+
+def _of_other_sizes(name: str, a: Any, b: Any, rtol: float, fields: Fields) -> Difference:
+    """Paths of other lengths are compared at the lambdas that they share."""
+    sizes = "size {} here, {} in R".format(*(" x ".join(map(str, side.shape)) for side in (a, b)))
+    count = min(a.shape[-1], b.shape[-1])
+    if name not in fields.get("_by_lambda", ()) or a.shape[:-1] != b.shape[:-1] or not count:
+        return Difference(name, False, np.nan, np.nan, sizes)
+    cut = {key: np.asarray(fields[key])[..., :count] for key in fields["_by_lambda"]}
+    head = difference(name, a[..., :count], b[..., :count], rtol, fields | cut)
+    shared = f"the first {count} lambdas agree" if head.ok else f"in the first {count} lambdas, {head.detail}"
+    return head._replace(ok=False, detail=f"{sizes}; {shared}")
+
+
+def difference(name: str, ours: Any, theirs: Any, rtol: float, fields: Fields) -> Difference:
     """`fields` has the rest of our result, for its scales."""
-    a, b = np.atleast_1d(np.asarray(ours)), np.atleast_1d(np.asarray(theirs))
+    a, b = _as_array(ours), _as_array(theirs)
     if a.size == b.size and a.squeeze().shape == b.squeeze().shape:
         b = b.reshape(a.shape)
     if a.shape != b.shape:
-        sizes = (" x ".join(map(str, shape)) for shape in (a.shape, b.shape))
-        return Difference(name, False, np.nan, np.nan, "size {} here, {} in R".format(*sizes))
+        return _of_other_sizes(name, a, b, rtol, fields)
     if not a.size:
         return Difference(name, True, 0.0, 0.0, "")
     if a.dtype.kind in "biuf" and b.dtype.kind in "biuf":

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cvwrapr_py.comparison.differences import family_text
+from cvwrapr_py.comparison.cox_causes import COX_GRID, COX_SOLVER, other_solver, tied_censoring
 from cvwrapr_py.comparison.report import Cause
 from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.elnet import state
@@ -14,8 +14,6 @@ from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.penalised.fit import GlmnetFit
 
 CONVERGENCE = "convergence tolerance"
-COX_SOLVER = "the Cox solver of another glmnet version"
-COX_GRID = "the single-precision Cox grid of glmnet 4.1"
 SLIGHT = (CONVERGENCE, COX_SOLVER, COX_GRID)
 _LIMITS = Cause(
     "non-zero limits with several classes or responses",
@@ -39,15 +37,8 @@ _UNCONVERGED = (state.OUT_OF_PASSES, state.DIVERGED, state.NO_NEWTON_CONVERGENCE
 _UNSET = {"excluded": False, "penalty": 1.0, "lower": -np.inf, "upper": np.inf}
 
 
-def _is_tight(fit: GlmnetFit) -> bool:
-    return fit.options.control.thresh <= 1e-14 and fit.options.control.epsnr <= 1e-12
-
-
-def _tighten(fit: GlmnetFit) -> str:
-    if _is_tight(fit):
-        return "The tolerances are tight already, so go by the absolute differences, and by the curve."
-    tight = "control={'thresh': 1e-15, 'epsnr': 1e-14, 'mxitnr': 200}"
-    return f"Pass {tight} on both sides, and compare with rtol=1e-4. If a large difference stays, check x."
+def family_text(fit: GlmnetFit) -> str:
+    return fit.family if isinstance(fit.family, str) else f"{fit.family.family}({fit.family.link.name})"
 
 
 def _option(fit: GlmnetFit, name: str) -> object:
@@ -87,6 +78,8 @@ def _other_problem(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Cause | None
     changed += ["offset"] * (a.offset != b.offset)
     if changed:
         return Cause("other arguments", f"The two calls differ in {', '.join(changed)}.")
+    if tied := tied_censoring(a, b):
+        return tied
     if not np.isclose(a.nulldev, b.nulldev, rtol=1e-4, atol=0) and not about_the_mean(a, b):
         what = "weights, which only one call has" if a.weighted != b.weighted else "y, weights or offset"
         return Cause("other data", f"The null deviance is {a.nulldev:.6g} here and {b.nulldev:.6g} in R. Check {what}.")
@@ -130,65 +123,79 @@ def _at_block_limit(fit: GlmnetFit) -> bool:
 
 def fold_fit_cause(fit: GlmnetFit) -> Cause | None:
     """For predictions that differ a little, although the fits to all rows happen to agree."""
-    if isinstance(fit.family, Family) or fit.family == "cox":
-        name = COX_SOLVER if fit.family == "cox" else CONVERGENCE
-        return Cause(name, f"The folds' fits stopped at other points near the optimum. {_tighten(fit)}")
+    if fit.family == "cox" and fit.options.cox_solver is None:
+        advice = 'If R has glmnet 5.0, pass cox_solver="5.0" and compare again.'
+        return Cause(COX_SOLVER, f"The folds' fits stopped at other points near the optimum. {advice}")
     return _LIMITS if _at_block_limit(fit) else None
+
+
+def _other_column(a: GlmnetFit, b: GlmnetFit, shared: slice) -> Cause | None:
+    """A column whose coefficients are a constant multiple of R's. Between two Cox solvers, only -1 stands out."""
+    ours, theirs = (fit.beta[..., shared].reshape(fit.nvars, -1) for fit in (a, b))
+    with np.errstate(all="ignore"):
+        factor = (ours * theirs).sum(axis=1) / (ours**2).sum(axis=1)
+        misfit = np.linalg.norm(theirs - factor[:, None] * ours, axis=1) / np.linalg.norm(theirs, axis=1)
+    marked = (misfit < 0.3) & (np.abs(factor + 1) < 0.25) & (np.count_nonzero(ours, axis=1) > 2)
+    if np.abs(a.dev_ratio[shared] - b.dev_ratio[shared]).max() < 1e-10:
+        marked = (misfit < 1e-7) & (np.abs(factor - 1) > 1e-4)
+    elif a.family != "cox" or a.options.cox_solver:
+        return None
+    if not marked.any():
+        return None
+    j = int(marked.argmax())
+    name = "a column of the opposite sign" if factor[j] < 0 else "a column in other units"
+    return Cause(name, f"R's coefficients of {a.names[j]!r} are {factor[j]:.4g} times ours. Check how it is made.")
+
+
+def _other_tolerance(a: GlmnetFit, b: GlmnetFit, gap: float) -> Iterator[Cause]:
+    """`gap` is the largest difference of the deviance ratios."""
+    other_steps, stated = a.npasses != b.npasses, _is_known(b, "thresh") and _is_known(b, "control")
+    for name in ("thresh", "epsnr", "mxitnr") if gap < 0.05 and other_steps and stated else ():
+        ours, theirs = (getattr(fit.options.control, name) for fit in (a, b))
+        if ours != theirs:
+            yield Cause(CONVERGENCE, f"{name} is {ours:g} here and {theirs:g} in R.")
+    if a.family == "multinomial" and a.offset and 1e-12 < gap < 1e-4:
+        yield Cause(CONVERGENCE, "R fits a multinomial's first intercepts to an offset only to 1e-7. Use rtol=1e-4.")
+    # Given the same settings we take R's own steps, so that stopping elsewhere accounts for little.
+    same_settings = stated and a.options.covariance == b.options.covariance
+    if gap < (1e-6 if same_settings else 1e-2) and other_steps and len(a.lambda_) == len(b.lambda_):
+        passes = f"The deviance ratios agree to {gap:.0e}, after {a.npasses} passes here and {b.npasses} in R."
+        yield Cause(CONVERGENCE, f"Each side stopped at another point near the optimum. {passes} Check control.")
 
 
 def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]:
     """For one problem. The first cause is the one that counts."""
     head = slice(min(len(a.lambda_), len(b.lambda_)))
     grid = np.abs(a.lambda_[head] - b.lambda_[head]) / np.maximum(a.lambda_[head], 1e-300)
-    gain = a.dev_ratio[head] - b.dev_ratio[head]
-    gap, other_steps = np.abs(gain).max(), a.npasses != b.npasses
+    gain = np.abs(a.dev_ratio[head] - b.dev_ratio[head])
+    gap = gain.max()
+    if grid.max() < 1e-4 and (column := _other_column(a, b, head)):
+        yield column
+    if solver := other_solver(a, b):
+        yield solver
+    unpenalised = a.options.penalty is not None and not a.options.penalty.all()
+    if isinstance(a.family, Family) and unpenalised and 1e-9 < grid.max() < 1e-2 and gap < 1e-3:
+        explanation = "With sparse x, R fits them only roughly before it sets the grid. Give R a dense x."
+        yield Cause("unpenalised columns of a sparse x, probably", explanation)
     if grid.max() > 1e-4:
         yield _other_lambdas(a, b, by_cvwrapr)
     short, side = (a, "Our") if len(a.lambda_) < len(b.lambda_) else (b, "R's")
+    if len(a.lambda_) != len(b.lambda_) and gap < 1e-6 and b.dev_ratio[-1] > 1:
+        explanation = f"Its last deviance ratio is {b.dev_ratio[-1]:.4g}, which cannot be. Our path ends before that."
+        yield Cause("R's Newton steps diverged", explanation, on_purpose=True)
     if len(a.lambda_) != len(b.lambda_) and short.path.status in _UNCONVERGED and not _at_block_limit(a):
         explanation = f"{side} path ends after {len(short.lambda_)} lambdas, since the next did not converge."
-        yield Cause("a path that did not converge", f"{explanation} Raise maxit or mxitnr, or loosen epsnr.")
+        yield Cause("a path that did not converge", f"{explanation} Raise maxit.")
     if not _limits(a).all() and len(b.lambda_) < len(a.lambda_) and gap < 1e-6:
-        explanation = f"Rounding ended R's path after {len(b.lambda_)} lambdas, and ours has all {len(a.lambda_)}."
+        explanation = f"R's path ended after {len(b.lambda_)} lambdas with no gain, and ours has {len(a.lambda_)}."
         yield Cause("a coefficient limit of 0", explanation, on_purpose=True)
-    if _at_block_limit(a) and (other_steps or gap > 1e-12):
+    if _at_block_limit(a) and (a.npasses != b.npasses or gap > 1e-12):
         yield _LIMITS
-    ours, theirs = a.options.control.thresh, b.options.control.thresh
-    stated = _is_known(b, "thresh") and _is_known(b, "control")
-    if gap < 0.05 and other_steps and stated and ours != theirs:
-        yield Cause(CONVERGENCE, f"thresh is {ours:g} here and {theirs:g} in R.")
-    # The most that stopping elsewhere accounts for. The other families take R's own steps, given R's thresh.
-    slack = 1e-6 if stated and a.options.covariance == b.options.covariance else 1e-2
-    if stated and (a.family == "cox" or isinstance(a.family, Family)):
-        slack = 1e-4 if _is_tight(a) else 0.05 if a.family == "cox" else 1e-2
-    same_path = f"The deviance ratios agree to {gap:.0e}, after {a.npasses} passes here and {b.npasses} in R."
-    # Single precision moves each lambda by the same factor more than the last, and leaves the first alone.
-    if (
-        a.family == "cox"
-        and gap < 1e-5
-        and not other_steps
-        and grid[0] < 1e-7
-        and np.median(grid) > 1e-10 + 2 * grid[0]
-    ):
-        explanation = f"The passes are the same, and the lambdas differ by {grid.max():.0e}. Compare with rtol=1e-5."
-        yield Cause(COX_GRID, explanation)
-    if a.family == "cox" and gap < slack and (other_steps or np.median(np.abs(gain)) > 1e-10):
-        rule = "We take 4.1's steps for right-censored times. glmnet 5.0, and 4.1 for other Cox models, take others."
-        yield Cause(COX_SOLVER, f"{rule} {same_path} {_tighten(a)}")
-    if a.family == "multinomial" and a.offset and 1e-12 < gap < 1e-4:
-        yield Cause(CONVERGENCE, "R fits a multinomial's first intercepts to an offset only to 1e-7. Use rtol=1e-4.")
-    if a.family == "multinomial" and a.dev_ratio[-1] > 0.8 and np.abs(gain[:10]).max() < 1e-10 < gap < 1e-2:
-        explanation = "The paths agree at first. Near a perfect fit, rounding builds up in R's probabilities."
+    if a.family == "multinomial" and a.dev_ratio[-1] > 0.8 and gain[:10].max() < 1e-13 < gap < 1e-2:
+        explanation = "The paths agree at first. Later, rounding decides which probabilities count as 1, in R too."
         yield Cause("nearly separable classes", explanation)
-    if (
-        gap < slack
-        and (other_steps or (isinstance(a.family, Family) and gap > 1e-12))
-        and len(a.lambda_) == len(b.lambda_)
-    ):
-        yield Cause(CONVERGENCE, f"Each side stopped at another point near the optimum. {same_path} {_tighten(a)}")
-    if isinstance(a.family, Family) and 1e-12 < gap < slack and abs(len(a.lambda_) - len(b.lambda_)) in range(1, 6):
-        yield Cause(CONVERGENCE, f"It decides where a path stops gaining. {same_path} {_tighten(a)}")
-    if len(a.lambda_) != len(b.lambda_):
+    yield from _other_tolerance(a, b, gap)
+    if len(a.lambda_) != len(b.lambda_) and gap < 1e-4:
         yield other_grid(a.lambda_, b.lambda_)
     if gap > 1e-4 and b.solver == "glmnet":
         explanation = f"The calls, grids and null deviances agree, but the deviance ratios differ by {gap:.0e}."

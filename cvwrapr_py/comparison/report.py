@@ -31,6 +31,7 @@ class Report(Result):
     """The result of `compare` and `cross_check`. It is true if `ok`.
 
     `versions` has those of "Python" and of "R", by package. `not_compared` lists the fields that only one side has.
+    `witness` is the report on a second run that `cross_check` made to test a cause, if it made one.
     """
 
     differences: tuple[Difference, ...]
@@ -41,6 +42,7 @@ class Report(Result):
     versions: dict[str, dict[str, str]]
     not_compared: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    witness: Report | None = None
 
     @property
     def ok(self) -> bool:

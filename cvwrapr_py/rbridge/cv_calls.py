@@ -12,7 +12,7 @@ import numpy as np
 
 from cvwrapr_py.base.arguments import argument_dict, python_name
 from cvwrapr_py.base.generics import predict
-from cvwrapr_py.comparison.differences import fit_of
+from cvwrapr_py.comparison.paths import fit_of
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
 from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.data.tables import has_columns

@@ -78,8 +78,16 @@ BY_GLMNET = [
     ("convergence tolerance", lambda: cw.glmnet(x, real, thresh=1e-12), "glmnet(x, y)"),
     (
         "convergence tolerance",
-        lambda: cw.glmnet(x, binary, cw.binomial("probit")),
-        "glmnet(x, d$binary, binomial('probit'))",
+        lambda: cw.glmnet(x, binary, cw.binomial("cloglog"), control={"epsnr": 1e-12}),
+        "glmnet(x, d$binary, binomial('cloglog'))",
+    ),
+    ("a column of the opposite sign", lambda: cw.glmnet(x * [1, -1, 1, 1, 1, 1], real), "glmnet(x, y)"),
+    ("a column of the opposite sign", lambda: cw.glmnet(x * [-1, 1, 1, 1, 1, 1], s, "cox"), "glmnet(x, s, 'cox')"),
+    ("a column in other units", lambda: cw.glmnet(x * [12, 1, 1, 1, 1, 1], real), "glmnet(x, y)"),
+    (
+        "unpenalised columns of a sparse x, probably",
+        lambda: cw.glmnet(x, binary, cw.binomial("probit"), penalty_factor=[0, 1, 1, 1, 1, 1]),
+        "glmnet(Matrix(x, sparse = TRUE), d$binary, binomial('probit'), penalty.factor = c(0, 1, 1, 1, 1, 1))",
     ),
     (
         "the Cox solver of another glmnet version",
@@ -137,6 +145,16 @@ BY_GLMNET += [
     ),
 ]
 BY_OLD_GLMNET = [
+    (
+        "the Cox solver of another glmnet version",
+        lambda: cw.glmnet(x, s, "cox", cox_solver="5.0"),
+        "glmnet(x, s, 'cox')",
+    ),
+    (
+        "glmnet 4.1's fault with a censoring tied to an event, probably",
+        lambda: cw.glmnet(x, cw.Surv(np.ceil(40 * d["time"]) + 300, d["status"]), "cox"),
+        "glmnet(x, Surv(ceiling(40 * d$time) + 300, d$status), 'cox')",
+    ),
     ("the single-precision Cox grid of glmnet 4.1", lambda: cw.glmnet(x, s, "cox"), "glmnet(x, s, 'cox')"),
     (
         "Cox with an offset",

@@ -69,7 +69,9 @@ def test_a_tiny_coefficient_of_a_column_in_large_units_counts(x, table):
 def test_missing_values_lengths_and_names_are_differences(ours):
     for value in (np.nan, np.inf):
         assert failing(cw.compare(ours, {"cvm": np.r_[value, THEIRS.cvm[1:]], "cvsd": THEIRS.cvsd})) == ["cvm"]
-    assert "size 5 here, 4 in R" in repr(cw.compare(ours, {"cvm": THEIRS.cvm[:4]}))
+    (shorter,) = cw.compare(ours, {"cvm": THEIRS.cvm[:4]}).differences
+    assert (shorter.ok, shorter.detail) == (False, "size 5 here, 4 in R; the first 4 lambdas agree")
+    assert cw.compare(ours, {"cvm": 2 * THEIRS.cvm[:4]}).differences[0].relative == pytest.approx(0.5)
     renamed = cw.compare(ours, replace(THEIRS, overallfit=replace(THEIRS.glmnet_fit, x_names=("<i>", *"bcdef"))))
     assert failing(renamed) == ["fit.names"]
     assert "&lt;i&gt;" in renamed._repr_html_()
