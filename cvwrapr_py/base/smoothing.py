@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import numpy as np
 
-from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.arrays import Floats, Ints
+
+_BLOCK = 2**14  # weights that are made at once, and stay in the cache
 
 
-def _kernel(distances: Floats, reach: float, power: int) -> Floats:
-    """The bisquare or tricube weights."""
-    if not reach:
-        return (distances == 0).astype(float)
-    shares = distances / reach
-    weights = (1 - shares**power) ** power
+def _kernel(shares: Floats, power: int) -> Floats:
+    """The bisquare or tricube weights of distances, as shares of the reach."""
+    weights = 1 - (shares * shares if power == 2 else shares * shares * shares)
+    weights *= weights if power == 2 else weights * weights
     weights[shares <= 0.001] = 1
     weights[shares > 0.999] = 0
     return weights
+
+
+def _shares(distances: Floats, reach: Floats | float) -> Floats:
+    """With a reach of 0, only a distance of 0 is within it."""
+    with np.errstate(over="ignore"):
+        return np.minimum(distances / np.maximum(reach, np.finfo(float).smallest_subnormal), 1)
 
 
 def _anchors(x: Floats) -> list[int]:
@@ -27,19 +33,26 @@ def _anchors(x: Floats) -> list[int]:
     return anchors
 
 
-def _local_fit(x: Floats, y: Floats, robustness: Floats, i: int, reach: float) -> float:
-    near = slice(np.searchsorted(x, x[i] - reach), np.searchsorted(x, x[i] + reach, side="right"))
-    offsets = x[near] - x[i]
-    weights = _kernel(np.abs(offsets), reach, 3) * robustness[near]
-    if (total := weights.sum()) <= 0:
-        return y[i]
-    weights /= total
-    centre = weights @ offsets
-    offsets -= centre
-    spread, level = weights @ offsets**2, weights @ y[near]
-    if np.sqrt(spread) <= 0.001 * (x[-1] - x[0]):
-        return level
-    return level - centre * ((weights * offsets) @ y[near]) / spread
+def _reaches(x: Floats, at: Floats, count: int) -> Floats:
+    """The distance from each point to the farthest of its `count` nearest, which are a run of the sorted x."""
+    starts = np.searchsorted(x[: len(x) - count] / 2 + x[count:] / 2, at)
+    return np.maximum(at - x[starts], x[starts + count - 1] - at)
+
+
+def _local_fits(x: Floats, y: Floats, robustness: Floats, anchors: Ints, reaches: Floats) -> Floats:
+    at = x[anchors]
+    near = slice(np.searchsorted(x, (at - reaches).min()), np.searchsorted(x, (at + reaches).max(), side="right"))
+    offsets = x[near] - at[:, None]
+    weights = _kernel(_shares(np.abs(offsets), reaches[:, None]), 3) * robustness[near]
+    totals = weights.sum(axis=1)
+    with np.errstate(all="ignore"):
+        centres, levels = np.vecdot(weights, offsets) / totals, weights @ y[near] / totals
+        offsets -= centres[:, None]
+        weights *= offsets
+        spreads = np.vecdot(weights, offsets)
+        has_slope = np.sqrt(spreads / totals) > 0.001 * (x[-1] - x[0])
+        fits = np.where(has_slope, levels - centres * (weights @ y[near]) / spreads, levels)
+    return np.where(totals > 0, fits, y[anchors])
 
 
 def lowess(x: Floats, y: Floats, iterations: int = 3) -> tuple[Floats, Floats]:
@@ -48,14 +61,15 @@ def lowess(x: Floats, y: Floats, iterations: int = 3) -> tuple[Floats, Floats]:
     x, y, n = x[order], y[order], len(x)
     if n < 2:
         return x, y
-    count, anchors = max(2, int(2 / 3 * n + 1e-7)), _anchors(x)
-    reaches = [np.partition(np.abs(x - x[i]), count - 1)[count - 1] for i in anchors]
+    count, anchors = max(2, int(2 / 3 * n + 1e-7)), np.array(_anchors(x))
+    reaches, size = _reaches(x, x[anchors], count), max(_BLOCK // n, 1)
+    blocks = [slice(start, start + size) for start in range(0, len(anchors), size)]
     robustness = np.ones(n)
-    for _ in range(iterations + 1):
-        fits = [_local_fit(x, y, robustness, i, reach) for i, reach in zip(anchors, reaches, strict=True)]
+    for remaining in range(iterations, -1, -1):
+        fits = np.concatenate([_local_fits(x, y, robustness, anchors[some], reaches[some]) for some in blocks])
         smooth = np.interp(x, x[anchors], fits)
         errors = np.abs(y - smooth)
-        if (limit := 6 * float(np.median(errors))) < 1e-7 * errors.mean():
+        if not remaining or (limit := 6 * float(np.median(errors))) < 1e-7 * errors.mean():
             break
-        robustness = _kernel(errors, limit, 2)
+        robustness = _kernel(_shares(errors, limit), 2)
     return x, smooth
