@@ -18,6 +18,10 @@ _FORMATTED = re.compile(r"\s*[-+\u2212(]?[$€£]?\s?[-+]?\d[\d.,'\s]*([eE][-+]?
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff"))  # a space of no width, and a byte order mark
 
 
+def is_plain_number(text: str) -> bool:
+    return text.isascii() and _NUMBER.fullmatch(text) is not None
+
+
 def looks_like_number(text: str) -> bool:
     """Also with a decimal comma, a thousands mark, a currency or a per cent sign."""
     return bool(_NUMBER.fullmatch(text) or _FORMATTED.fullmatch(text))

@@ -9,15 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cvwrapr_py.base.arrays import Ints
-from cvwrapr_py.data.collation import sort_levels
+from cvwrapr_py.data.collation import sort_levels as sort_levels
 from cvwrapr_py.data.columns import Column, read_column
 from cvwrapr_py.data.diagnosis import listed, lookalikes
 from cvwrapr_py.data.numeric import refuse
 from cvwrapr_py.data.screening import check_spelling
 from cvwrapr_py.data.tables import row_count
 from cvwrapr_py.errors import InputError
-
-__all__ = ["Factor", "as_classes", "as_factor", "label_array", "label_text", "match_labels", "sort_levels"]
 
 
 class Factor(NamedTuple):

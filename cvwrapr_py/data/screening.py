@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.data.columns import Column, read_column
-from cvwrapr_py.data.diagnosis import lookalikes, looks_like_number
+from cvwrapr_py.data.diagnosis import is_plain_number, lookalikes, looks_like_number
 from cvwrapr_py.data.tables import named_columns
 from cvwrapr_py.errors import FitWarning, InputError, warn
 
@@ -34,9 +34,10 @@ def check_text(levels: Sequence[str], name: str, remedy: str = "make the column 
     numbers = [level for level in levels if looks_like_number(level)]
     words = [level for level in levels if not looks_like_number(level)]
     if _are_measurements(numbers, words):
+        example = next((text for text in numbers if not is_plain_number(text)), numbers[len(numbers) // 2])
         odd = f", but also {words[0]!r}" if words else ""
         raise InputError(
-            f"{name} holds numbers as text, such as {numbers[len(numbers) // 2]!r}{odd}. Convert it, or read "
+            f"{name} holds numbers as text, such as {example!r}{odd}. Convert it, or read "
             f"the file with the right na_values= or decimal=. If they are categories, {remedy}."
         )
     check_spelling(levels, name, remedy)

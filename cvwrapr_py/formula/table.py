@@ -13,7 +13,7 @@ from cvwrapr_py.base.arguments import nearest
 from cvwrapr_py.base.arrays import Bools, Ints
 from cvwrapr_py.data.attributes import MatrixColumn, mark_matrices, matrices_in
 from cvwrapr_py.data.columns import DTYPE_KINDS, read_column
-from cvwrapr_py.data.diagnosis import several_columns
+from cvwrapr_py.data.diagnosis import listed, several_columns
 from cvwrapr_py.data.marks import attach_marks, attached_marks, check_marks
 from cvwrapr_py.data.numeric import as_floats
 from cvwrapr_py.data.screening import check_row_labels, check_text, is_headless
@@ -21,7 +21,7 @@ from cvwrapr_py.data.tables import as_table, copied, dict_columns, foreign, is_p
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.columns import read, read_like
 from cvwrapr_py.formula.syntax import Name
-from cvwrapr_py.formula.values import Labels, Numbers, Value, common_text, take
+from cvwrapr_py.formula.values import Labels, Numbers, Value, by_row, common_text, take
 
 _FEW, _SHORT = 3, 10_000  # columns and rows
 
@@ -76,7 +76,8 @@ class Table:
     def _label(self, name: str) -> Any:
         if name not in self._labels:
             hint = " It is in the index: use reset_index()." if name in self.index.names else nearest(name, self.names)
-            raise InputError(f"{self.argument} has no column {name!r}.{several_columns(self.names) or hint}")
+            hint = several_columns(self.names) or hint or f" It has {listed(self.names, 6)}."
+            raise InputError(f"{self.argument} has no column {name!r}.{hint}")
         if (count := len(self._labels[name])) > 1:
             raise InputError(f"{self.argument} has {count} columns named {name!r}.")
         return self._labels[name][0]
@@ -122,8 +123,7 @@ class Table:
         if name in self._values or name in self._matrices:
             return self.value(name).missing()
         column = self.column(name)
-        missing = np.asarray(pd.isna(pandas_values(column) if not is_pandas(column) else column))
-        return missing if missing.ndim == 1 else missing.any(axis=1)
+        return by_row(np.asarray(pd.isna(pandas_values(column))).T)
 
     def check_predictor(self, name: str, named: bool) -> None:
         """For a column that is used as it is. It is not `named` if a dot or a task has taken it with all the rest."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.data.diagnosis import misread_numbers
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.frame import ModelFrame
@@ -18,9 +19,10 @@ from cvwrapr_py.tasks.dataset import outside_range, proportions
 def _successes(family: Family, labels: Labels, name: str, classes: tuple[str, ...]) -> Floats:
     """Unlike glmnet, `glm` takes a factor of many levels: all but the first are success."""
     if not family.is_binomial:
+        level, advice = misread_numbers(labels.levels) or (0, " For two classes, use family='binomial'.")
         raise InputError(
-            f"{name} holds text or categories, such as {labels.levels[0]!r}, but the {family.family} family needs "
-            "numbers. Convert numbers read as text, or use family='binomial' for two classes."
+            f"{name} holds text or categories, such as {labels.levels[level]!r}, but the {family.family} family needs "
+            f"numbers.{advice}"
         )
     if labels.kind == "text" and len(classes) > 2:
         raise InputError(f"{name} has {len(classes)} labels, but a binomial response has two.")

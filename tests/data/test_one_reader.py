@@ -61,7 +61,7 @@ WHOLE_TABLE = {
 MISREAD = {
     r"numbers as text.*but also '\?'": DATA["x"].astype(str).mask(ROW_7, "?"),
     "numbers as text.*but also 'n/a'": np.where(ROW_7, "n/a", np.resize(["4", "6", "8"], N)),
-    "numbers as text, such as '1,5'": np.resize(["0,5", "1,5", "2"], N),
+    "numbers as text, such as '0,5'": np.resize(["0,5", "1,5", "2"], N),
     "numbers as text, such as '1.00'": [str(1000 + 100 * (k % 12)) for k in range(N)],
     "'east' and 'east ' differ only": DATA["g"].mask(ROW_7, "east "),
     "two Unicode forms": np.resize(["s\u00ed", "si\u0301", "no"], N),
@@ -100,7 +100,7 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("use", [use for name, use in WHOLE_TABLE.items() if name != "glum_path"])
+@pytest.mark.parametrize("use", WHOLE_TABLE.values(), ids=WHOLE_TABLE)
 def test_saved_row_numbers_are_no_predictor(use):
     for name, data in SAVED.items():
         with pytest.raises(cw.InputError, match=f"column '{name}' looks like the row numbers.*index_col=0"):
