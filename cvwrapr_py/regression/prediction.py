@@ -34,6 +34,14 @@ def in_place(values: Floats, rows: Ints | None, n: int) -> Floats:
     return every
 
 
+def warn_if_unrelated(problem: Problem, aliased: Ints, relations: Floats, kept: Floats, actual: Floats) -> None:
+    """In the fit, the aliased columns were `relations` times the kept ones. `kept` and `actual` are the new rows'."""
+    scale = np.abs(relations) @ np.abs(kept) + np.abs(problem.xt[aliased]).max(axis=1)[:, None]
+    if (doubtful := (np.abs(actual - relations @ kept) > 1e-6 * scale).any(axis=1)).any():
+        name = problem.design.names[aliased[doubtful.argmax()]]
+        warn(FitWarning(f"Prediction from a rank-deficient fit: the effect of {name} is unknown, and taken as 0."))
+
+
 def linear_predictor(problem: Problem, fit: Fit, xt: Floats, offset: Floats | None) -> Floats:
     """For new rows. It warns if they do not share the relations that made some columns aliased."""
     solution = fit.solution
@@ -42,15 +50,7 @@ def linear_predictor(problem: Problem, fit: Fit, xt: Floats, offset: Floats | No
             aliased, weights = np.setdiff1d(np.arange(len(xt)), solution.kept), fit.weights
             old = problem.xt[aliased] if weights is None else problem.xt[aliased] * weights
             relations = old @ solution.whiten(problem.xt).T @ solution.inverse().T
-            gaps = np.abs(xt[aliased] - relations @ xt[solution.kept])
-            scale = np.abs(relations) @ np.abs(xt[solution.kept]) + np.abs(problem.xt[aliased]).max(axis=1)[:, None]
-            if (doubtful := (gaps > 1e-6 * scale).any(axis=1)).any():
-                name = problem.design.names[aliased[doubtful.argmax()]]
-                warn(
-                    FitWarning(
-                        f"Prediction from a rank-deficient fit: the effect of {name} is unknown, and taken as 0."
-                    )
-                )
+            warn_if_unrelated(problem, aliased, relations, xt[solution.kept], xt[aliased])
         eta = solution.coefficients @ xt
         return eta if offset is None else eta + offset
 

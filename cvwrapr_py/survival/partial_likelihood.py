@@ -9,14 +9,20 @@ Matrices are held transposed, so `xt` is (columns, rows).
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.jit import kernel
+from cvwrapr_py.base.threads import core_count, thread_map
 from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets, slot_buffer, sum_over_rows, sum_over_slots
 from cvwrapr_py.survival.surv import Surv
+
+T = TypeVar("T")
+_LARGE = 2**19
 
 
 class Events(NamedTuple):
@@ -96,10 +102,7 @@ class PartialLikelihood:
 
     def faced_by_events(self, values: Floats, factors: Floats) -> Floats:
         """(columns, rows) to (columns, events): the total of values x factors over the rows that an event faces."""
-        out, row = np.empty((len(values), len(self.events.rows))), np.empty(len(factors))
-        values = np.require(values, float, "CW")  # so that the kernel has one signature
-        _faced_by_events(self.sets, self.events, values, factors, row, slot_buffer(self.sets), out)
-        return out
+        return _event_sums(self.sets, self.events, values, factors)
 
     def faced_by_rows(self, values: Floats) -> Floats:
         """(columns, events) to (columns, rows): the total over the events that a row faces."""
@@ -123,15 +126,27 @@ class PartialLikelihood:
 
     def means(self, xt: Floats, point: Point) -> Floats:
         """(columns, events): the mean of the rows that an event faces, weighted by their risks at the first point."""
-        means = self.faced_by_events(xt, self.weights * point.risks[0])
-        means /= point.totals[0]
-        return means
+        return self._sums(xt, point) / point.totals[0]
+
+    def _sums(self, xt: Floats, point: Point) -> Floats:
+        """With late entries it is much faster to sum all who leave later, and take away those yet to enter.
+
+        That cancels, so it is done only if those are not many times the rows at risk.
+        """
+        sets, events, risks = self.sets, self.events, self.weights * point.risks[0]
+        if sets.late_entry and len(xt) > 2:
+            leaving = sets._replace(late_entry=False)
+            waiting = leaving._replace(last=sets.first - 1), events._replace(gone=np.zeros(len(events.rows)))
+            if np.mean(_event_sums(*waiting, point.risks[:1], self.weights) / point.totals[0]) < 100:
+                sums = _event_sums(leaving, events, xt, risks)
+                sums -= _event_sums(*waiting, xt, risks)
+                return sums
+        return self.faced_by_events(xt, risks)
 
     def information(self, xt: Floats, point: Point) -> Floats:
         """Minus the Hessian at the first point. It is a difference, so the columns should be centred."""
         second_moments = _cross_products(xt, self.weights * point.expected[0])
-        means = self.faced_by_events(xt, self.weights * point.risks[0])
-        return second_moments - _cross_products(means, self.events.weights, point.totals[0])
+        return second_moments - _cross_products(self._sums(xt, point), self.events.weights, point.totals[0])
 
     def score_residuals(self, xt: Floats, point: Point) -> Floats:
         """(columns, rows): what each row adds to the gradient at the first point, for each unit of its weight."""
@@ -147,11 +162,37 @@ class PartialLikelihood:
         return xt[:, self.events.rows] - np.repeat(np.add.reduceat(means, starts, axis=1) / counts, counts, axis=1)
 
 
+def _in_parts(function: Callable[[slice], T], count: int, size: int) -> list[T]:
+    """The parts of large work go to threads. They are the same parts on any machine, and so are their sums."""
+    if size < _LARGE:
+        return [function(slice(0, count))]
+    ends = np.linspace(0, count, 5).astype(int).tolist()
+    return list(thread_map(function, list(itertools.starmap(slice, itertools.pairwise(ends))), core_count()))
+
+
+def _event_sums(sets: RiskSets, events: Events, values: Floats, factors: Floats) -> Floats:
+    out = np.empty((len(values), len(events.rows)))
+    values = np.require(values, float, "CW")  # so that the kernel has one signature
+
+    def fill(columns: slice) -> None:
+        _faced_by_events(
+            sets, events, values[columns], factors, np.empty(len(factors)), slot_buffer(sets), out[columns]
+        )
+
+    _in_parts(fill, len(values), values.size)
+    return out
+
+
 def _cross_products(xt: Floats, weights: Floats, divisors: Floats | float = 1.0) -> Floats:
     """Of xt / divisors, in blocks that stay in the cache."""
-    roots, size = np.sqrt(np.maximum(weights, 0)) / divisors, max(2**16 // max(len(xt), 1), 256)
-    total = np.zeros((len(xt), len(xt)))
-    for start in range(0, len(roots), size):
-        block = xt[:, start : start + size] * roots[start : start + size]
-        total += block @ block.T
-    return total
+    roots, size = np.sqrt(np.maximum(weights, 0)) / divisors, max(2**15 // max(len(xt), 1), 256)
+
+    def part(rows: slice) -> Floats:
+        total = np.zeros((len(xt), len(xt)))
+        for start in range(rows.start, rows.stop, size):
+            some = slice(start, min(start + size, rows.stop))
+            block = xt[:, some] * roots[some]
+            total += block @ block.T
+        return total
+
+    return np.sum(_in_parts(part, len(roots), xt.size), axis=0)

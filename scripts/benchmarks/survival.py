@@ -25,7 +25,7 @@ def simulate(n: int, p: int) -> pd.DataFrame:
 
 def _row(n: int, ours: Callable[[pd.DataFrame], pd.Series], theirs: str, goal: float) -> Timing:
     data = simulate(n, 20)
-    code = f"{R_TIMER}; library(survival); f <- function() {theirs}; list(value = f(), time = best(f))"
+    code = f"{R_TIMER}library(survival); f <- function() {theirs}; list(value = f(), time = best(f))"
     in_r = connect()(code, d=data)
     value, seconds = timed(lambda: ours(data))
     gap = difference(value.to_numpy(), np.asarray(in_r["value"]), 1e-8, theirs)

@@ -43,7 +43,7 @@ class Spec:
 
 FIT = """
 s <- summary(m); first <- function(values) head(c(as.matrix(values)[1:9, ]), 27); kept <- !is.na(coef(m))
-new <- data[complete.cases(data[all.vars(formula(m))]), ][1:4, ]
+new <- data[complete.cases(data[all.vars(terms(m))]), ][1:4, ]
 out <- list(names = names(coef(m)), table = c(s$coefficients), limits = c(s$conf.int), loglik = m$loglik,
   tests = c(m$score, m$wald.test, m$rscore), concordance = m$concordance, means = m$means, iter = m$iter,
   lp = first(m$linear.predictors), martingale = first(residuals(m)), deviance = first(residuals(m, "deviance")),
@@ -119,9 +119,9 @@ def fit_ours(spec, data):
     return tidy(out)
 
 
-def fit_theirs(r, spec, **values):
+def fit_theirs(r, spec, setup="", **values):
     plain = str(_is_plain(spec)).upper()
-    return tidy(in_r(r, f"library(survival); plain <- {plain}; m <- {spec}\n{FIT}", **values))
+    return tidy(in_r(r, f"library(survival); plain <- {plain}; {setup}\nm <- {spec}\n{FIT}", **values))
 
 
 def step_ours(spec, data, scope=None, **options):
@@ -131,9 +131,10 @@ def step_ours(spec, data, scope=None, **options):
     return numbers | {"text_trace": trace.getvalue(), "text_path": f"{model.anova}\n"}
 
 
-def step_theirs(r, spec, scope=None, options=(), **values):
+def step_theirs(r, spec, scope=None, options=(), setup="", **values):
     more = "".join(f", {name} = {value!r}" for name, value in dict(options).items())
-    code = f"""library(survival); trace <- printed(m <- stepAIC({spec}{more}{f", scope = {scope}" if scope else ""}))
+    code = f"""library(survival); {setup}
+    trace <- printed(m <- stepAIC({spec}{more}{f", scope = {scope}" if scope else ""}))
     list(terms = c("", labels(terms(m))), coefficients = c(0, coef(m)), aic = m$anova$AIC, text_trace = trace,
          text_path = printed(m$anova))"""
     return tidy(in_r(r, code, **values))

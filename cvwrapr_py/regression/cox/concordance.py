@@ -19,10 +19,11 @@ _PAIRS = ("concordant", "discordant", "tied.x", "tied.y", "tied.xy")
 
 def _tied_pairs(keys: list[Floats], weights: Floats, strata: Ints, count: int) -> Floats:
     """For each stratum, the weight of the pairs of rows that agree in all the keys."""
-    order = np.lexsort([*keys, strata])
-    starts = np.flatnonzero(np.diff(np.array([*keys, strata])[:, order], prepend=np.nan).any(axis=0))
-    sums, squares = (np.add.reduceat(values[order], starts) for values in (weights, np.square(weights)))
-    return np.bincount(strata[order][starts], (np.square(sums) - squares) / 2, count)
+    groups = strata
+    for key in keys:
+        codes, distinct = pd.factorize(key)
+        groups = pd.factorize(groups * len(distinct) + codes)[0]
+    return np.bincount(strata, weights * (np.bincount(groups, weights)[groups] - weights) / 2, count)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

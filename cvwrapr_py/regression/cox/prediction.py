@@ -21,7 +21,7 @@ from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import take, with_known_levels
 from cvwrapr_py.regression.cox.concordance import Concordance
 from cvwrapr_py.regression.cox.fitting import combined
-from cvwrapr_py.regression.prediction import in_place, new_rows
+from cvwrapr_py.regression.prediction import in_place, new_rows, warn_if_unrelated
 from cvwrapr_py.regression.recipe import RowValues
 from cvwrapr_py.survival.curves import Band, Survfit, curve_names
 from cvwrapr_py.survival.hazard import Baseline
@@ -56,6 +56,7 @@ class _Rows(NamedTuple):
             table, xt, total, places = model.recipe.table, model.problem.xt, model.response.offset, None
         else:
             table, xt, total, places = new_rows(model.recipe, model.problem, newdata, offset)
+            check_aliased(model, xt)
         n = xt.shape[1]
         strata = model.response.strata if newdata is None else np.zeros(n, np.int64)
         places = np.arange(n) if places is None else places
@@ -92,6 +93,18 @@ class _Rows(NamedTuple):
         value = variable(node, self.table, dict(model.problem.learnt))[0]
         rows = self.take(np.flatnonzero(~value.missing()[self.places]))
         return rows, times_of(take(value, rows.places), str(node))
+
+
+def check_aliased(model: CoxModel, xt: Floats) -> None:
+    """Warn if new rows do not share the relations that aliased some columns. One with the strata does no harm."""
+    old, kept = model.problem.xt, model.fit.solution.kept
+    if len(kept) == len(old):
+        return
+    aliased = np.setdiff1d(np.arange(len(old)), kept)
+    basis, new_basis = (np.vstack([np.ones(x.shape[1]), x[kept]]) for x in (old, xt))
+    relations = np.linalg.lstsq(basis.T, old[aliased].T)[0].T
+    exact = np.abs(old[aliased] - relations @ basis).max(axis=1) <= 1e-6 * np.abs(old[aliased]).max(axis=1)
+    warn_if_unrelated(model.problem, aliased[exact], relations[exact], new_basis, xt[aliased[exact]])
 
 
 def _strata_columns(model: CoxModel) -> list[str]:

@@ -34,8 +34,8 @@ class ChisqTest(NamedTuple):
 
         return cls(statistic, df, float(chdtrc(df, max(statistic, 0))) if df else 1.0)
 
-    def cells(self, digits: int) -> tuple[str, str]:
-        return figure(round(self.test, 2)), p_values([self.pvalue], digits)[0]
+    def cells(self, digits: int, p_digits: int) -> tuple[str, str]:
+        return figure(round(self.test, 2), digits), p_values([self.pvalue], p_digits)[0]
 
 
 class CIndex(NamedTuple):
@@ -135,12 +135,12 @@ class CoxSummary(Result):
 
     def _test_lines(self, digits: int) -> list[str]:
         tests = {"Likelihood ratio test": self.logtest, "Wald test": self.waldtest, "Score (logrank) test": self.sctest}
-        lines = []
+        lines, p_digits = [], max(1, digits - 4)
         for name, test in tests.items():
-            statistic, p = test.cells(digits)
+            statistic, p = test.cells(digits, p_digits)
             lines.append(f"{name:21}= {statistic}  on {test.df} df,   p={p}")
         if self.model.robust:
-            lines[-1] += ",   Robust = {}  p={}".format(*self.robscore.cells(digits))
+            lines[-1] += ",   Robust = {}  p={}".format(*self.robscore.cells(digits, p_digits))
         return [*lines, "", *[_ROBUST_NOTE] * self.model.robust]
 
     def _printout(self, digits: int) -> list[str]:
@@ -154,7 +154,7 @@ class CoxSummary(Result):
             f"Call:\n{call_text(model.recipe)}\n\n  {_counts(model)}\n",
             coefficient_table(names, list(tests), tests.to_numpy().T, digits),
             f"\n{table(names, ratios)}\n\nConcordance= {c}  (se = {se} )",
-            *self._test_lines(max(1, digits - 4)),
+            *self._test_lines(digits),
         ]
 
 
@@ -176,7 +176,7 @@ def _null_text(model: CoxModel) -> str:
 def model_text(model: CoxModel, digits: int) -> str:
     if not len(model.problem.xt):
         return _null_text(model)
-    tests, (statistic, p) = model.summary().coefficients, model.summary().logtest.cells(digits)
+    tests, (statistic, p) = model.summary().coefficients, model.summary().logtest.cells(digits, digits)
     headings = [*tests.columns[:-1], "p"]
     return (
         f"Call:\n{call_text(model.recipe)}\n\n"
