@@ -9,6 +9,7 @@ import functools
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cvwrapr_py.base.arguments import argument_dict, python_name
 from cvwrapr_py.base.generics import predict
@@ -18,7 +19,7 @@ from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.data.tables import has_columns
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families.distributions import NAMED_FAMILIES, Family, as_family, to_scored_response
-from cvwrapr_py.penalised.glmnet import DEFAULTS, glmnet
+from cvwrapr_py.penalised.glmnet import DEFAULTS, glmnet, read_formula
 from cvwrapr_py.rbridge.arguments import Translation, doubles, fold_codes, plain, r_name
 from cvwrapr_py.rbridge.learner import RFit, RLearner, r_arguments
 from cvwrapr_py.rbridge.session import helper, r_function, r_list
@@ -46,6 +47,11 @@ def _folds(t: Translation, given: Arguments, ours: Any) -> Arguments:
 
 
 def glmnet_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
+    if found := read_formula(given):
+        t.notes.append("R's glmnet takes no formula, so it was given our columns for it.")
+        given = given | found.arguments
+        dense = given["x"].toarray() if found.design.sparse else given["x"]
+        given["x"] = pd.DataFrame(dense, columns=found.design.names)
     x, y = given["x"], given["y"]
     options = {name: value for name, value in given.items() if name in DEFAULTS and name not in ("x", "y")}
     data = {"x": t.matrix(x, "x"), "y": t.response(y, as_family(given.get("family", "gaussian")))}

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.cv.cv_glm import fitted_rows
+from cvwrapr_py.data.attributes import Contrasts, with_contrasts
 from cvwrapr_py.errors import InputTypeError
 from cvwrapr_py.formula.parser import parse, parse_expression
 from cvwrapr_py.formula.table import Table
@@ -33,15 +34,27 @@ def _column(table: Table, name: str) -> RObject:
     """As the formula read it. Text goes as a factor, since R's order of levels depends on its locale."""
     try:
         value = table.value(name)
-    except InputTypeError:  # such as a date that the formula leaves out, whose missing rows are still dropped
+    except InputTypeError:  # such as a duration that the formula leaves out, whose missing rows are still dropped
         return numbers(np.where(table.missing(name), np.nan, 0))
     if isinstance(value, Labels):
-        return column_record(pd.Series(pd.Categorical.from_codes(value.array, value.levels, value.kind == "ordered")))
+        factor = pd.Categorical.from_codes(value.array, value.levels, value.kind == "ordered")
+        return column_record(pd.Series(with_contrasts(factor, value.contrasts) if value.contrasts else factor))
+    if value.kind == "date":
+        return numbers(value.array).having({"class": text("Date")})
+    if value.kind == "time":
+        return numbers(value.array).having({"class": text(["POSIXct", "POSIXt"]), "tzone": text("UTC")})
     if value.array.ndim == 2:
         return numbers(value.array.T).having({"dimnames": name_lists(None, value.names) if value.names else None})
     if value.kind == "logical":
         return RObject("logical", np.where(np.isnan(value.array), NA_INTEGER, value.array).astype(np.int32))
     return numbers(value.array)
+
+
+def _contrasts(contrasts: Contrasts) -> RObject:
+    if contrasts.function is not None:
+        return text(contrasts.function)
+    matrix = numbers(np.array(contrasts.rows))
+    return matrix.having({"dimnames": name_lists(contrasts.levels or None, contrasts.names)})
 
 
 def _model_arguments(t: Translation, recipe: Recipe) -> Arguments:
@@ -55,6 +68,9 @@ def _model_arguments(t: Translation, recipe: Recipe) -> Arguments:
         elif value is not None:
             out[name] = symbol(f"({name})")
             t.scope[f"({name})"] = numbers(value + (name == "subset"))
+    if recipe.contrasts:
+        out["contrasts"] = symbol("(contrasts)")
+        t.scope["(contrasts)"] = named_list({k.strip("`"): _contrasts(v) for k, v in recipe.contrasts.items()})
     rows = RObject("integer", np.array([NA_INTEGER, -table.n], np.int32))
     t.scope["data"] = named_list(columns, "data.frame").having({"row.names": rows})
     t.scope |= {name: r_function(f"splines::{name}", name) for name in ("bs", "ns")}
