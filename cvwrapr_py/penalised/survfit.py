@@ -111,7 +111,7 @@ def survfit(
     bands = {"se_fit": se_fit, "conf_int": conf_int, "conf_type": conf_type}
     data = {"x": x, "y": y, "weights": weights, "offset": offset}
     if not hasattr(formula, "survfit"):
-        _refuse({"newdata": newdata} | bands, "a glmnet fit", "Give new rows as newx. For bands, refit with coxph.")
+        _refuse({"newdata": newdata, **bands}, "a glmnet fit", "Give new rows as newx. For bands, refit with coxph.")
         return _of_glmnet(formula, s, gamma, data, newx, newoffset, newstrata, efron is not False)
     unused = data | {"newx": newx, "newstrata": newstrata, "gamma": gamma, "s": None if newdata is None else s}
     _refuse(unused, "a coxph model", "It keeps its data, and takes new rows as newdata.")

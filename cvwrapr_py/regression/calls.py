@@ -197,9 +197,9 @@ def update(
         selection = selection._replace(by_hand=f"the data that update gave it lack the search's column {lost[0]}")
     if contrasts is not _KEEP:
         changes["contrasts"] = as_contrasts(contrasts, "contrasts", changes.get("formula", recipe.formula), table)
-    for name, value in zip(ROW_ARGUMENTS, (subset, weights, offset), strict=True):
-        if value is not _KEEP:
-            changes[name] = row_argument(value, name, table)
+    for name, given in zip(ROW_ARGUMENTS, (subset, weights, offset), strict=True):
+        if given is not _KEEP:
+            changes[name] = row_argument(given, name, table)
         elif data is not None and name in recipe.arrays:
             check_arrays_follow(recipe, table, name)
     return model.of(recipe.kind.configured(replace(recipe, table=table, selection=selection, **changes), settings))

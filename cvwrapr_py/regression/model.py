@@ -6,18 +6,20 @@ import contextlib
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, choice
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.regression.fitted_model import FittedModel
 from cvwrapr_py.regression.fitting import fit, pearson_dispersion
-from cvwrapr_py.regression.prediction import predictions
+from cvwrapr_py.regression.prediction import Prediction, predictions
+from cvwrapr_py.regression.recipe import RowValues
 
 if TYPE_CHECKING:
     from cvwrapr_py.regression.summaries import GlmSummary, LmSummary
@@ -29,6 +31,26 @@ _RESIDUALS = ("deviance", "pearson", "working", "response")
 class FormulaModel(FittedModel):
     """What `lm`, `glm` and `stepAIC` return. Fields have R's names, and each Series is the caller's own copy.
 
+    Attributes
+    ----------
+    coefficients : Series
+        NaN for an aliased column.
+    fitted_values, linear_predictors, residuals, y, prior_weights : Series
+        Indexed as the rows that were fitted. A `glm`'s residuals are the deviance residuals.
+    deviance, null_deviance, aic, dispersion : float
+    rank, df_residual, df_null, iter, n_dropped : int
+        `n_dropped` counts the rows that were dropped for missing values.
+    converged : bool
+    formula : str
+    terms : tuple of str
+    family : Family
+    classes : tuple of str or None
+        The labels of a binomial response, failure first.
+    anova : AnovaTable
+        The moves of the search, for a model from `stepAIC`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> model = cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})
     >>> model.coefficients.round(3).to_dict(), model.terms, round(model.deviance, 3)
@@ -124,24 +146,64 @@ class FormulaModel(FittedModel):
         inverse = self.fit.solution.inverse()
         return self.dispersion * (inverse @ inverse.T)
 
+    @overload
+    def predict(
+        self,
+        newdata: TableLike | None = None,
+        type: Literal["link", "response"] = "link",
+        *,
+        se_fit: Literal[False] = False,
+        interval: Literal["none"] = "none",
+        offset: RowValues | None = None,
+    ) -> Floats: ...
+    @overload
+    def predict(
+        self,
+        newdata: TableLike | None = None,
+        type: Literal["link", "response"] = "link",
+        *,
+        se_fit: bool = False,
+        interval: Literal["none", "confidence", "prediction"] = "none",
+        level: float = 0.95,
+        offset: RowValues | None = None,
+        weights: RowValues | None = None,
+    ) -> Floats | pd.DataFrame | Prediction: ...
     @checks_names
     def predict(
         self,
-        newdata: Any = None,
-        type: str = "link",
+        newdata: TableLike | None = None,
+        type: Literal["link", "response"] = "link",
         *,
         se_fit: bool = False,
-        interval: str = "none",
+        interval: Literal["none", "confidence", "prediction"] = "none",
         level: float = 0.95,
-        offset: Any = None,
-        weights: Any = None,
-    ) -> Any:
-        """An array with a prediction for each row of `newdata`, or by default for each row that was fitted.
+        offset: RowValues | None = None,
+        weights: RowValues | None = None,
+    ) -> Floats | pd.DataFrame | Prediction:
+        """R's `predict` for an `lm` or a `glm`.
 
-        A row with a missing value gets NaN. `type` is "link" or "response". With `se_fit`, the result has the
-        fields `fit`, `se_fit`, `df` and `residual_scale`. For an `lm`, `interval` may be "confidence" or
-        "prediction", which makes the predictions a frame of `fit`, `lwr` and `upr`, and `weights` are the new
-        rows' weights. `offset` is needed if the model's own was an array.
+        Parameters
+        ----------
+        newdata : table, optional
+            New rows. By default, the rows that were fitted.
+        type : {"link", "response"}, default "link"
+            The linear predictor, or the mean.
+        se_fit : bool, default False
+            Whether to give standard errors too.
+        interval : {"none", "confidence", "prediction"}, default "none"
+            For an `lm`, an interval for the mean or for a new observation.
+        level : float, default 0.95
+            The interval's level.
+        offset : array-like or str, optional
+            The new rows' offset, if the model's own was an array.
+        weights : float, array-like or str, optional
+            The new rows' weights, for a prediction interval.
+
+        Returns
+        -------
+        ndarray, DataFrame or Prediction
+            A value for each row, which is NaN if the row lacks something. An interval makes that a frame of `fit`,
+            `lwr` and `upr`. With `se_fit`, the result has the fields `fit`, `se_fit`, `df` and `residual_scale`.
         """
         return predictions(self.recipe, self.problem, self.fit, newdata, type, se_fit, interval, level, offset, weights)
 

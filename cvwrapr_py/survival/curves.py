@@ -148,7 +148,7 @@ class _Field:
         self.name = name
 
     def __get__(self, curves: Survfit | SurvfitSummary, owner: type) -> Floats:
-        return self if curves is None else curves._field(self.name)  # type: ignore[return-value]
+        return self if curves is None else curves._field(self.name)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -47,7 +47,7 @@ class Baseline(NamedTuple):
         errors = None
         if covariance is not None:
             slopes = x[:, None] * self.curve.cumhaz - self.drift
-            errors = risk * np.sqrt(self.variance + np.vecdot(slopes, covariance @ slopes, axis=0))
+            errors = risk * np.sqrt(self.variance + np.vecdot(slopes.T, slopes.T @ covariance))
         return replace(self.curve, name=name, cumhaz=risk * self.curve.cumhaz, std_err=errors)
 
     def over(self, y: Surv, xt: Floats, covariance: Floats) -> tuple[Floats, Floats]:
@@ -57,4 +57,4 @@ class Baseline(NamedTuple):
         if y.start is not None:
             gained -= sums[:, self.curve.time.searchsorted(y.start, "right")]
         slopes = xt * gained[0] - gained[2:]
-        return gained[0], np.sqrt(gained[1] + np.vecdot(slopes, covariance @ slopes, axis=0))
+        return gained[0], np.sqrt(gained[1] + np.vecdot(slopes.T, slopes.T @ covariance))

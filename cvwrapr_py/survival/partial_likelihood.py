@@ -172,7 +172,7 @@ def _in_parts(function: Callable[[slice], T], count: int, size: int) -> list[T]:
 
 def _event_sums(sets: RiskSets, events: Events, values: Floats, factors: Floats) -> Floats:
     out = np.empty((len(values), len(events.rows)))
-    values = np.require(values, float, "CW")  # so that the kernel has one signature
+    values = np.require(values, float, ["C", "W"])  # so that the kernel has one signature
 
     def fill(columns: slice) -> None:
         _faced_by_events(

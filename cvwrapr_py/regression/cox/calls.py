@@ -20,7 +20,7 @@ from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.formula.row_arguments import row_argument
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import formula_text
-from cvwrapr_py.regression.cox import prediction
+from cvwrapr_py.regression.cox import hazards, prediction
 from cvwrapr_py.regression.cox.concordance import Concordance
 from cvwrapr_py.regression.cox.fitting import combined
 from cvwrapr_py.regression.cox.kind import Cox
@@ -110,7 +110,7 @@ def coxph(
     return CoxModel.of(recipe.kind.configured(recipe, settings))
 
 
-def _of_formula(formula: str, data: TableLike, weights: RowValues | None, reverse: bool) -> Concordance:
+def _of_formula(formula: str, data: TableLike | None, weights: RowValues | None, reverse: bool) -> Concordance:
     table = Table(data)
     problem = Problem.of(replace(cox_recipe(formula, table), **row_arguments(table, None, weights, None)))
     if len(problem.xt) != 1:
@@ -203,9 +203,9 @@ def basehaz(fit: CoxModel, newdata: TableLike | None = None, centered: bool = Tr
     if not isinstance(fit, CoxModel):
         raise InputTypeError(f"fit must be a model from coxph, not a {type(fit).__name__}.")
     centre = None if flag(centered, "centered") else np.zeros(len(fit.centre))
-    curves = prediction.curves(fit, newdata, None, None, None, centre)
-    hazards = curves.cumhaz
-    columns = {"hazard": hazards} if hazards.ndim == 1 else {f"hazard.{j}": h for j, h in enumerate(hazards.T, 1)}
+    curves = hazards.curves(fit, newdata, None, None, None, centre)
+    cumhaz = curves.cumhaz
+    columns = {"hazard": cumhaz} if cumhaz.ndim == 1 else {f"hazard.{j}": h for j, h in enumerate(cumhaz.T, 1)}
     frame = pd.DataFrame(columns | {"time": curves.time})
     if strata := curves.strata:
         codes = np.repeat(np.arange(len(strata)), list(strata.values()))

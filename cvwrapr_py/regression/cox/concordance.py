@@ -23,7 +23,7 @@ def _tied_pairs(keys: list[Floats], weights: Floats, strata: Ints, count: int) -
     for key in keys:
         codes, distinct = pd.factorize(key)
         groups = pd.factorize(groups * len(distinct) + codes)[0]
-    return np.bincount(strata, weights * (np.bincount(groups, weights)[groups] - weights) / 2, count)
+    return np.bincount(strata, weights * (np.bincount(groups, weights)[groups] - weights) / 2, count).astype(float)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,12 +55,15 @@ class Concordance(Result):
         """A higher risk predicts an earlier event."""
         as_case, as_control = partners(y, risk, weights)
         strata, count = np.zeros(len(y), np.int64) if y.strata is None else y.strata, len(y.strata_levels) or 1
-        pairs = [np.bincount(strata, weights * kind, count) for kind in as_case]
+        pairs = [np.bincount(strata, weights * kind, count).astype(float) for kind in as_case]
         right, wrong, tied = map(np.sum, pairs)
         share = (right + tied / 2) / (right + wrong + tied)
         # How fast the share moves with each row's weight.
-        influences = weights * ([1 - share, -share, 0.5 - share] @ (as_case + as_control)) / (right + wrong + tied)
-        influences = influences if clusters is None else np.bincount(clusters, influences)
+        influences: Floats = (
+            weights * ([1 - share, -share, 0.5 - share] @ (as_case + as_control)) / (right + wrong + tied)
+        )
+        if clusters is not None:
+            influences = np.bincount(clusters, influences).astype(float)
         events = weights[y.event], strata[y.event], count
         in_both = _tied_pairs([risk[y.event], y.time[y.event]], *events)
         pairs += [_tied_pairs([y.time[y.event]], *events) - in_both, in_both]

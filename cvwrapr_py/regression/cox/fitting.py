@@ -11,7 +11,7 @@ from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.regression.cox.response import CoxResponse
 from cvwrapr_py.regression.fitting import Fit
-from cvwrapr_py.regression.least_squares import Solution, own_threads
+from cvwrapr_py.regression.least_squares import Solution, householder, own_threads
 from cvwrapr_py.regression.recipe import Control
 
 # A column is aliased when the information that it adds is below this share of the largest.
@@ -35,7 +35,7 @@ def standardised(xt: Floats) -> tuple[Floats, Floats]:
 def factorised(information: Floats, limit: float) -> tuple[Ints, Floats]:
     """From left to right, the columns that add more information than `limit`, and their upper Cholesky factor."""
     try:
-        triangle = np.linalg.cholesky(information).T
+        triangle = np.asarray(np.linalg.cholesky(information).T, float)
         if (np.square(triangle.diagonal()) > limit).all():
             return np.arange(len(information)), triangle
     except np.linalg.LinAlgError:
@@ -133,12 +133,12 @@ def fit(
         if len(informed) < len(kept):
             unbounded[np.delete(kept, informed)] = True
             spectrum, axes = np.linalg.eigh(information)
-            triangle = np.linalg.qr((axes * np.sqrt(np.maximum(spectrum, limit))).T, mode="r")
+            triangle = householder(axes * np.sqrt(np.maximum(spectrum, limit)))
     converged = iterations <= control.maxit
     if not converged:
         warn(FitWarning(f"coxph did not converge in {control.maxit} iterations. A coefficient may be infinite."))
     elif iterations and unbounded.any():
-        which = ", ".join(names[j] if names else f"column {j + 1}" for j in np.flatnonzero(unbounded))
+        which = ", ".join(names[j] if names else f"column {j + 1}" for j in np.flatnonzero(unbounded).tolist())
         warn(
             FitWarning(
                 f"coxph: the coefficient of {which} may be infinite, as when a group has no events. "

@@ -14,7 +14,7 @@ from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.survival import grouping
-from cvwrapr_py.regression.cox import prediction
+from cvwrapr_py.regression.cox import hazards, prediction
 from cvwrapr_py.regression.cox.concordance import Concordance
 from cvwrapr_py.regression.cox.fitting import combined
 from cvwrapr_py.regression.cox.response import CoxResponse
@@ -277,7 +277,7 @@ class CoxModel(FittedModel):
         """See the function `survfit`."""
         choice(conf_type, "conf_type", get_args(ConfType))
         band = Band(_level(conf_int), conf_type) if flag(se_fit, "se_fit") else None
-        return prediction.curves(self, newdata, newoffset, efron, band)
+        return hazards.curves(self, newdata, newoffset, efron, band)
 
 
 def _level(conf_int: float) -> float:

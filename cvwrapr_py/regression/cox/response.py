@@ -22,7 +22,8 @@ class CoxResponse(Response):
     clusters: Ints | None = None
 
     def take(self, rows: Ints) -> CoxResponse:
-        weights, offset, clusters = (None if v is None else v[rows] for v in (self.weights, self.offset, self.clusters))
+        weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
+        clusters = None if self.clusters is None else self.clusters[rows]
         return replace(self, y=self.y[rows], weights=weights, offset=offset, surv=self.surv[rows], clusters=clusters)
 
     @functools.cached_property
