@@ -43,7 +43,9 @@ def plot_gamma_curves(
 def plot_survival(curves: Sequence[tuple[str, Floats, Floats]], ax: Any) -> Any:
     ax = ax or new_axes()[0]
     for name, time, surv in curves:
-        ax.step([min(0, time[0]), *time], [1, *surv], where="post", label=name)
+        # Matplotlib hides a label that begins with an underscore.
+        label = f"\N{ZERO WIDTH SPACE}{name}" if name.startswith("_") else name
+        ax.step([min(0, time[0]), *time], [1, *surv], where="post", label=label)
     if 1 < len(curves) <= 10:
         for text in ax.legend().get_texts():
             text.set_parse_math(False)

@@ -56,6 +56,7 @@ def test_the_plot_shades_a_lone_band_or_those_asked_for(data, model):
     plots = cw.plot(cw.survfit(model)), cw.plot(two), cw.plot(two, conf_int=True)
     assert [len(ax.collections) for ax in plots] == [1, 0, 2]
     assert [text.get_text() for text in plots[1].get_legend().get_texts()] == two.names
+    assert len(cw.plot(cw.survfit(model, data[:2].rename(index="_{}".format))).get_legend().get_texts()) == 2
 
 
 REFUSED = {
