@@ -29,17 +29,26 @@ def coded_summands(
     position_of = {label: position for position, label in enumerate(terms.names)}
     waiting, factors, coded = set(terms.terms) - {(0,)}, factors_in(frame), []
     for summand in _summands(parse(formula)[1], dot):
-        own = expand_terms(None, Operation("+", (summand, Constant(0))), dot, frame.n)
-        positions = [position_of[label] for label in own.names]
-        own_factors = {i for i, position in enumerate(positions) if position in factors}
-        for term in coded_terms(own, own_factors):
-            keys = tuple(positions[key] if key >= 0 else ~positions[~key] for key in term)
-            whole = tuple(sorted(max(key, ~key) for key in keys))
-            if whole not in waiting:  # it is taken away with a minus, or is there already
+        for keys in _coded_alone(summand, dot, position_of, factors):
+            term = tuple(sorted(max(key, ~key) for key in keys))
+            if term not in waiting:  # it is taken away with a minus, or is there already
                 continue
-            waiting.remove(whole)
-            if isinstance(summand, Name) and frame.values[whole[0]].kind == "logical":
+            waiting.remove(term)
+            is_flag = isinstance(summand, Name) and frame.values[term[0]].kind == "logical"
+            coded.append(term if is_flag else keys)
+            if is_flag:
                 flags.add(str(summand))
-                keys = whole
-            coded.append(keys)
     return coded, flags
+
+
+def _coded_alone(
+    summand: Node, dot: list[str], position_of: dict[str, int], factors: set[int]
+) -> list[tuple[int, ...]]:
+    """With its variables numbered as in the whole formula."""
+    if isinstance(summand, Name):
+        position = position_of[str(summand)]
+        return [(~position if position in factors else position,)]
+    own = expand_terms(None, Operation("+", (summand, Constant(0))), dot if "." in names_in(summand) else (), 0)
+    positions = [position_of[label] for label in own.names]
+    coded = coded_terms(own, {i for i, position in enumerate(positions) if position in factors})
+    return [tuple(positions[key] if key >= 0 else ~positions[~key] for key in term) for term in coded]

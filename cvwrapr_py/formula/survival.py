@@ -29,7 +29,7 @@ def refuse_groupings(terms: Terms, user: str) -> None:
         if name := grouping(terms.variables[position]):
             raise InputError(
                 f"formula has {terms.names[position]}, but {name}() is for coxph, not {user}. For a coefficient for "
-                "each group, use factor(). For strata in glmnet, use stratifySurv."
+                "each group, use factor()."
             )
 
 

@@ -120,7 +120,7 @@ class Table:
 
     def missing(self, name: str) -> Bools:
         """Works on any type of column, so that dates and identifiers can be left out with a minus."""
-        if name in self._values or name in self._matrices:
+        if name in self._values or name in self._matrices or self._label(name) in self._plain:
             return self.value(name).missing()
         column = self.column(name)
         return by_row(np.asarray(pd.isna(pandas_values(column))).T)
