@@ -10,6 +10,8 @@ nav:
       - learners.md
       - model-matrix.md
       - formula-models.md
+      - selection.md
+      - diagnostics.md
       - bootstrap.md
       - roc.md
       - experiments.md

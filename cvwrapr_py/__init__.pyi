@@ -105,6 +105,7 @@ from .regression.model import FormulaModel as FormulaModel
 from .regression.number_table import NumberTable as NumberTable
 from .regression.single_terms import add1 as add1
 from .regression.single_terms import drop1 as drop1
+from .regression.step import step as step
 from .regression.stepwise import stepAIC as stepAIC
 from .regression.subset_results import Subsets as Subsets
 from .regression.subset_results import SubsetsSummary as SubsetsSummary

@@ -16,6 +16,7 @@ from cvwrapr_py.errors import InputError
 from cvwrapr_py.plotting.axes import Titles, set_titles
 
 _GUIDE = {"color": "grey", "linestyle": ":", "linewidth": 1}
+_LETTER, _LINE = 0.017, 0.05  # about the share of a panel that these take in a label
 _CONTOUR = {"color": "grey", "linestyle": "--", "linewidth": 1}
 
 
@@ -77,12 +78,21 @@ class _Panels:
             ax.plot(*lowess(x[known], y[known], 0 if self.cases.is_glm else 3), color="red", linewidth=1)
 
     def _label(self, ax: Any, x: Floats, y: Floats, sizes: Floats) -> None:
-        """Name the rows of the largest sizes, on the side that faces the middle."""
-        middle = sum(ax.get_xlim()) / 2
-        for i in np.argsort(-sizes, kind="stable")[: min(self.count, np.count_nonzero(~np.isnan(sizes)))]:
-            shift, side = (-4, "right") if x[i] > middle else (4, "left")
-            style = {"textcoords": "offset points", "ha": side, "va": "center", "fontsize": 8, "parse_math": False}
-            ax.annotate(str(self.cases.labels[i]), (x[i], y[i]), (shift, 0), **style)
+        """Name the rows of the largest sizes, on the side that faces the middle, and below any name in the way."""
+        rows = np.argsort(-sizes, kind="stable")[: min(self.count, np.count_nonzero(~np.isnan(sizes)))]
+        (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+        taken: list[tuple[float, float, float]] = []  # each name's ends and height, as shares of the panel
+        for i in sorted(rows, key=lambda i: -y[i]):
+            name = str(self.cases.labels[i])
+            across, up = (x[i] - left) / (right - left), (y[i] - bottom) / (top - bottom)
+            side = -1 if across > 0.5 else 1
+            start, end = sorted([across, across + side * _LETTER * (len(name) + 1)])
+            height = min([up, *(other - _LINE for first, last, other in taken if first < end and start < last)])
+            taken.append((start, end, height))
+            style = {"ha": "left" if side > 0 else "right", "va": "center", "fontsize": 8, "parse_math": False}
+            leader = {"arrowstyle": "-", "linewidth": 0.4, "relpos": (side < 0, 0.5)} if height < up else None
+            place = across + side * _LETTER, height
+            ax.annotate(name, (x[i], y[i]), place, textcoords="axes fraction", arrowprops=leader, **style)
 
     def residuals(self, ax: Any) -> _Texts:
         cases = self.cases

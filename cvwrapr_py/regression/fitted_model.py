@@ -99,12 +99,12 @@ class FittedModel(Result, ABC):
 
     @property
     def anova(self) -> AnovaTable:
-        """The moves by which `stepAIC` reached this model."""
+        """The moves by which `step` or `stepAIC` reached this model."""
         if self.path is None or self.recipe.selection is None:
             raise AttributeError(
-                "Only a model from stepAIC has the field anova. For a table of terms, call anova(model)."
+                "Only a model from step or stepAIC has the field anova. For a table of terms, call anova(model)."
             )
-        return path_table(self, self.recipe.selection.start, *zip(*self.path, strict=True))
+        return path_table(self, self.recipe.selection, *zip(*self.path, strict=True))
 
     def _printout(self, digits: int) -> list[str]:
         return [self.recipe.kind.text(self, digits)]

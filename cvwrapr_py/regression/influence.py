@@ -130,7 +130,7 @@ def rstudent(model: FormulaModel) -> pd.Series:
     --------
     >>> import cvwrapr_py as cw
     >>> cw.rstudent(cw.lm("y ~ x", {"x": [1, 2, 3, 4, 5], "y": [3, 5, 6, 9, 9]})).round(3).tolist()
-    [-0.354, 0.254, -0.535, 3.207, -1.414]
+    [-0.365, 0.272, -0.535, 4.082, -1.604]
     """
     rows = _Influence.of(model)
     with np.errstate(all="ignore"):

@@ -78,7 +78,7 @@ def confint(model: FittedModel, parm: Coefficients = None, level: float = 0.95) 
     --------
     >>> import cvwrapr_py as cw
     >>> cw.confint(cw.glm("y ~ x", "poisson", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]}), "x").round(2).to_dict("list")
-    {'2.5 %': [-0.03], '97.5 %': [0.75]}
+    {'2.5 %': [-0.03], '97.5 %': [0.74]}
     """
     level = _level(level)
     if not isinstance(model, FormulaModel):

@@ -123,7 +123,7 @@ class LinearJudge(_PoolJudge):
         before = self.pool.columns
         own, offered = self._offered(terms)
         same = own == self.spans and before is self.pool.columns
-        rest = (self.factored if same else self._factor(self.pool.positions(own)))[2]
+        kept, _, rest = self.factored if same else self._factor(self.pool.positions(own))
         firsts, limits = np.array([span.start for span in offered]), self.pool.limits
         columns, residual = rest[firsts], rest[-1]
         squares = np.vecdot(columns, columns)
@@ -135,7 +135,11 @@ class LinearJudge(_PoolJudge):
                 gained[i], deviances[i] = self._within(rest[[*span, -1]], np.array(span))
         # For an lm with a term to drop, R compares with the current model, however the columns were coded.
         is_current = same or (self.can_drop and self.pool.recipe.kind.least_squares)
-        return self._moves(self.state.rank + gained, deviances, None if is_current else float(residual @ residual))
+        moves = self._moves(self.state.rank + gained, deviances, None if is_current else float(residual @ residual))
+        selection = self.pool.recipe.selection
+        if is_current and selection and selection.function == "step":  # which pays only for the columns that are left
+            return moves._replace(aics=moves.aics + self.k * (len(kept) - self.state.rank))
+        return moves
 
 
 class GeneralisedJudge(_PoolJudge):

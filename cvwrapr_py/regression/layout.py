@@ -149,7 +149,7 @@ def anova_table(frame: pd.DataFrame, digits: int) -> str:
     columns: list[Column] = []
     for name in frame.columns[: -1 if has_p else None]:
         values = frame[name].to_numpy(float).tolist()
-        is_statistic = name in ("F", "F value", "Cp")
+        is_statistic = name in ("F", "F value", "F values", "Cp", "Chisq")
         cells = _rounded(values, min(max(digits - 1, 1), 5), digits) if is_statistic else format_column(values, digits)
         columns.append((name, with_gaps(cells, values, "")))
     if not has_p:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.regression.layout import (
@@ -19,7 +20,8 @@ from cvwrapr_py.regression.layout import (
     with_gaps,
     wrapped,
 )
-from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe
+from cvwrapr_py.regression.number_table import NumberTable
+from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe, Selection
 from cvwrapr_py.regression.search import Moves, State
 
 if TYPE_CHECKING:
@@ -65,10 +67,11 @@ def glm_text(model: FormulaModel, digits: int) -> str:
     )
 
 
-def path_table(model: FittedModel, start: str, labels: Sequence[str], states: Sequence[State]) -> AnovaTable:
+def path_table(model: FittedModel, selection: Selection, labels: Sequence[str], states: Sequence[State]) -> AnovaTable:
     ranks, deviances, aics = np.array(states).T
     heading = (
-        f"Stepwise Model Path \nAnalysis of Deviance Table\n\nInitial Model:\n{wrapped(spelled_out(start))}\n\n"
+        "Stepwise Model Path \nAnalysis of Deviance Table\n\n"
+        f"Initial Model:\n{wrapped(spelled_out(selection.start))}\n\n"
         f"Final Model:\n{formula_lines(model.recipe)}\n\n"
     )
     changes = np.abs(np.diff(deviances, prepend=np.nan))
@@ -81,7 +84,12 @@ def path_table(model: FittedModel, start: str, labels: Sequence[str], states: Se
         "Resid. Dev": deviances,
         "AIC": aics,
     }
-    return AnovaTable.of(heading, columns, range(1, len(labels) + 1))
+    if selection.function == "stepAIC":
+        return AnovaTable.of(heading, columns, range(1, len(labels) + 1))
+    columns["Df"] = np.diff(-ranks, prepend=np.nan)
+    if selection.scale and model.recipe.kind.least_squares and len(labels) > 1:
+        columns["Cp"] = columns.pop("AIC")
+    return NumberTable.of(heading, columns, range(1, len(labels) + 1))
 
 
 class PrintedTrace:
@@ -92,7 +100,8 @@ class PrintedTrace:
         title = "Start" if first else "\nStep"
         print(f"{title}:  AIC={figure(round(aic, 2))}\n{wrapped(spelled_out(formula))}\n")
 
-    def table(self, labels: Sequence[str], state: State, moves: Moves) -> None:
+    def columns(self, state: State, moves: Moves) -> dict[str, Floats]:
+        """The first row is the current model's."""
         deviances = np.append(state.deviance, moves.deviances)
         columns = {"Df": np.append(np.nan, np.abs(moves.ranks - state.rank))}
         if self._kind.least_squares:
@@ -100,5 +109,9 @@ class PrintedTrace:
         elif self._kind.has_deviance:
             columns["Deviance"] = deviances
         columns["AIC"] = np.append(state.aic, moves.aics)
-        frame = pd.DataFrame(columns, ["<none>", *labels])
-        print(anova_table(frame[frame["Df"] != 0].sort_values("AIC", kind="stable"), 5))
+        return columns
+
+    def table(self, labels: Sequence[str], state: State, moves: Moves) -> None:
+        order = np.argsort(np.append(state.aic, moves.aics), kind="stable")
+        frame = pd.DataFrame(self.columns(state, moves), ["<none>", *labels]).iloc[order]
+        print(anova_table(frame[frame["Df"] != 0], 5))

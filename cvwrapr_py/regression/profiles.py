@@ -156,16 +156,19 @@ def _crossings(down: Floats, up: Floats, cutoff: float) -> Floats:
     places, matrix = _spline(len(z))
     smooth = matrix @ z
     order = np.argsort(smooth)
-    return np.interp([-cutoff, cutoff], smooth[order], places[order] - len(down), np.nan, np.nan)
+    limits = np.interp([-cutoff, cutoff], smooth[order], places[order] - len(down), np.nan, np.nan)
+    # Where z leaps, as for separated classes, the spline may swing so far that a limit lands on the wrong side.
+    return np.where(limits * [-1, 1] > 0, limits, np.nan)
 
 
 def profile_limits(model: FormulaModel, wanted: Ints, level: float) -> Floats:
     """The lower and upper limits, (wanted, 2), of the coefficients at these places among those not aliased."""
     if not 0 < model.dispersion < np.inf:
         raise InputError("model fits every row exactly, so its likelihood cannot be profiled.")
+    walks = np.column_stack([2 * wanted, 2 * wanted + 1]).ravel()
     with single_threaded_blas(), np.errstate(all="ignore"):
         profiler = _Profiler(model, level)
-        roots = profiler.walk((2 * wanted[:, None] + [0, 1]).ravel()).reshape(len(wanted), 2, _MOST_STEPS)
+        roots = profiler.walk(walks).reshape(len(wanted), 2, _MOST_STEPS)
     cutoff = float(ndtri((1 + level) / 2))
     strides = np.array([_crossings(down, up, cutoff) for down, up in roots]).reshape(-1, 2)
     estimates = model.fit.solution.coefficients[model.fit.solution.kept[wanted]]

@@ -27,7 +27,7 @@ RowValues: TypeAlias = "ArrayLike | str"  # a value for each row, a column's nam
 
 
 class Selection(NamedTuple):
-    """A call of `stepAIC`. Its formulas are written out, with no dot. `upper` is None if nothing may enter.
+    """A call of `stepAIC` or `step`. Its formulas are written out, with no dot. `upper` is None if nothing may enter.
 
     `earlier` is the selection that made the starting model, if one did. Then the start differs from fold to fold,
     and so does a dot in the scope: `given` has `lower` and `upper` with their dots. `by_hand` says what the user
@@ -43,6 +43,8 @@ class Selection(NamedTuple):
     earlier: Selection | None = None
     given: tuple[str | None, str | None] = (None, None)
     by_hand: str | None = None
+    function: str = "stepAIC"
+    scale: float = 0.0  # the dispersion, if it is taken as known
 
     def chain(self) -> list[Selection]:
         """This selection and those before it, from the last to the first."""

@@ -144,7 +144,7 @@ def search(scope: Scope, judge: Judge, selection: Selection, trace: Trace | None
     if not np.isfinite(aic := path[0].state.aic):
         cause = "is not defined for this family" if np.isnan(aic) else "is infinite for this model"
         advice = " It fits every row exactly. Start from fewer terms, and offer the rest in scope." * bool(aic < 0)
-        raise InputError(f"AIC {cause}, so stepAIC cannot proceed.{advice}")
+        raise InputError(f"AIC {cause}, so {selection.function} cannot proceed.{advice}")
     if trace:
         trace.model(selection.start, aic, True)
     for _ in range(selection.steps):

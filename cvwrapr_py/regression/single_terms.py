@@ -110,16 +110,22 @@ def checked_scale(scale: float, model: FittedModel) -> float:
     return value
 
 
-def _scope_formula(scope: TermScope, model: FittedModel) -> tuple[str, bool]:
-    """The scope as a formula with no dot, and whether it was a list of terms."""
+def _scope_formula(scope: TermScope, model: FittedModel) -> str | None:
+    """The scope as a formula with no dot, or None if it lists terms."""
     if isinstance(scope, FittedModel):
-        return scope.problem.terms.text(), False
-    if isinstance(scope, str) and "~" in scope:
-        return updated(model.problem.terms, scope, model.recipe.table.n), False
+        return scope.problem.terms.text()
+    is_formula = isinstance(scope, str) and "~" in scope
+    return updated(model.problem.terms, str(scope), model.recipe.table.n) if is_formula else None
+
+
+def _scope_terms(scope: TermScope, model: FittedModel) -> dict[Variables, str]:
+    """The terms and their labels. Listed ones stay in their order."""
+    if formula := _scope_formula(scope, model):
+        return labelled(parse_terms(formula))
     labels = list(scope) if isinstance(scope, Iterable) and not isinstance(scope, str) else [scope]
     if not all(isinstance(label, str) for label in labels):
         raise InputTypeError(f"scope must be a formula, a model or the labels of terms, not {scope!r}.")
-    return updated(model.problem.terms, "~ " + " + ".join(["1", *map(str, labels)])), True
+    return {term: name for label in labels for term, name in labelled(parse_terms(f"~ {label}")).items()}
 
 
 @checks_names
@@ -158,9 +164,8 @@ def drop1(
     if scope is None:
         leaving = [term for term in blocks if not containing(term, blocks)]
     else:
-        wanted, own = labelled(parse_terms(_scope_formula(scope, model)[0])), labelled(problem.terms)
-        for term in wanted.keys() - own.keys():
-            label = wanted[term]
+        wanted, own = _scope_terms(scope, model), labelled(problem.terms)
+        if label := next((label for term, label in wanted.items() if term not in own), None):
             raise InputError(f"scope has the term {label}, which the model lacks.{nearest(label, own.values())}")
         leaving = [term for term in wanted if term in blocks]
     models = {blocks[term].label: columns_without(count, [blocks[term]]) for term in leaving}
@@ -169,11 +174,9 @@ def drop1(
 
 def _entering(model: FittedModel, scope: TermScope) -> dict[Variables, str]:
     """Of a formula's terms, those whose margins are in the model, as in a search. Listed terms enter as they are."""
-    if scope is None:
-        raise InputTypeError("scope must name the terms to add, as in '~ . + x'.")
-    (formula, is_list), own = _scope_formula(scope, model), labelled(model.problem.terms)
-    offered = {term: label for term, label in labelled(parse_terms(formula)).items() if term not in own}
-    if not is_list:
+    own = labelled(model.problem.terms)
+    offered = {term: label for term, label in _scope_terms(scope, model).items() if term not in own}
+    if formula := _scope_formula(scope, model):
         terms = scope_of(model.problem.terms, None, formula)
         moves = terms.moves(np.array(list(terms.start), np.int64), "forward")[1]
         is_open = {frozenset(terms.union.names[i] for i in terms.upper[move]) for move in moves.tolist()}
@@ -211,13 +214,12 @@ def add1(model: FittedModel, scope: TermScope, test: Test = None, k: float = 2, 
     'x'
     """
     entering, recipe = _entering(any_model(model), scope), model.recipe
-    labels = parse_terms(_scope_formula(scope, model)[0])
-    added = labels.text(term for term in labels.terms if labels.label(term) in entering.values())
-    formula = updated(model.problem.terms, f"~ . + ({added.partition(' ~ ')[2]})")
+    added = (":".join(f"({name})" for name in sorted(term)) for term in entering)
+    formula = updated(model.problem.terms, " + ".join(["~ .", *added]))
     problem = Problem.of(replace(recipe, formula=formula, start=None), model.problem.classes)
     blocks, count = blocks_of(problem), len(problem.xt)
-    for term in entering.keys() - blocks.keys():
-        raise InputError(f"scope has {entering[term]}, which has no coefficients, and so cannot be tested.")
+    if label := next((label for term, label in entering.items() if term not in blocks), None):
+        raise InputError(f"scope has {label}, which has no coefficients, and so cannot be tested.")
     if problem.frame.n < model.problem.frame.n:
         warn(FitWarning(f"add1 uses the {problem.frame.n} of {model.problem.frame.n} rows that scope is complete in."))
     base = columns_without(count, [blocks[term] for term in entering])

@@ -1,4 +1,4 @@
-"""MASS's `stepAIC`."""
+"""MASS's `stepAIC`, and the making and repeating of a selection."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from cvwrapr_py.base.arguments import check_names, checks_names, choice, number, whole_number
+from cvwrapr_py.base.arrays import Ints
 from cvwrapr_py.base.threads import single_threaded_blas
 from cvwrapr_py.errors import InputTypeError, warning_once
 from cvwrapr_py.formula.rewriting import updated
@@ -18,16 +19,44 @@ from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.printouts import PrintedTrace
 from cvwrapr_py.regression.problem import Problem
 from cvwrapr_py.regression.recipe import Recipe, Selection
-from cvwrapr_py.regression.search import Trace, scope_of, search
+from cvwrapr_py.regression.search import Judge, Moves, State, Trace, scope_of, search
 
 Bound = str | FittedModel | None
+SearchScope = Bound | Mapping[str, Bound]
 
 
-def _select(recipe: Recipe, problem: Problem, selection: Selection, trace: Trace | None = None) -> FittedModel:
+class _KnownScale:
+    """Ranks another judge's moves by their deviance over a given dispersion. For an `lm` that is Mallows's Cp."""
+
+    def __init__(self, judge: Judge, pool: Pool, selection: Selection) -> None:
+        self._judge, self._pool, self._k, self._scale = judge, pool, selection.k, selection.scale
+
+    def visit(self, current: Ints) -> State:
+        state = self._judge.visit(current)
+        if self._pool.recipe.kind.least_squares:
+            state = state._replace(aic=state.deviance / self._scale - len(self._pool.response.y) + self._k * state.rank)
+        self._state = state
+        return state
+
+    def _ranked(self, moves: Moves) -> Moves:
+        changes = (moves.deviances - self._state.deviance) / self._scale + self._k * (moves.ranks - self._state.rank)
+        return moves._replace(aics=self._state.aic + changes)
+
+    def drops(self, terms: Ints) -> Moves:
+        return self._ranked(self._judge.drops(terms))
+
+    def additions(self, terms: Ints) -> Moves:
+        return self._ranked(self._judge.additions(terms))
+
+
+def select(recipe: Recipe, problem: Problem, selection: Selection, trace: Trace | None = None) -> FittedModel:
     scope = scope_of(problem.terms, selection.lower, selection.upper)
     with single_threaded_blas(), np.errstate(all="ignore"):
-        pool = Pool(recipe, problem, scope, adding=selection.direction != "backward")
-        formula, path = search(scope, recipe.kind.judge(pool, selection.k), selection, trace)
+        pool = Pool(replace(recipe, selection=selection), problem, scope, adding=selection.direction != "backward")
+        judge = recipe.kind.judge(pool, selection.k)
+        if selection.scale:
+            judge = _KnownScale(judge, pool, selection)
+        formula, path = search(scope, judge, selection, trace)
         chosen = replace(recipe, formula=formula or selection.start, selection=selection, start=None)
         return replace(FittedModel.of(chosen, problem.classes), path=tuple(path))
 
@@ -39,14 +68,14 @@ def repeat(recipe: Recipe, classes: tuple[str, ...] | None = None) -> Any:
     recipe.check_repeatable()
     first = replace(recipe, formula=selection.start, selection=selection.earlier)
     if selection.earlier is None:
-        return _select(first, Problem.of(first, classes), selection)
+        return select(first, Problem.of(first, classes), selection)
     start = repeat(first, classes)
     terms = start.problem.terms
     lower, upper = (text and updated(terms, text) for text in selection.given)
     # A scope that names its terms may not enclose this other start.
     lower = lower and terms.text(terms.shared_with(parse_terms(lower)))
     upper = upper and updated(parse_terms(upper), f"~ . + {terms.text().partition(' ~ ')[2]}")
-    return _select(start.recipe, start.problem, selection._replace(start=start.formula, lower=lower, upper=upper))
+    return select(start.recipe, start.problem, selection._replace(start=start.formula, lower=lower, upper=upper))
 
 
 def _bound(bound: Any, name: str) -> str | None:
@@ -57,10 +86,29 @@ def _bound(bound: Any, name: str) -> str | None:
     return bound
 
 
+def selection_of(model: FittedModel, scope: SearchScope, direction: str | None, k: float, steps: int) -> Selection:
+    """The search that a user's arguments ask for."""
+    terms = any_model(model).problem.terms
+    if isinstance(scope, Mapping):
+        check_names(scope, ("lower", "upper"), "scope")
+        given = _bound(scope.get("lower"), "scope['lower']"), _bound(scope.get("upper"), "scope['upper']")
+    else:
+        given = None, "~ ." if scope is None else _bound(scope, "scope")
+    lower, upper = (None if text is None else updated(terms, text, model.recipe.table.n) for text in given)
+    default = "backward" if scope is None else "both"
+    way = default if direction is None else choice(direction, "direction", ("both", "backward", "forward"))
+    selection = Selection(model.recipe.written, lower, upper, way, number(k, "k", 0), whole_number(steps, "steps"))
+    selection = selection._replace(earlier=model.recipe.selection, given=given)
+    bounds = scope.values() if isinstance(scope, Mapping) else [scope]
+    if any(isinstance(bound, FittedModel) and bound.recipe.selection for bound in bounds):
+        selection = selection._replace(by_hand="its scope is the result of another search")
+    return selection
+
+
 @checks_names
 def stepAIC(
     model: Model,
-    scope: Bound | Mapping[str, Bound] = None,
+    scope: SearchScope = None,
     *,
     direction: Literal["both", "backward", "forward"] | None = None,
     trace: bool = False,
@@ -97,20 +145,7 @@ def stepAIC(
     >>> cw.stepAIC(cw.lm("y ~ x + z", data)).terms
     ('x',)
     """
-    terms = any_model(model).problem.terms
-    if isinstance(scope, Mapping):
-        check_names(scope, ("lower", "upper"), "scope")
-        given = _bound(scope.get("lower"), "scope['lower']"), _bound(scope.get("upper"), "scope['upper']")
-    else:
-        given = None, "~ ." if scope is None else _bound(scope, "scope")
-    lower, upper = (None if text is None else updated(terms, text, model.recipe.table.n) for text in given)
-    default = "backward" if scope is None else "both"
-    way = default if direction is None else choice(direction, "direction", ("both", "backward", "forward"))
-    selection = Selection(model.recipe.written, lower, upper, way, number(k, "k", 0), whole_number(steps, "steps"))
-    selection = selection._replace(earlier=model.recipe.selection, given=given)
-    bounds = scope.values() if isinstance(scope, Mapping) else [scope]
-    if any(isinstance(bound, FittedModel) and bound.recipe.selection for bound in bounds):
-        selection = selection._replace(by_hand="its scope is the result of another search")
+    selection = selection_of(model, scope, direction, k, steps)
     printed = PrintedTrace(model.recipe) if number(trace, "trace") else None
     with warning_once():
-        return cast(Model, _select(model.recipe, model.problem, selection, printed))
+        return cast(Model, select(model.recipe, model.problem, selection, printed))

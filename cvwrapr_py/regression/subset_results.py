@@ -160,7 +160,7 @@ class Subsets(Result):
         Parameters
         ----------
         newdata : table or matrix
-            Raw rows for a fit from a formula, else the columns of `x`. A row with a missing value gets NaN.
+            The columns of `x`. For a fit from a formula, raw rows, of which an incomplete one gets NaN.
         id, rank
             The models, as in `coef`.
         newx, s
@@ -292,8 +292,8 @@ class SubsetsSummary(Result):
     --------
     >>> import cvwrapr_py as cw
     >>> data = {"x": [1, 2, 3, 4, 5, 6], "z": [1, 0, 0, 1, 1, 0], "y": [2, 4, 5, 9, 9, 13]}
-    >>> cw.summary(cw.regsubsets("y ~ .", data)).rsq.round(3)
-    array([0.954, 0.955])
+    >>> cw.summary(cw.regsubsets("y ~ .", data)).rsq.round(5)
+    array([0.95401, 0.95403])
     """
 
     obj: Subsets

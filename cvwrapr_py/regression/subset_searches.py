@@ -43,7 +43,7 @@ class _Record:
         leading = list(order[: self._candidates.largest])
         effects = householder(self._candidates.columns[[*leading, -1]])[:, -1]
         for size in range(1, len(leading) + 1):
-            self._add(leading[:size], effects[size:] @ effects[size:])
+            self._add(leading[:size], float(effects[size:] @ effects[size:]))
 
     def add_best(self, members: list[int], rss: float, gains: Floats) -> None:
         """The best models that have one more column than `members`, given what each column would gain."""
@@ -101,7 +101,7 @@ def backward(candidates: Candidates, nbest: int, nested: bool) -> list[Subset]:
     """A row of the triangle's inverse is the direction that its column alone adds, and so what its loss costs."""
     rank = candidates.rank
     triangle = householder(candidates.columns[[*range(rank), -1]])[:rank]
-    directions, effects = np.linalg.inv(triangle[:, :-1]), triangle[:, -1]
+    directions, effects = np.linalg.inv(triangle[:, :-1]).astype(float), triangle[:, -1]
     record = None if nested else _Record(candidates, nbest)
     left, dropped = list(range(rank)), list[int]()
     while left:

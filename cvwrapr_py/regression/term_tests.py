@@ -11,9 +11,10 @@ import pandas as pd
 from cvwrapr_py.base.arguments import checks_names, choice
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.threads import single_threaded_blas
-from cvwrapr_py.errors import FitWarning, InputError, warn, warning_once
+from cvwrapr_py.errors import FitWarning, InputError, InputTypeError, warn, warning_once
 from cvwrapr_py.regression.fitted_model import FittedModel, any_model
 from cvwrapr_py.regression.layout import AnovaTable
+from cvwrapr_py.regression.least_squares import householder
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.number_table import NumberTable
 from cvwrapr_py.regression.submodels import (
@@ -26,8 +27,6 @@ from cvwrapr_py.regression.submodels import (
     labelled,
     least_squares_fitter,
 )
-
-_TYPES = {"II": "II", "2": "II", "III": "III", "3": "III"}
 
 
 def _refuse_aliases(model: FittedModel, what: str) -> None:
@@ -120,11 +119,14 @@ def Anova(
     >>> import cvwrapr_py as cw
     >>> data = {"x": [1, 2, 3, 4, 5, 6], "z": [1, 0, 0, 1, 1, 0], "y": [2, 4, 5, 9, 9, 13]}
     >>> cw.Anova(cw.lm("y ~ x + z", data))["Sum Sq"].round(2).to_dict()
-    {'x': 77.65, 'z': 0.06, 'Residuals': 3.71}
+    {'x': 77.56, 'z': 0.0, 'Residuals': 3.77}
     """
     from scipy.special import chdtrc
 
-    kind, statistic = _TYPES[choice(str(type), "type", _TYPES)], _chosen_statistic(any_model(model), test_statistic)
+    if isinstance(type, FittedModel):
+        raise InputTypeError("Anova tests the terms of one model. To compare models, use anova.")
+    kind = choice("II" if type == 2 else "III" if type == 3 else type, "type", ("II", "III"))
+    statistic = _chosen_statistic(any_model(model), test_statistic)
     problem, is_lm = model.problem, model.recipe.kind.least_squares
     has_intercept = problem.design.terms.intercept
     if isinstance(model, FormulaModel) and not model.df_residual and not problem.response.has_unit_dispersion:
@@ -192,7 +194,7 @@ def vif(model: FittedModel) -> pd.Series | NumberTable:
     factors = []
     for block in blocks:
         own = slice(block.columns.start - first, block.columns.stop - first)
-        volumes = (np.linalg.qr(vectors, "r").diagonal() for vectors in (inverse[own].T, root[:, own]))
+        volumes = (householder(vectors.copy()).diagonal() for vectors in (inverse[own], root.T[own]))
         factors.append(np.prod(np.square(np.multiply(*volumes))))
     labels, df = [block.label for block in blocks], np.array([len(block.columns) for block in blocks], float)
     if (df == 1).all():
