@@ -28,7 +28,8 @@ def test_poisson_zero_counts_have_a_loss():
 def test_an_infinite_loss_is_never_chosen_and_keeps_its_position():
     predmat = np.tile([1.0, 4, 2], (30, 1))
     predmat[0, 0] = 0
-    cv = cw.computeError(predmat, np.ones(30), [3, 2, 1], THIRDS, "deviance", "poisson")
+    with pytest.warns(cw.CVWarning, match="1 of 3 lambdas cannot be chosen"):
+        cv = cw.computeError(predmat, np.ones(30), [3, 2, 1], THIRDS, "deviance", "poisson")
     assert_allclose(cv.cvm, [np.inf, 2 * (3 - np.log(4)), 2 * (1 - np.log(2))])
     assert np.isnan(cv.cvsd[0])
     assert (cv.index_min, cv.index_1se, cv.lambda_min) == (2, 2, 1)

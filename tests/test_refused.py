@@ -63,8 +63,8 @@ KFOLDCV = [
     ),
     (own(lambda n: np.zeros((n + 1, 2))), r"In fold 1: predict_fun's result has shape \(21, 2\), but should have 20"),
     (own(lambda n: np.full((n, 2), np.nan)), "In fold 1: predict_fun's result has missing values"),
-    ({"y": BINARY, "family": "binomial", **own(lambda n: np.full(n, 1.2))}, r"outside \[0, 1\].*response scale"),
-    ({"y": BINARY, "family": "poisson", **own(lambda n: np.full(n, -0.1))}, "negative values.*response scale"),
+    ({"y": BINARY, "family": "binomial", **own(lambda n: np.full((n, 2), 1.2))}, r"outside \[0, 1\].*response scale"),
+    ({"y": BINARY, "family": "poisson", **own(lambda n: np.full((n, 2), -0.1))}, "negative values.*response scale"),
     ({"predict_params": {"exact": True, "x": X, "y": Y}}, "exact=True, which would refit on held-out rows"),
     (
         {"y": np.c_[BINARY, FOLDS], "family": "binomial", "train_params": {"family": cw.binomial()}},

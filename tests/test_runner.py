@@ -203,7 +203,7 @@ def test_what_cannot_be_pickled_still_arrives(backend, table):
         if len(y) < 120:
             raise Odd("very", "odd")
 
-    with pytest.raises(RuntimeError, match=r"(?s)In fold \d.*Odd: very odd"):
+    with pytest.raises(RuntimeError, match=r"(?s)Odd: very odd.*in fold \d"):
         run(fail, table, parallel=2)
     with pytest.warns(UserWarning, match="very odd"):
         run(lambda y: warnings.warn(Odd("very", "odd"), stacklevel=1) if len(y) < 120 else 0, table, parallel=2)

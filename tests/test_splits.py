@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, ShuffleSplit, StratifiedKFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 import cvwrapr_py as cw
 
@@ -19,12 +19,6 @@ def test_a_splitter_or_its_splits_give_the_folds(splitter, x, table):
     for foldid in (splitter, splits, iter(splits)):
         used = folds_used(x, y, foldid=foldid, groups=groups)
         assert [np.flatnonzero(used == k + 1).tolist() for k in range(len(splits))] == [list(t) for _, t in splits]
-
-
-@pytest.mark.parametrize("splitter", [ShuffleSplit(3), TimeSeriesSplit(3), RepeatedKFold(n_splits=3, n_repeats=2)])
-def test_test_sets_must_partition_the_rows(splitter, x, table):
-    with pytest.raises(cw.InputError, match="not partition the rows"):
-        folds_used(x, table["real"], foldid=splitter)
 
 
 def test_groups_are_never_parted(x, table, foldid):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,21 +11,25 @@ import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, flag, number
 from cvwrapr_py.base.arrays import Floats, Ints, read_only
+from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.base.printing import Printout, format_numbers
 from cvwrapr_py.base.result import Result
-from cvwrapr_py.base.threads import core_count
-from cvwrapr_py.cv.small_folds import SmallFolds
-from cvwrapr_py.engine.runner import Runner
-from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn
+from cvwrapr_py.cv.small_folds import cost_of, small_fold_costs
+from cvwrapr_py.engine.evaluate import evaluate
+from cvwrapr_py.engine.fitted import Predictions
+from cvwrapr_py.engine.progress import Progress
+from cvwrapr_py.engine.runner import Folder, Parallel, Run
+from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn, warning_once
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.learners.formula import FormulaFit, FormulaLearner
+from cvwrapr_py.learners.formula import FormulaLearner
 from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.least_squares import own_threads
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.recipe import Recipe
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.splits.folds import Split
+from cvwrapr_py.splits.split import Split, members
+from cvwrapr_py.tasks.task import Target, Task
 
 _HELD_PREDICTIONS = 2**23
 _RESELECTED = (
@@ -101,83 +104,44 @@ def _fold_count(wanted: Any, n: int) -> int:
     return count
 
 
-def _cost(cost: Any, y: Floats, means: Floats) -> float:
-    if cost is None:
-        errors = y - means
-        return float(errors @ errors) / len(y)
-    value = np.asarray(cost(y.copy(), means.copy()))
-    if value.size != 1 or value.dtype.kind not in "fiub":
-        raise InputError(f"cost must return one number, but gave {value.dtype} values of shape {value.shape}.")
-    return float(value.item())
+def _on_all_rows(said: Predictions) -> Floats:
+    means = said.of_rows(np.arange(said.training.task.size)).own[:, 0]  # type: ignore[union-attr]
+    if np.isnan(means).any():
+        raise InputError("a term is undefined for some of the held-out rows.")
+    return means
 
 
-def _one_fold(fit: Callable[[Ints], FormulaFit], split: Split) -> Floats:
-    return fit(split.train).means()
-
-
-def _some_folds(small: SmallFolds, batch: Split) -> Any:
-    return small.predictions(batch.test)
-
-
-def _fold_costs(learner: FormulaLearner, y: Floats, labels: Ints, cost: Any, parallel: Any, progress: Any) -> Floats:
+def _fold_costs(recipe: Recipe, y: Floats, labels: Ints, cost: Any, run: Run) -> Floats:
     """For each fold that has rows: its size, and its model's cost on those rows and on all rows."""
-    n, sizes = len(y), np.bincount(labels)
-    names, codes = np.flatnonzero(sizes), (np.cumsum(sizes > 0) - 1)[labels]
-    sizes = sizes[names]
-    order, ends = np.argsort(codes, kind="stable"), np.cumsum(sizes)
-    costs, left = np.empty((2, len(sizes))), np.ones(len(sizes), bool)
-
-    def rows_of(fold: int) -> Ints:
-        return order[ends[fold] - sizes[fold] : ends[fold]]
-
-    def score(fold: int, means: Floats) -> None:
-        rows = rows_of(fold)
-        costs[:, fold], left[fold] = (_cost(cost, y[rows], means[rows]), _cost(cost, y, means)), False
-
-    small, shared, batches = None, learner.shared, []
-    if shared is not None and learner.recipe.start is None and len(sizes) > len(shared.xt) > 0:
-        small = SmallFolds(learner.recipe, shared, learner.factors, codes)
-        folds = np.flatnonzero(small.safe)
-        if small.closed and cost is None:
-            costs[:, folds], left[folds] = small.squared_errors(folds), False
-        elif len(folds) >= 8:
-            starts = range(0, len(folds), small.batch_size)
-            batches = [Split(i, int(names[folds[i]]), folds[i : i + small.batch_size], n) for i in starts]
-    # The user's cost runs here, on one thread, so predictions come back a limited number at a time.
-    runner = Runner(parallel, core_count() if len(batches) > 3 else learner.threads)
-    wave = max(_HELD_PREDICTIONS // n, 2 * runner.threads)
-    with runner.running(len(sizes), progress) as bar:
-        if small is not None:
-            step = max(wave // small.batch_size, runner.threads)
-            for some in (batches[i : i + step] for i in range(0, len(batches), step)):
-                for batch, (means, done) in zip(
-                    some, runner.map(functools.partial(_some_folds, small), some), strict=True
-                ):
-                    for i in np.flatnonzero(done).tolist():
-                        score(batch.test[i], means[i])
-            for _ in range(np.count_nonzero(~left) - len(batches) if progress else 0):
-                bar.advance()
-        splits = [Split(fold, int(names[fold]), rows_of(fold), n) for fold in np.flatnonzero(left).tolist()]
-        job = functools.partial(_one_fold, learner.bind())
-        for some in (splits[i : i + wave] for i in range(0, len(splits), wave)):
-            for split, means in zip(some, runner.map(job, some), strict=True):
-                if np.isnan(means).any():
-                    raise InputError(f"In fold {split.label}: a term is undefined for some of the held-out rows.")
-                score(split.position, means)
-    return np.vstack([sizes, costs])
+    n, (names, codes) = len(y), np.unique(labels, return_inverse=True)
+    target, rows = Target("regr", ("y",)), members(codes)
+    learner, task = FormulaLearner.of(recipe), Task("y", target, target.truth(y))
+    with warning_once(), Progress(len(names), run.progress) as bar:
+        run = run._replace(progress=bar)
+        costs, left = small_fold_costs(learner.refitter(task), codes, rows, cost, run)
+        # The user's cost runs here, on one thread, so predictions come back a limited number at a time.
+        wave = max(_HELD_PREDICTIONS // n, 16)
+        for folds in (left[k : k + wave] for k in range(0, len(left), wave)):
+            splits = [Split(int(names[fold]), n, given_test=rows[fold]) for fold in folds]
+            outcomes = evaluate(learner, task, splits, (), run, keep=_on_all_rows).outcomes
+            for fold, (outcome,) in zip(folds, outcomes, strict=True):
+                own, means = rows[fold], outcome.kept
+                costs[:, fold] = cost_of(cost, y[own], means[own]), cost_of(cost, y, means)
+    return np.vstack([np.bincount(codes), costs])
 
 
 @checks_names
 def cv_glm(
-    data: Any,
+    data: TableLike,
     glmfit: FormulaModel,
     cost: Callable[[Floats, Floats], float] | None = None,
     K: int | None = None,
     *,
     reselect: bool = True,
     rng: RNG | None = None,
-    parallel: Any = None,
-    progress: Any = None,
+    parallel: Parallel = None,
+    progress: bool | None = None,
+    checkpoint: Folder = None,
 ) -> CVGlm:
     """boot's `cv.glm`: the K-fold prediction error of a model from `glm`, `lm` or `stepAIC`.
 
@@ -185,16 +149,28 @@ def cv_glm(
     ----------
     data : pandas or polars frame, or dict of columns
         The data that the model was fitted on. Rows that the fit left out are in no fold.
-    cost : function of the responses and the predicted means, as arrays
-        By default their mean squared difference. Prior weights enter the fits only.
+    glmfit : FormulaModel
+        The model, whose whole recipe is repeated in each fold.
+    cost : function, optional
+        It gets the responses and the predicted means, as arrays.
+        By default it is their mean squared difference. Prior weights enter the fits only.
     K : int
         The number of folds, by default one for each row.
     reselect : bool
         Whether a `stepAIC` model is selected again in each fold. R does not, and reports too low an error.
+    rng : RNG, optional
+        The stream to draw from, by default the global one.
+    parallel : bool or int, optional
+        The number of workers, or True for all cores. By default, our own large fits use threads.
+    progress : bool, optional
+        Whether to show a progress bar. By default, one appears after two seconds.
+    checkpoint : path, optional
+        A folder in which finished splits are kept, so that an interrupted run goes on where it stopped.
 
     Returns
     -------
-    `delta`, the raw and the adjusted estimate, and `K`.
+    CVGlm
+        It has `delta`, the raw and the adjusted estimate, and `K`.
 
     Examples
     --------
@@ -208,13 +184,16 @@ def cv_glm(
     model, source = as_model(glmfit, "glmfit"), stream(rng)
     if cost is not None and not callable(cost):
         raise InputTypeError(f"cost must be a function of y and the predictions, not a {type(cost).__name__}.")
-    learner = FormulaLearner(fitted_rows(model, data), reselect=flag(reselect, "reselect"))
+    recipe = fitted_rows(model, data)
+    if not flag(reselect, "reselect"):
+        recipe = replace(recipe, selection=None)
+    recipe.check_repeatable()
     y = read_only(model.problem.response.y)
     n, count = len(y), _fold_count(K, len(y))
-    if learner.recipe.selection:
+    if recipe.selection:
         warn(CVWarning(_RESELECTED))
     labels = boot_labels(n, count, source)
     with own_threads(model.problem.xt):
-        sizes, held_out, everywhere = _fold_costs(learner, y, labels, cost, parallel, progress)
+        sizes, held_out, everywhere = _fold_costs(recipe, y, labels, cost, Run(parallel, progress, checkpoint))
     raw = sizes @ held_out / n
-    return CVGlm(np.array([raw, raw + _cost(cost, y, model.fit.mu) - sizes @ everywhere / n]), count, labels)
+    return CVGlm(np.array([raw, raw + cost_of(cost, y, model.fit.mu) - sizes @ everywhere / n]), count, labels)

@@ -10,8 +10,9 @@ import numpy as np
 from cvwrapr_py.base.arguments import choice, flag
 from cvwrapr_py.base.arrays import Ints, read_only
 from cvwrapr_py.base.printing import Printout, format_column
-from cvwrapr_py.cv.result import CVResult, best_positions, summary_columns
-from cvwrapr_py.measures.cvwrapr import Measure
+from cvwrapr_py.cv.result import CVResult, Lambda, best_positions, summary_columns
+from cvwrapr_py.measures.measure import Measure
+from cvwrapr_py.penalised.choices import PredictionType
 from cvwrapr_py.penalised.fit import GlmnetFit
 
 
@@ -83,14 +84,54 @@ class CVGlmnet(CVResult):
         return {"s": s, "gamma": 1 if gamma is None else gamma}
 
     def predict(
-        self, newx: Any = None, s: Any = "lambda.1se", type: str = "link", *args: Any, gamma: Any = None, **more: Any
+        self,
+        newx: Any = None,
+        s: Lambda = "lambda.1se",
+        type: PredictionType = "link",
+        *args: Any,
+        gamma: Any = None,
+        **more: Any,
     ) -> Any:
-        """`GlmnetFit.predict`, where `s` may also be "lambda.1se" or "lambda.min"."""
+        """Predict from the fit to all rows.
+
+        Parameters
+        ----------
+        newx : table or matrix
+            The new rows.
+        s : "lambda.1se", "lambda.min" or numbers
+            The lambdas to predict at. A scalar drops the last axis.
+        type : {"link", "response", "class", "coefficients", "nonzero"}, default "link"
+            What to predict.
+        gamma : "gamma.1se", "gamma.min" or float, optional
+            For a relaxed fit. By default it is the one that was chosen with `s`.
+        *args, **more
+            As in `GlmnetFit.predict`, such as `newoffset`.
+
+        Returns
+        -------
+        array
+        """
         chosen = self.resolve(s, gamma)
         return self.glmnet_fit.predict(newx, chosen["s"], type, *args, gamma=chosen["gamma"], **more)
 
-    def coef(self, s: Any = "lambda.1se", exact: bool = False, *, gamma: Any = None, **refit: Any) -> Any:
-        """`GlmnetFit.coef`, where `s` may also be "lambda.1se" or "lambda.min"."""
+    def coef(self, s: Lambda = "lambda.1se", exact: bool = False, *, gamma: Any = None, **refit: Any) -> Any:
+        """The coefficients of the fit to all rows, by name.
+
+        Parameters
+        ----------
+        s : "lambda.1se", "lambda.min" or numbers
+            The lambdas.
+        exact : bool, default False
+            Whether to refit at `s`, where it would otherwise interpolate.
+        gamma : "gamma.1se", "gamma.min" or float, optional
+            For a relaxed fit. By default it is the one that was chosen with `s`.
+        **refit
+            With `exact`, the data of the fit again: `x`, `y` and any `weights` and `offset`.
+
+        Returns
+        -------
+        Series or DataFrame
+        """
         return self.predict(None, s, "coefficients", exact, gamma=gamma, **refit)
 
     def to_frame(self) -> Any:
@@ -117,7 +158,7 @@ class CVGlmnet(CVResult):
     def plot(
         self,
         sign_lambda: int = -1,
-        log_lambda: bool = True,
+        log_lambda: bool | None = True,
         *,
         se_bands: Any = True,
         ax: Any = None,
@@ -127,7 +168,7 @@ class CVGlmnet(CVResult):
         from cvwrapr_py.plotting.axes import counts_on_top, lambda_axis, set_titles
         from cvwrapr_py.plotting.curves import plot_gamma_curves
 
-        x, xlab = lambda_axis(self.lambda_, sign_lambda, flag(log_lambda, "log_lambda"))
+        x, xlab = lambda_axis(self.lambda_, sign_lambda, self._on_log_scale(log_lambda))
         if self.relaxed is None:
             ax = super().plot(sign_lambda, log_lambda, ax=ax, **titles)
         else:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from cvwrapr_py.cv.scoring import Scorer
+from cvwrapr_py.cv.scoring import by_row, is_scored
 from cvwrapr_py.families.distributions import family_kind
+from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.measures.scores import Score
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.folds import Folds
+from cvwrapr_py.tasks.dataset import Dataset
 
 
 class Provenance(NamedTuple):
@@ -31,13 +31,12 @@ class Provenance(NamedTuple):
     traits: tuple[str, ...]
 
 
-def state_before_folds(foldid: Any, groups: Any, rng: RNG | None) -> Any:
+def state_before_folds(foldid: Any, groups: Any, repeats: int, rng: RNG | None) -> Any:
     """In floats, since R's integers lack one 32-bit value."""
-    return stream(rng).state.astype(float) if foldid is None and groups is None else None
+    return stream(rng).state.astype(float) if foldid is None and groups is None and repeats == 1 else None
 
 
-def provenance(scorer: Scorer, folds: Folds, scores: list[Score], state: Any = None) -> Provenance:
-    data = scorer.data
+def provenance(measure: Measure, data: Dataset, folds: Folds, scores: list[Score], state: Any = None) -> Provenance:
     cox, binomial = data.family == "cox", getattr(data.family, "is_binomial", False)
     traits = {
         "zero counts": data.family == "poisson" and not data.y.all(),
@@ -45,14 +44,14 @@ def provenance(scorer: Scorer, folds: Folds, scores: list[Score], state: Any = N
         "strata": cox and len(data.y.strata_levels) > 1,
         "labels or counts": binomial and (data.weights is not data.given_weights or data.labels not in (None, (0, 1))),
     }
-    unscored = 0 if scorer.by_row else sum(bool(not score.weight or np.isnan(score.total[0])) for score in scores)
+    unscored = 0 if by_row(measure) else sum(not (score.weight and is_scored(score)) for score in scores)
     return Provenance(
         family_kind(data.family),
         len(data),
         len(folds.splits),
         state,
-        scorer.grouped,
-        scorer.cox_scale,
+        measure.grouped,
+        measure.cox_scale,
         unscored,
         float(data.weights @ data.y.event / len(data)) if cox else 0.0,
         tuple(name for name, present in traits.items() if present),

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cvwrapr_py.base.arguments import flag
+from cvwrapr_py.base.arguments import choice, flag
 from cvwrapr_py.base.arrays import Floats, read_only
+from cvwrapr_py.base.generics import coef, predict
+from cvwrapr_py.base.portable import Portable
 from cvwrapr_py.base.printing import Printout, format_column
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.cv.provenance import Provenance
+from cvwrapr_py.data.marks import check_encoding
+from cvwrapr_py.data.numeric import as_grid
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.measures.cvwrapr import Measure
+from cvwrapr_py.measures.measure import Measure
+from cvwrapr_py.tasks.naming import with_names
 
 _TIE = 1e-12
+Lambda = Literal["lambda.1se", "lambda.min", "lambda_1se", "lambda_min"] | ArrayLike
 
 
 def best_positions(cvm: Floats, cvsd: Floats, measure: Measure) -> tuple[int, int]:
     """The first position of the best score, and the first within one standard error of it."""
-    loss = -cvm if measure.larger_is_better else cvm
+    loss = np.fmin(-cvm if measure.larger_is_better else cvm, np.inf)  # which turns NaN into infinity
     least = loss.min()
     if not np.isfinite(least):
         raise InputError(f"The {measure.name} is infinite at every lambda, so none can be chosen.")
@@ -29,9 +36,25 @@ def best_positions(cvm: Floats, cvsd: Floats, measure: Measure) -> tuple[int, in
     return best, int(np.argmax(loss <= loss[best] + np.fmax(cvsd[best], 0) + _TIE * abs(least)))
 
 
-def curve_fields(grid: Floats, cvm: Floats, cvsd: Floats, measure: Measure) -> tuple[Any, ...]:
-    """The positional fields of a CVResult."""
-    return grid, cvm, cvsd, *best_positions(cvm, cvsd, measure), measure.name
+def curve_fields(grid: Floats, cvm: Floats, cvsd: Floats, measure: Measure) -> dict[str, Any]:
+    """Those that every CVResult has."""
+    best, near = best_positions(cvm, cvsd, measure)
+    return {"lambda_": grid, "cvm": cvm, "cvsd": cvsd, "index_min": best, "index_1se": near, "name": measure.name}
+
+
+@dataclass(frozen=True, eq=False)
+class Predicting(Portable):
+    """How `kfoldcv` was told to predict: its `predict_fun`, if that was given, and the arguments for any rows.
+
+    `marks` and `columns` tell the design that x was made by, which new rows must share.
+    """
+
+    function: Callable[..., Any] | None
+    arguments: dict[str, Any]
+    marks: str | None = None
+    columns: tuple[str, ...] | None = None
+
+    _dispensable = ("function",)
 
 
 def summary_columns(curves: Sequence[CVResult], rows: list[int], digits: int) -> list[tuple[str, list[str]]]:
@@ -48,7 +71,8 @@ def summary_columns(curves: Sequence[CVResult], rows: list[int], digits: int) ->
 class CVResult(Result):
     """The result of `kfoldcv` and `computeError`. `index_min` and `index_1se` are 0-based.
 
-    `classes` is the order of classes that was used. What was not asked for is None.
+    `classes` is the order of classes that was used, and `parameter` is what `lambda_` holds values of. What was not
+    asked for is None. With repeats, `fit_preval` is a tuple, and `foldid` has a column for each.
 
     >>> import cvwrapr_py as cw
     >>> y = [1, 2, 3, 4, 5, 6, 7, 8, 9]
@@ -69,6 +93,8 @@ class CVResult(Result):
     foldid: Any = field(default=None, kw_only=True)
     cvfitlist: tuple[Any, ...] | None = field(default=None, kw_only=True)
     provenance: Provenance | None = field(default=None, kw_only=True)
+    parameter: str = field(default="Lambda", kw_only=True)
+    predicting: Predicting | None = field(default=None, kw_only=True)
 
     @property
     def cvup(self) -> Floats:
@@ -88,9 +114,70 @@ class CVResult(Result):
     def lambda_1se(self) -> float:
         return self.lambda_[self.index_1se].item()
 
+    def _point(self, s: Lambda) -> Any:
+        if self.overallfit is None:
+            raise InputError("This result holds no fit to all rows, so it has no predictions and no coefficients.")
+        if not isinstance(s, str):
+            return s
+        rule = choice(s.replace("_", "."), "s", ("lambda.1se", "lambda.min"))
+        return self.lambda_min if rule == "lambda.min" else self.lambda_1se
+
+    def predict(self, newx: Any = None, s: Lambda = "lambda.1se", **more: Any) -> Any:
+        """Predict from the fit to all rows, with the `predict_fun` and `predict_params` of the cross-validation.
+
+        Parameters
+        ----------
+        newx : table or matrix
+            The new rows.
+        s : "lambda.1se", "lambda.min" or numbers
+            The point to predict at. A scalar drops the last axis.
+        **more
+            Further arguments for `predict_fun`. For `glmnet`, `type="response"` gives means or probabilities.
+
+        Returns
+        -------
+        array
+        """
+        at, fit, how = self._point(s), self.overallfit, self.predicting or Predicting(None, {})
+        arguments, wanted = how.arguments | more, as_grid(at, "s")
+        check_encoding(how.marks, newx, how.columns or (), "newx")
+        if hasattr(fit, "predict_path"):  # a trained learner
+            values = fit.predict_path(with_names(newx, "newx"), wanted if len(self.lambda_) > 1 else None, **more)
+        elif how.function is None and isinstance(fit, Result):
+            return predict(fit, newx=newx, s=at, **arguments)
+        else:
+            # A function may ignore `s`, so it is asked for the whole grid, as it was in the folds.
+            on_grid = np.isin(wanted, self.lambda_).all()
+            asked = self.lambda_ if on_grid else wanted
+            values = np.asarray((how.function or predict)(fit, newx=newx, s=asked.copy(), **arguments))
+            values = values[:, None] if values.ndim == 1 and len(asked) == 1 else values
+            if values.shape[-1] != len(asked):
+                raise InputError(f"predict_fun gave {values.shape[-1]} columns for {len(asked)} values of s.")
+            values = values[..., (wanted[:, None] == asked).argmax(axis=1)]
+        return values[..., 0] if np.ndim(at) == 0 else values
+
+    def coef(self, s: Lambda = "lambda.1se", **more: Any) -> Any:
+        """The coefficients of the fit to all rows, if its learner has any.
+
+        Parameters
+        ----------
+        s : "lambda.1se", "lambda.min" or numbers
+            The point on the path.
+        **more
+            Further arguments for the fit's own `coef`.
+
+        Returns
+        -------
+        Series or DataFrame
+        """
+        at = self._point(s)
+        if hasattr(self.overallfit, "predict_path"):
+            return self.overallfit.coef(**({"s": at} if len(self.lambda_) > 1 else {}), **more)
+        return coef(self.overallfit, at, **more)
+
     def without_fits(self) -> CVResult:
         """The curve and what was kept, which `write_rds` can store whatever the model was."""
-        kept = {name: getattr(self, name) for name in ("classes", "foldid", "provenance")}
+        kept = {name: getattr(self, name) for name in ("classes", "foldid", "provenance", "parameter")}
         predictions = self.fit_preval.get(1.0) if isinstance(self.fit_preval, dict) else self.fit_preval
         curve = self.lambda_, self.cvm, self.cvsd, self.index_min, self.index_1se, self.name
         return CVResult(*curve, fit_preval=predictions, **kept)
@@ -105,12 +192,38 @@ class CVResult(Result):
         columns = summary_columns([self, self], [self.index_min, self.index_1se], digits)
         return Printout([f"Measure: {self.name} ", ""], ["min", "1se"], columns)
 
-    def plot(self, sign_lambda: int = 1, log_lambda: bool = True, *, ax: Any = None, **titles: str | None) -> Any:
-        """The curve with its error bars, and both chosen lambdas. Also takes `xlab`, `ylab` and `main`."""
+    def _on_log_scale(self, log_lambda: bool | None) -> bool:
+        """By default a lambda is, and so is another parameter whose values are spread that way."""
+        if log_lambda is not None:
+            return flag(log_lambda, "log_lambda")
+        grid = self.lambda_
+        spread = grid.min() > 0 and np.median(grid) < 0.25 * grid.max()
+        return bool(grid.any() if self.parameter == "Lambda" else spread)
+
+    def plot(
+        self, sign_lambda: int = 1, log_lambda: bool | None = None, *, ax: Any = None, **titles: str | None
+    ) -> Any:
+        """Plot the curve with its error bars, and both chosen points.
+
+        Parameters
+        ----------
+        sign_lambda : {1, -1}, default 1
+            With -1, the axis is turned around.
+        log_lambda : bool, optional
+            Whether the axis shows logarithms. By default it does for a lambda, and for values that are spread that way.
+        ax : Axes, optional
+            Where to draw.
+        **titles
+            `xlab`, `ylab` and `main`.
+
+        Returns
+        -------
+        Axes
+        """
         from cvwrapr_py.plotting.axes import lambda_axis, set_titles
         from cvwrapr_py.plotting.curves import plot_cv_curve
 
-        x, xlab = lambda_axis(self.lambda_, sign_lambda, flag(log_lambda, "log_lambda"))
+        x, xlab = lambda_axis(self.lambda_, sign_lambda, self._on_log_scale(log_lambda))
         ax = plot_cv_curve(x, self.cvm, self.cvsd, x[[self.index_min, self.index_1se]], ax)
-        set_titles(ax, xlab, self.name, titles)
+        set_titles(ax, xlab.replace("Lambda", self.parameter), self.name, titles)
         return ax

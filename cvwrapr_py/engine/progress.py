@@ -42,11 +42,11 @@ class Progress:
             self._bar.start_t, self._bar.n = self._started, self._done
             self._bar.refresh()
 
-    def advance(self) -> None:
+    def advance(self, steps: int = 1) -> None:
         with self._lock:
-            self._done += 1
+            self._done += steps
             if self._bar is not None:
-                self._bar.update()
+                self._bar.update(steps)
 
     def __exit__(self, *error: object) -> None:
         if self._timer is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,16 +15,18 @@ from cvwrapr_py.base.arguments import checks_names, choice, flag, number
 from cvwrapr_py.base.printing import Printout, format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.engine.progress import Progress
+from cvwrapr_py.engine.protocol import Learner
+from cvwrapr_py.engine.runner import Folder, Parallel, Run
 from cvwrapr_py.errors import CVWarning, InputError, warn, warning_once
-from cvwrapr_py.experiments.comparison import compare_all, overlap
-from cvwrapr_py.experiments.description import ResampleDesc
-from cvwrapr_py.experiments.evaluation import Keep
-from cvwrapr_py.experiments.instance import ResampleInstance, as_instance
-from cvwrapr_py.experiments.learners.base import Learner
-from cvwrapr_py.experiments.learners.make import as_learner, makeLearner
-from cvwrapr_py.experiments.measures import Measure, as_measures, needs_prob
-from cvwrapr_py.experiments.resampling import ResampleResult, evaluate, measure_id
+from cvwrapr_py.experiments.resampling import Keep, ResampleResult, resampled
+from cvwrapr_py.learners.make import as_learner, makeLearner
+from cvwrapr_py.learners.tune_result import measure_id
+from cvwrapr_py.measures.choice import as_measures
+from cvwrapr_py.measures.differences import compare_all, overlap
+from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.splits.description import ResampleDesc
+from cvwrapr_py.splits.instance import ResampleInstance, as_instance
 from cvwrapr_py.tasks.task import Task, as_task
 
 
@@ -33,7 +36,7 @@ def _listed(items: Any, name: str) -> list[Any]:
     return found
 
 
-def _learners(given: Any, taken: Sequence[str], tasks: Sequence[Task], measures: Sequence[Measure]) -> list[Learner]:
+def _learners(given: Any, taken: Sequence[str]) -> list[Learner]:
     if isinstance(given, Mapping):
         given = [makeLearner(learner, id) for id, learner in given.items()]
     learners = [as_learner(learner) for learner in _listed(given, "learners")]
@@ -42,11 +45,27 @@ def _learners(given: Any, taken: Sequence[str], tasks: Sequence[Task], measures:
     for id, count in Counter([*taken, *(learner.id for learner in learners)]).items():
         if count > 1:
             raise InputError(f"Two learners have the id {id!r}. Give each its own with makeLearner(..., id=).")
-    with warning_once():
-        for learner in learners:
-            for task in tasks:
-                learner.check(task, needs_prob(measures))
     return learners
+
+
+def _family(learner: Learner, task: Task) -> str:
+    """Its name tells one deviance from another."""
+    family = learner.scored_family(task)
+    return family if isinstance(family, str) else family.family
+
+
+def _check(learners: Sequence[Learner], tasks: Sequence[Task], measures: Any, family: str) -> None:
+    """`family` is that of the first learner on the first task."""
+    with warning_once():
+        for learner, task in itertools.product(learners, tasks):
+            chosen = as_measures(measures, task.target, learner.scored_family(task))
+            learner.check(task, chosen)
+            deviance = any(measure.id.startswith("deviance") for measure in chosen)
+            if deviance and task.type == "regr" and (own := _family(learner, task)) != family:
+                raise InputError(
+                    f"{learner.id} has a {own} deviance and the first learner a {family} one, which cannot be "
+                    "compared. Use 'mse' or 'mae', or write one deviance for all with makeMeasure."
+                )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +79,7 @@ class BenchmarkResult(Result):
     instances: tuple[ResampleInstance, ...]
     measures: tuple[Measure, ...]
     keep: Keep
+    family: str
     runs: tuple[tuple[ResampleResult, ...], ...] = ()
 
     @property
@@ -133,16 +153,37 @@ class BenchmarkResult(Result):
         return pd.concat(parts, names=["task", "learner"]).reset_index()
 
     @checks_names
-    def add(self, learner: Any, *, parallel: bool | int | None = None, progress: bool | None = None) -> BenchmarkResult:
-        """A new result with one or more learners added, on the same splits. Only they are fitted."""
-        return self._extended(_learners(learner, self.learner_ids, self.tasks, self.measures), parallel, progress)
+    def add(
+        self, learner: Any, *, parallel: Parallel = None, progress: bool | None = None, checkpoint: Folder = None
+    ) -> BenchmarkResult:
+        """A new result with one or more learners added, on the same splits. Only they are fitted.
 
-    def _extended(self, learners: Sequence[Learner], parallel: Any, progress: Any) -> BenchmarkResult:
+        Parameters
+        ----------
+        learner : learner, list or dict
+            As in `benchmark`.
+        parallel, progress, checkpoint
+            As in `benchmark`.
+
+        Returns
+        -------
+        BenchmarkResult
+        """
+        learners = _learners(learner, self.learner_ids)
+        _check(learners, self.tasks, self.measures, self.family)
+        return self._extended(learners, Run(parallel, progress, checkpoint))
+
+    def _extended(self, learners: Sequence[Learner], how: Run) -> BenchmarkResult:
+        def on_task(learner: Learner, task: Task, instance: ResampleInstance) -> ResampleResult:
+            measures = as_measures(self.measures, task.target, learner.scored_family(task))
+            return resampled(learner, task, instance, measures, self.keep, how._replace(progress=bar))
+
         work = list(zip(self.tasks, self.instances, strict=True))
-        with warning_once(), Progress(len(learners) * sum(len(i.pairs) for i in self.instances), progress) as bar:
-            runs = [tuple(evaluate(one, *w, self.measures, self.keep, parallel, bar) for w in work) for one in learners]
-        for line in (self._about(run.task, line) for part in runs for run in part for line in run.failure_lines()):
-            warn(CVWarning(line))
+        with warning_once(), Progress(len(learners) * sum(len(i.splits) for i in self.instances), how.progress) as bar:
+            runs = [tuple(on_task(learner, *pair) for pair in work) for learner in learners]
+        for run in itertools.chain(*runs):
+            for line in run.failure_lines():
+                warn(CVWarning(self._about(run.task, line)))
         return replace(self, runs=(*self.runs, *runs))
 
     @checks_names
@@ -151,6 +192,15 @@ class BenchmarkResult(Result):
 
         Both allow for overlapping training sets (Nadeau and Bengio, 2003). `p_value` is Holm-adjusted over the
         pairs of one task and measure. A learner that failed on any split gets NaN.
+
+        Parameters
+        ----------
+        conf_level : float, default 0.95
+            The level of the intervals.
+
+        Returns
+        -------
+        DataFrame
         """
         if len(self.runs) < 2:
             raise InputError("pairwise needs at least two learners.")
@@ -164,7 +214,23 @@ class BenchmarkResult(Result):
         return self._stacked(table)
 
     def plot(self, measure: str | None = None, task: str | None = None, *, ax: Any = None, **titles: Any) -> Any:
-        """A box plot for each learner, of one measure (the first by default), on one task or on all."""
+        """Draw a box plot for each learner.
+
+        Parameters
+        ----------
+        measure : str, optional
+            The measure's id, by default the first.
+        task : str, optional
+            One task's id. By default all are shown.
+        ax : Axes, optional
+            Where to draw.
+        **titles
+            `xlab`, `ylab` and `main`.
+
+        Returns
+        -------
+        Axes
+        """
         from cvwrapr_py.plotting.scores import plot_boxes
 
         name, results = measure_id(measure, self.measures), self.results
@@ -183,7 +249,7 @@ class BenchmarkResult(Result):
     def _printout(self, digits: int) -> Printout:
         heading = [f"Benchmark result: {', '.join(measure.id for measure in self.measures)}"]
         for task, instance, runs in zip(self.tasks, self.instances, self.results.values(), strict=True):
-            how = instance.desc.title if instance.desc else f"{len(instance.pairs)} given splits"
+            how = instance.desc.title if instance.desc else f"{len(instance.splits)} given splits"
             lines = [
                 f"Resampling: {how}",
                 *task.target.positive_lines(),
@@ -198,7 +264,7 @@ class BenchmarkResult(Result):
 @checks_names
 def benchmark(
     learners: Any,
-    tasks: Any,
+    tasks: Task | Sequence[Task],
     resamplings: Any = "CV",
     measures: Any = None,
     keep_pred: bool = True,
@@ -206,14 +272,44 @@ def benchmark(
     models: bool = False,
     show_info: bool | None = None,
     rng: RNG | None = None,
-    parallel: bool | int | None = None,
+    parallel: Parallel = None,
     progress: bool | None = None,
+    checkpoint: Folder = None,
 ) -> BenchmarkResult:
     """Resample each learner on each task. A task's splits are drawn first, and all learners share them.
 
-    Single items need no list, and a dict of learners gives them ids. `resamplings` is one for all tasks, or a
-    list with one for each. A learner that fails is reported, and the others go on.
+    Parameters
+    ----------
+    learners : learner, list or dict
+        Whatever `resample` takes. A dict gives them ids. One that fails is reported, and the others go on.
+    tasks : Task or list of Task
+        The data, all of one type.
+    resamplings : resampling or list, default "CV"
+        Whatever `resample` takes, for all tasks, or a list with one for each.
+    measures : measure or list of measures, optional
+        Names, functions or results of `makeMeasure`. By default, the one that is usual for the tasks.
+    keep_pred : bool, default True
+        Keep the test predictions.
+    models : bool, default False
+        Keep each split's model.
+    show_info : bool, optional
+        mlr's name for `progress`.
+    rng : RNG, optional
+        The stream to draw from, by default the global one.
+    parallel : bool or int, optional
+        The number of workers, or True for all cores. By default, our own large fits use threads.
+    progress : bool, optional
+        Whether to show a progress bar. By default, one appears after two seconds.
+    checkpoint : path, optional
+        A folder in which finished splits are kept, so that an interrupted run goes on where it stopped.
 
+    Returns
+    -------
+    BenchmarkResult
+        It has `summary`, `pairwise`, `add` and `plot`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> task = cw.makeClassifTask(data={"x": [1, 2, 3, 7, 8, 9], "y": list("aaabbb")}, target="y")
     >>> cw.benchmark(["classif.lda", "classif.featureless"], task, "LOO").summary()["mean"].to_dict()
@@ -226,14 +322,19 @@ def benchmark(
     checked = [replace(task, id=f"{task.id}.{k}") if counts[task.id] > 1 else task for k, task in enumerate(checked, 1)]
     if len({task.id for task in checked}) < len(checked):
         raise InputError("Two tasks have the same id. Give each its own with id=.")
-    (chosen, *_) = (as_measures(measures, task.target) for task in checked)
-    methods = _learners(learners, [], checked, chosen)
+    methods = _learners(learners, [])
+    family = _family(methods[0], checked[0])
+    chosen = as_measures(measures, checked[0].target, methods[0].scored_family(checked[0]))
+    _check(methods, checked, chosen, family)
     plans = _listed(resamplings, "resamplings")
-    if not all(isinstance(plan, str | ResampleDesc) or hasattr(plan, "get_n_splits") for plan in plans):
-        plans = [resamplings]  # a list of (train, test) pairs
+    one_each = all(
+        hasattr(plan, "get_n_splits") or isinstance(plan, str | ResampleDesc | np.ndarray | pd.Series) for plan in plans
+    )
+    if not one_each or len(plans) == checked[0].size > len(checked):  # (train, test) pairs, or fold labels
+        plans = [resamplings]
     if len(plans) not in (1, len(checked)):
         raise InputError(f"resamplings has {len(plans)} entries for {len(checked)} tasks.")
     keep = Keep(flag(keep_pred, "keep_pred"), flag(models, "models"))
     instances = tuple(as_instance(plans[k % len(plans)], task, rng) for k, task in enumerate(checked))
-    empty = BenchmarkResult(tuple(checked), instances, chosen, keep)
-    return empty._extended(methods, parallel, show_info if progress is None else progress)
+    empty = BenchmarkResult(tuple(checked), instances, chosen, keep, family)
+    return empty._extended(methods, Run(parallel, show_info if progress is None else progress, checkpoint))

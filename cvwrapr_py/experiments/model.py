@@ -1,102 +1,60 @@
-"""`train`, the model that it gives, and `performance`."""
+"""`train` and `performance`."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names
-from cvwrapr_py.base.arrays import Frozen, Ints
 from cvwrapr_py.data.numeric import as_weights
-from cvwrapr_py.engine.runner import Runner
+from cvwrapr_py.engine.evaluate import fit_once
+from cvwrapr_py.engine.scoring import score_table
+from cvwrapr_py.engine.trained import WrappedModel
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.experiments.instance import as_rows
-from cvwrapr_py.experiments.learners.base import Fitted, Learner, Training, listing
-from cvwrapr_py.experiments.learners.make import as_learner
-from cvwrapr_py.experiments.measures import as_measures, needs_prob
-from cvwrapr_py.experiments.prediction import Prediction
-from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.values import take
+from cvwrapr_py.learners.make import as_learner
+from cvwrapr_py.measures.choice import as_measures, needs_prob
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
-from cvwrapr_py.tasks.features import Features
+from cvwrapr_py.splits.given import as_rows
+from cvwrapr_py.tasks.prediction import Prediction
 from cvwrapr_py.tasks.task import Task, as_task
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class WrappedModel(Frozen):
-    """A trained learner. `columns` are the task's features with no rows, and `subset` the rows that it saw."""
-
-    fitted: Fitted
-    task_id: str
-    columns: Features
-    subset: Ints
-
-    @classmethod
-    def of(cls, fitted: Fitted, task: Task, rows: Ints) -> WrappedModel:
-        columns = {name: take(value, rows[:0]) for name, value in task.features.values.items()}
-        return cls(fitted, task.id, Features(columns, 0), rows)
-
-    @property
-    def learner(self) -> Learner:
-        return self.fitted.learner
-
-    @property
-    def learner_model(self) -> Any:
-        """The underlying fit: a `glmnet` or `glm` result, a scikit-learn estimator, and so on."""
-        return self.fitted.predictor.fit
-
-    @property
-    def tune_result(self) -> Any:
-        """What a tune wrapper's search found, or None."""
-        return getattr(self.fitted.predictor, "result", None)
-
-    @checks_names
-    def predict(self, task: Any = None, newdata: Any = None, subset: Any = None) -> Prediction:
-        """For a task or for a frame, which need not hold the target. `subset` is 0-based positions or a mask."""
-        if (task is None) == (newdata is None):
-            raise InputError("Give either task or newdata.")
-        target, source = self.fitted.target, newdata if task is None else task
-        if isinstance(source, Task):
-            if source.type != target.type:
-                raise InputError(f"task is {source.type}, but the model is {target.type}.")
-            data, y, owner = source.features, source.y, "task"
-            if source.class_levels != target.levels:
-                y = target.read({target.names[0]: source.target.labels(y)}, owner)
-        else:
-            table, owner = Table(source, argument="newdata"), "newdata"
-            data = Features.read(table, filter(table.__contains__, self.columns.values), owner)
-            known = all(name in table and not table.missing(name).all() for name in target.names)
-            y = target.read(source, owner) if known else None
-        return self.fitted.prediction(self.columns.like(data, owner), as_rows(subset, "subset", data.n), y)
-
-    @property
-    def _parameters(self) -> dict[str, Any]:
-        return self.learner.par_vals | (self.tune_result.x if self.tune_result else {})
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row: what was trained on what, and the parameters, tuned ones included."""
-        about = {"learner": self.learner.id, "task": self.task_id, "obs": len(self.subset)}
-        return pd.DataFrame([about | self._parameters])
-
-    def __repr__(self) -> str:
-        lines = [
-            f"Model for learner.id={self.learner.id}",
-            f"Trained on: task.id = {self.task_id}; obs = {len(self.subset)}; features = {len(self.columns.values)}",
-            f"Hyperparameters: {listing(self._parameters)}",
-        ]
-        return "\n".join(lines + self.fitted.target.positive_lines())
-
-
 @checks_names
-def train(learner: Any, task: Task, subset: Any = None, weights: Any = None, *, rng: RNG | None = None) -> WrappedModel:
-    """Fit a learner to a task, or to the rows in `subset`. `weights`, one for each of those rows, replace the task's.
+def train(
+    learner: Any,
+    task: Task,
+    subset: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    *,
+    rng: RNG | None = None,
+) -> WrappedModel:
+    """Fit a learner to a task.
 
-    A learner that draws, such as `cvglmnet` or a tune wrapper, continues the global stream, as in R.
+    Parameters
+    ----------
+    learner : learner
+        One of mlr's names, a scikit-learn estimator, a fitted formula model, a `train_fun` such as `glmnet`, or a
+        result of `makeLearner` or `makeTuneWrapper`.
+    task : Task
+        The data.
+    subset : array-like, optional
+        The rows to fit, as 0-based positions or a mask.
+    weights : array-like, optional
+        One for each of those rows. They replace the task's.
+    rng : RNG, optional
+        The stream that a tune wrapper or `cvglmnet` continues, by default the global one, as in R.
 
+    Returns
+    -------
+    WrappedModel
+        It has `predict` and `coef`, and the underlying fit in `learner_model`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> task = cw.makeClassifTask(data={"x": [1, 2, 3, 7, 8, 9], "y": list("aaabbb")}, target="y")
     >>> cw.predict(cw.train("classif.lda", task), newdata={"x": [4, 6]}).response.tolist()
@@ -110,14 +68,31 @@ def train(learner: Any, task: Task, subset: Any = None, weights: Any = None, *, 
         weights = total / np.bincount(rows, minlength=task.size).clip(1)
     task = task.weighted(weights)
     method.check(task, rows=rows)
-    with Runner(None, method.threads(task)).running(1, False):
-        return WrappedModel.of(Fitted.of(method, Training(task, rows, stream(rng))), task, rows)
+    return fit_once(method, task, rows, stream(rng)).trained()
 
 
 @checks_names
 def performance(pred: Prediction, measures: Any = None, task: Task | None = None, model: Any = None) -> pd.Series:
-    """Each measure of a prediction, by name. A resampling's prediction is scored split by split and aggregated.
+    """Score a prediction. A resampling's prediction is scored split by split, and aggregated.
 
+    Parameters
+    ----------
+    pred : Prediction
+        From a trained learner's `predict`, or a result's `pred`.
+    measures : measure or list of measures, optional
+        Names, functions or results of `makeMeasure`. By default, the one that is usual for the task.
+    task : Task, optional
+        For your own measure, if it asks for the task or the features.
+    model : WrappedModel, optional
+        For your own measure, if it asks for the model.
+
+    Returns
+    -------
+    Series
+        The scores by measure.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> task = cw.makeClassifTask(data={"x": [1, 2, 3, 4], "y": list("aaab")}, target="y")
     >>> cw.performance(cw.predict(cw.train("classif.featureless", task), task), ["acc", "ber"]).to_dict()
@@ -128,8 +103,11 @@ def performance(pred: Prediction, measures: Any = None, task: Task | None = None
     if pred.y is None:
         raise InputError(f"pred has no truth to score against: newdata lacked {list(pred.target.names)}.")
     chosen, parts = as_measures(measures, pred.target), pred.by_split()
-    for measure in (measure for measure in chosen if measure.on_training):
-        raise InputError(f"{measure.id} scores training rows, which pred lacks. Pass it to resample.")
+    if on_training := [measure.id for measure in chosen if measure.rows != "test"]:
+        raise InputError(f"{on_training[0]} scores training rows, which pred lacks. Pass it to resample.")
     if (id := needs_prob(chosen)) and pred.probabilities is None:
         raise InputError(f"{id} needs probabilities. Make the learner with makeLearner(..., predict_type='prob').")
-    return pd.Series({m.id: m.aggregate(np.array([m(part, task, lambda: model) for part in parts])) for m in chosen})
+    scores = {
+        m.id: m.aggregate(np.array([score_table(m, part, task, lambda: model) for part in parts])) for m in chosen
+    }
+    return pd.Series(scores, dtype=float)

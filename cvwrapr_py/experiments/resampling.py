@@ -4,47 +4,85 @@ from __future__ import annotations
 
 import inspect
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from html import escape
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import check_names, choice, flag, nearest
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.result import Result
+from cvwrapr_py.engine.evaluate import evaluate
+from cvwrapr_py.engine.fitted import Predictions
+from cvwrapr_py.engine.protocol import Learner
+from cvwrapr_py.engine.runner import Folder, Parallel, Run
+from cvwrapr_py.engine.trained import WrappedModel
 from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn
-from cvwrapr_py.experiments.evaluation import Evaluation, Keep, Outcome, aggregated
-from cvwrapr_py.experiments.instance import ResampleInstance, as_instance
-from cvwrapr_py.experiments.learners.base import Learner
-from cvwrapr_py.experiments.learners.make import as_learner
-from cvwrapr_py.experiments.measures import Measure, as_measures, needs_prob
-from cvwrapr_py.experiments.model import WrappedModel
-from cvwrapr_py.experiments.prediction import Prediction
-from cvwrapr_py.experiments.tuning import runner_for, score_line
+from cvwrapr_py.learners.make import as_learner
+from cvwrapr_py.learners.tune_result import measure_id, score_line
+from cvwrapr_py.measures.choice import as_measures, needs_prob
+from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.splits.instance import ResampleInstance, as_instance
+from cvwrapr_py.tasks.prediction import Prediction
 from cvwrapr_py.tasks.task import Task, as_task
 
 
+class SplitRecord(NamedTuple):
+    """What is left of one split. `tuned` has a search's chosen parameters and its inner score for them."""
+
+    error: str | None = None
+    tuned: dict[str, Any] | None = None
+    model: WrappedModel | None = None
+    extracted: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Keep:
+    """What to keep of each split's fit. `prob` says that a measure needs probabilities, which then are kept too."""
+
+    pred: bool = False
+    models: bool = False
+    extract: Callable[[WrappedModel], Any] | None = None
+    prob: bool = False
+
+    def __call__(self, said: Predictions) -> tuple[SplitRecord, Prediction | None]:
+        assert said.training is not None
+        search = said.fitted.model.search
+        record = SplitRecord(
+            tuned=search and search.x | {"tune_perf": search.best},
+            model=said.trained() if self.models else None,
+            extracted=self.extract(said.trained()) if self.extract else None,
+        )
+        return record, said.tables(said.training.task.y, self.prob)[0] if self.pred and len(said.rows) else None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class ResampleResult:
-    """Tables have a row for each split, labelled from 1, and each use of one gives a new copy."""
+class ResampleResult(Result):
+    """What `resample` returns. Tables have a row for each split, labelled from 1, and each use gives a new copy.
+
+    `scores` and `train_scores` are (splits, measures). `tuned_scores` has a tune wrapper's own measure, by its id,
+    on each test set.
+    """
 
     learner_id: str
     task: Task
     instance: ResampleInstance
     measures: tuple[Measure, ...]
-    outcomes: tuple[Outcome, ...]
+    scores: Floats
+    train_scores: Floats | None
+    tuned_scores: tuple[str, Floats] | None
+    outcomes: tuple[SplitRecord, ...]
     predictions: Prediction | None
     runtime: float
 
-    @property
-    def scores(self) -> Floats:
-        return np.array([outcome.scores for outcome in self.outcomes])
+    _storing_advice = "Pass models=False and no extract."
 
     def _by_split(self, rows: Any, columns: Any = None) -> pd.DataFrame:
-        return pd.DataFrame(rows, pd.RangeIndex(1, len(self.outcomes) + 1, name="iter"), columns)
+        return pd.DataFrame(rows, pd.RangeIndex(1, len(self.outcomes) + 1, name="iter"), columns, copy=True)
 
     @property
     def measures_test(self) -> pd.DataFrame:
@@ -53,15 +91,19 @@ class ResampleResult:
 
     @property
     def measures_train(self) -> pd.DataFrame:
-        if getattr(self.instance.desc, "predict", None) != "both":
+        if self.train_scores is None:
             raise InputError("Training rows were not scored. Use makeResampleDesc(..., predict='both').")
-        scores = [outcome.train_scores or outcome.scores for outcome in self.outcomes]
-        return self._by_split(scores, [measure.id for measure in self.measures])
+        return self._by_split(self.train_scores, [measure.id for measure in self.measures])
 
     @property
     def aggr(self) -> pd.Series:
-        """Over the splits where a measure is defined. NaN if the learner failed on any."""
-        return pd.Series(aggregated(self.outcomes, self.measures), [measure.id for measure in self.measures])
+        """Over the splits where a measure is defined.
+
+        It is NaN after a failure, since the splits that a learner survives are no fair sample of them.
+        """
+        failed = any(outcome.error for outcome in self.outcomes)
+        columns = zip(self.measures, self.scores.T, strict=True)
+        return pd.Series({m.id: np.nan if failed else m.aggregate(column) for m, column in columns}, dtype=float)
 
     @property
     def pred(self) -> Prediction:
@@ -80,13 +122,12 @@ class ResampleResult:
 
     @property
     def tuned_pars(self) -> pd.DataFrame | None:
-        """A tune wrapper's choices, its inner score for each, and the first measure on the outer test set."""
-        if not any(outcome.tuned for outcome in self.outcomes):
+        """A tune wrapper's choices, with their inner and their outer score, both by the measure that it tunes."""
+        if self.tuned_scores is None or not any(outcome.tuned for outcome in self.outcomes):
             return None
-        rows = [
-            o.tuned[0] | {"tune_perf": o.tuned[1], "test_perf": o.scores[0]} if o.tuned else {} for o in self.outcomes
-        ]
-        return self._by_split(rows)
+        id, scores = self.tuned_scores
+        table = self._by_split([outcome.tuned or {} for outcome in self.outcomes])
+        return table.assign(test_perf=scores).rename_axis(columns=f"by {id}")
 
     @property
     def models(self) -> list[WrappedModel | None]:
@@ -104,8 +145,8 @@ class ResampleResult:
     def failure_lines(self) -> list[str]:
         if not (failed := [(k, outcome.error) for k, outcome in enumerate(self.outcomes, 1) if outcome.error]):
             return []
-        listed = ", ".join(str(k) for k, _ in failed[:10]) + ", ..." * (len(failed) > 10)
-        where = f"split{'s' * (len(failed) > 1)} {listed} ({len(failed)} of {len(self.outcomes)})"
+        listed = ", ".join(str(k) for k, _ in failed[:10]) + (", ..." if len(failed) > 10 else "")
+        where = f"{'splits' if len(failed) > 1 else 'split'} {listed} ({len(failed)} of {len(self.outcomes)})"
         return [f"{self.learner_id} failed on {where}, so it has no mean. In split {failed[0][0]}: {failed[0][1]}"]
 
     def notes(self) -> list[str]:
@@ -117,10 +158,34 @@ class ResampleResult:
         ]
 
     def to_frame(self) -> pd.DataFrame:
+        """A row for each split, and a column for each measure."""
         return self.measures_test.reset_index()
 
-    def plot(self, measure: str | None = None, type: str = "histogram", *, ax: Any = None, **titles: Any) -> Any:
-        """A measure's "histogram" with a box plot above it, its "box" alone, or the "confusion" matrix."""
+    def plot(
+        self,
+        measure: str | None = None,
+        type: Literal["histogram", "box", "confusion"] = "histogram",
+        *,
+        ax: Any = None,
+        **titles: Any,
+    ) -> Any:
+        """Plot the splits' scores, or the confusion matrix.
+
+        Parameters
+        ----------
+        measure : str, optional
+            The measure's id, by default the first.
+        type : {"histogram", "box", "confusion"}, default "histogram"
+            A histogram with a box plot above it, the box plot alone, or the confusion matrix.
+        ax : Axes, optional
+            Where to draw.
+        **titles
+            `xlab`, `ylab` and `main`.
+
+        Returns
+        -------
+        Axes
+        """
         from cvwrapr_py.plotting.scores import plot_boxes, plot_histogram
 
         if choice(type, "type", ("histogram", "box", "confusion")) == "confusion":
@@ -131,43 +196,40 @@ class ResampleResult:
             return plot_boxes({self.learner_id: scores}, name, ax, titles)
         return plot_histogram(scores, name, ax, titles)
 
-    def __repr__(self) -> str:
+    def _printout(self, digits: int) -> list[str]:
         lines = ["Resample Result", f"Task: {self.task.id}", f"Learner: {self.learner_id}"]
         lines += [f"Aggr perf: {score_line(self.measures, self.aggr.to_numpy())}"]
-        return "\n".join(lines + self.task.target.positive_lines() + self.notes())
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
+        return lines + self.task.target.positive_lines() + self.notes()
 
 
-def measure_id(measure: Any, measures: Sequence[Measure]) -> str:
-    ids = [known.id for known in measures]
-    return ids[0] if measure is None else choice(getattr(measure, "id", measure), "measure", ids)
-
-
-def evaluate(
-    learner: Learner,
-    task: Task,
-    instance: ResampleInstance,
-    measures: tuple[Measure, ...],
-    keep: Keep,
-    parallel: Any,
-    progress: Any,
-    raising: bool = False,
+def resampled(
+    learner: Learner, task: Task, instance: ResampleInstance, measures: tuple[Measure, ...], keep: Keep, run: Run
 ) -> ResampleResult:
-    """With `raising`, a learner that fails on every split raises its first exception."""
-    started = time.perf_counter()
-    keep = keep._replace(train_scores=getattr(instance.desc, "predict", None) == "both")
-    evaluation = Evaluation(task, [learner], instance.pairs, measures, keep)
-    runner = runner_for(learner, task, parallel, bool(keep.extract) or any(measure.own for measure in measures))
-    with runner.running(len(instance.pairs), progress):
-        (outcomes,) = evaluation.run(runner)
-        if raising and all(outcome.error for outcome in outcomes):
-            evaluation.raise_first()
-    parts = {label: outcome.pred for label, outcome in enumerate(outcomes, 1) if outcome.pred is not None}
-    pred = Prediction.joined(list(parts.values()), list(parts), task.y) if parts else None
-    outcomes = tuple(outcome._replace(pred=None) for outcome in outcomes)
-    return ResampleResult(learner.id, task, instance, measures, outcomes, pred, time.perf_counter() - started)
+    started, count = time.perf_counter(), len(measures)
+    both, tuning = getattr(instance.desc, "predict", None) == "both", learner.tuning_measure(task)
+    scored = list(measures)
+    if both:
+        scored += [replace(measure, aggr="train.mean") for measure in measures]
+    if tuning is not None:
+        scored.append(replace(tuning, aggr="test.mean"))
+    keep = replace(keep, prob=needs_prob(measures) is not None)
+    done = evaluate(
+        learner, task, instance.splits, scored, run, keep=keep, raising=False, users_code=bool(keep.extract)
+    )
+    scores, kept = done.values()[:, 0], [one.kept or (SplitRecord(one.error), None) for (one,) in done.outcomes]
+    parts = {label: pred for label, (_, pred) in enumerate(kept, 1) if pred is not None}
+    return ResampleResult(
+        learner.id,
+        task,
+        instance,
+        measures,
+        scores[:, :count],
+        scores[:, count : 2 * count] if both else None,
+        None if tuning is None else (tuning.id, scores[:, -1]),
+        tuple(record for record, _ in kept),
+        Prediction.joined(list(parts.values()), list(parts), task.y) if parts else None,
+        time.perf_counter() - started,
+    )
 
 
 def resample(
@@ -175,22 +237,59 @@ def resample(
     task: Task,
     resampling: Any,
     measures: Any = None,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
     models: bool = False,
     extract: Callable[[WrappedModel], Any] | None = None,
     keep_pred: bool = True,
     *,
     show_info: bool | None = None,
     rng: RNG | None = None,
-    parallel: bool | int | None = None,
+    parallel: Parallel = None,
     progress: bool | None = None,
+    checkpoint: Folder = None,
     **parameters: Any,
 ) -> ResampleResult:
-    """Fit a learner to each training set of `resampling`, and score it on the test set.
+    """Fit a learner to each training set, and score it on the test set.
 
-    `models=True` keeps the models, and `extract` what it returns for each. Other arguments are the learner's
-    parameters. `show_info` is mlr's name for `progress`.
+    Parameters
+    ----------
+    learner : learner
+        One of mlr's names, a scikit-learn estimator, a fitted formula model, a `train_fun` such as `glmnet`, or a
+        result of `makeLearner` or `makeTuneWrapper`.
+    task : Task
+        The data.
+    resampling : resampling
+        A result of `makeResampleDesc` or `makeResampleInstance`, a scheme's name, a fold label for each row, a
+        scikit-learn splitter, or a list of (train, test) pairs.
+    measures : measure or list of measures, optional
+        Names, functions or results of `makeMeasure`. By default, the one that is usual for the task.
+    weights : array-like, optional
+        Weights for fitting, in place of the task's.
+    models : bool, default False
+        Keep each split's model in `models`.
+    extract : function, optional
+        It gets each split's model, and what it returns is kept in `extract`.
+    keep_pred : bool, default True
+        Keep the test predictions in `pred`.
+    show_info : bool, optional
+        mlr's name for `progress`.
+    rng : RNG, optional
+        The stream to draw from, by default the global one.
+    parallel : bool or int, optional
+        The number of workers, or True for all cores. By default, our own large fits use threads.
+    progress : bool, optional
+        Whether to show a progress bar. By default, one appears after two seconds.
+    checkpoint : path, optional
+        A folder in which finished splits are kept, so that an interrupted run goes on where it stopped.
+    **parameters
+        The learner's parameters, as in `makeLearner`.
 
+    Returns
+    -------
+    ResampleResult
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> task = cw.makeClassifTask(data={"x": [1, 2, 3, 7, 8, 9], "y": list("aaabbb")}, target="y")
     >>> cw.resample("classif.lda", task, cw.makeResampleDesc("LOO"), ["mmce", "acc"]).aggr.to_dict()
@@ -204,13 +303,18 @@ def resample(
             if nearest(name, _ARGUMENTS):
                 check_names([name], _ARGUMENTS, "resample")
         raise
-    chosen = as_measures(measures, task.target)
-    method.check(task, needs_prob(chosen))
+    chosen = as_measures(measures, task.target, method.scored_family(task))
+    method.check(task, chosen)
     if extract is not None and not callable(extract):
         raise InputTypeError(f"extract must be a function of the model, not {extract!r}.")
     keep = Keep(flag(keep_pred, "keep_pred"), flag(models, "models"), extract=extract)
     instance = as_instance(resampling, task, rng)
-    result = evaluate(method, task, instance, chosen, keep, parallel, show_info if progress is None else progress, True)
+    run = Run(parallel, show_info if progress is None else progress, checkpoint)
+    result = resampled(method, task, instance, chosen, keep, run)
+    if all(outcome.error for outcome in result.outcomes):
+        # Repeat the first fit with nothing to catch its exception, so that the user gets that and its traceback.
+        first = instance.splits[0]._replace(label=None)
+        evaluate(method, task, [first], chosen, Run(progress=False), keep=keep, users_code=True)
     for line in result.failure_lines():
         warn(CVWarning(line))
     return result

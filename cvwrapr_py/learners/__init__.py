@@ -1,1 +1,1 @@
-"""Learners: what cross-validation needs of a model, and adapters that provide it."""
+"""A file for each learner. The protocol that they follow is in engine/protocol.py."""

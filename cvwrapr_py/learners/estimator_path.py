@@ -2,44 +2,35 @@
 
 from __future__ import annotations
 
-import inspect
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from cvwrapr_py.base.arguments import choice, nearest
-from cvwrapr_py.base.arrays import Floats, Frozen
+from cvwrapr_py.base.arguments import choice
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.optional import require
-from cvwrapr_py.data.labels import as_factor, match_labels
+from cvwrapr_py.base.result import Result
+from cvwrapr_py.data.labels import as_factor
 from cvwrapr_py.data.numeric import as_grid, as_weights
-from cvwrapr_py.data.tables import has_columns, is_pandas, list_as_array
+from cvwrapr_py.data.tables import column_names, has_columns, is_pandas, list_as_array
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.families.distributions import to_scored_response
-from cvwrapr_py.measures.cvwrapr import MEASURES, Measure
+from cvwrapr_py.families.distributions import Family, to_scored_response
+from cvwrapr_py.learners.estimator_fit import Estimated
+from cvwrapr_py.learners.estimator_parts import (
+    check_parameter,
+    last_step,
+    proportional_hazards,
+    regression_family,
+    weight_argument,
+)
+from cvwrapr_py.learners.stages import stage_parameter
+from cvwrapr_py.measures.measure import Measure
+from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.splits.given import label_codes
 from cvwrapr_py.survival.surv import as_structured, as_surv, is_survival
-
-_COX_MODELS = ("CoxPHSurvivalAnalysis", "CoxnetSurvivalAnalysis", "GlmnetCox")
-
-
-def last_step(estimator: Any) -> tuple[str, Any]:
-    """The model at the end of any pipelines, and the prefix of its parameters."""
-    prefix = ""
-    while hasattr(estimator, "steps"):
-        name, estimator = estimator.steps[-1]
-        prefix += f"{name}__"
-    return prefix, estimator
-
-
-def _innermost(estimator: Any) -> Any:
-    """The model inside any pipelines and searches."""
-    model = last_step(estimator)[1]
-    return _innermost(model.estimator) if hasattr(model, "cv") and hasattr(model, "estimator") else model
-
-
-def _proportional_hazards(estimator: Any) -> bool:
-    model = _innermost(estimator)
-    return type(model).__name__ in _COX_MODELS or getattr(model, "loss", None) == "coxph"
 
 
 def _copy(x: Any) -> Any:
@@ -47,103 +38,105 @@ def _copy(x: Any) -> Any:
     return x.copy() if hasattr(x, "copy") else x
 
 
-def _estimators_in(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return [part for item in items for part in _estimators_in(item)]
-    return [value] if hasattr(value, "get_params") and not isinstance(value, type) else []
+class _OnDemand(Sequence[Any]):
+    """The estimators of a boosting path. Predictions need only the largest, so the others are fitted on request."""
+
+    def __init__(self, fit: Callable[[int], Estimated], counts: list[int], largest: Estimated) -> None:
+        self._fit, self._counts, self._made = fit, counts, {max(counts): largest}
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def __getitem__(self, position: Any) -> Any:
+        if isinstance(position, slice):
+            return [self[k] for k in range(len(self))[position]]
+        if (count := self._counts[position]) not in self._made:
+            self._made[count] = self._fit(count)
+        return self._made[count].model
 
 
-def children(estimator: Any) -> list[Any]:
-    """The estimators in its parameters, steps and grids. What a frozen one holds is the caller's, and is not fitted."""
-    return [] if type(estimator).__name__ == "FrozenEstimator" else _estimators_in(estimator.get_params(deep=False))
+@dataclass(frozen=True, eq=False, repr=False)
+class EstimatorFit(Result):
+    """What an `estimator_path` fits. `estimators` has a fitted one for each value of `parameter` in `lambda_`.
 
+    `fits` has the same, or only the largest if they are stages of one boosting fit.
+    """
 
-def parts(estimator: Any) -> list[Any]:
-    """It and every estimator inside it."""
-    return [estimator, *(part for child in children(estimator) for part in parts(child))]
-
-
-def seeded(estimator: Any, seed: int = 0) -> Any:
-    """A clone in which nothing seeds itself, which would give other numbers on each run and each worker."""
-    model = require("sklearn.base").clone(estimator)
-    for part in parts(model):
-        for holder in (part, vars(part).get("cv")):
-            if holder is not None and getattr(holder, "__dict__", {}).get("random_state", 0) is None:
-                holder.random_state = seed
-    return model
-
-
-def weight_argument(estimator: Any) -> str | None:
-    """The name under which `fit` takes weights, if it does."""
-    prefix, model = last_step(estimator)
-    parameters, name = inspect.signature(model.fit).parameters, "sample_weight"
-    if name not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-        return None
-    if hasattr(model, "param_grid") or hasattr(model, "param_distributions"):  # a search passes the name on as it is
-        name = weight_argument(model.estimator) or ""
-    routed = require("sklearn").get_config()["enable_metadata_routing"]
-    return None if not name else name if routed else prefix + name
-
-
-def check_parameter(estimator: Any, param: str, argument: str) -> None:
-    if param not in (known := estimator.get_params()):
-        within = [name for name in known if name.endswith(f"__{param}")]
-        hint = f" Did you mean {within[-1]!r}?" if within else nearest(param, known)
-        raise InputError(f"{argument} {param!r} is not a parameter of {type(estimator).__name__}.{hint}")
-
-
-def probabilities(model: Any, newx: Any) -> Floats:
-    """Without `predict_proba`, numbers in [0, 1] that give the model's classes and, for two, its ranking."""
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(newx)
-    if len(model.classes_) == 2 and hasattr(model, "decision_function"):
-        score = np.arctan(model.decision_function(newx)) / np.pi
-        return 0.5 + np.column_stack([-score, score])
-    return (model.predict(newx)[:, None] == model.classes_).astype(float)
-
-
-def risk_scores(model: Any, newx: Any) -> Floats:
-    """Larger means an earlier event. For a Cox model they are log relative risks."""
-    score = model.predict(newx)
-    return score if getattr(_innermost(model), "_predict_risk_score", True) else -score
-
-
-def risks(model: Any, newx: Any) -> Floats:
-    """Relative risks, or for other survival models positive numbers in the order of risk."""
-    score = risk_scores(model, newx)
-    return to_scored_response("cox", score) if _proportional_hazards(model) else np.exp(np.arcsinh(score))
-
-
-@dataclass(frozen=True, eq=False)
-class EstimatorFit(Frozen):
-    """A fitted estimator for each value in `lambda_`. `classnames` labels a classifier's predictions."""
-
+    parameter: str
     lambda_: Any
-    estimators: tuple[Any, ...]
+    estimators: Sequence[Any]
+    fits: tuple[Estimated, ...]
     survival: bool
-    classnames: tuple[Any, ...] | None
+    x_names: tuple[str, ...] | None
+
+    @property
+    def classnames(self) -> tuple[Any, ...] | None:
+        return self.fits[0].labels or None
+
+    def _positions(self, s: Any) -> list[int]:
+        fitted = self.lambda_.tolist()
+        values = fitted if s is None else as_grid(s, "s").tolist()
+        for value in values:
+            if value not in fitted:
+                raise InputError(f"s has {value}, but the estimator was fitted only at {fitted}.")
+        return [fitted.index(value) for value in values]
+
+    def _values(self, fit: Estimated, newx: Any, stages: list[int] | None) -> Floats:
+        if fit.labels:
+            return fit.probabilities(_copy(newx), stages)
+        values = fit.numbers(_copy(newx), stages)
+        if not self.survival:
+            return values
+        return to_scored_response("cox", values) if proportional_hazards(fit.model) else np.exp(np.arcsinh(values))
 
     def predict(self, newx: Any, s: Any = None, type: str = "response") -> Floats:
-        """Means, risks, or (rows, classes, s) probabilities in the order of `classnames`.
+        """Predict new rows.
 
-        A scalar `s` drops the last axis.
+        Parameters
+        ----------
+        newx : table or matrix
+            The rows, as the estimator takes them.
+        s : number or vector, optional
+            Some of the values in `lambda_`, by default all. A scalar drops the last axis.
+        type : "response"
+            There is no other.
+
+        Returns
+        -------
+        array
+            Means, risks, or (rows, classes, s) probabilities in the order of `classnames`.
         """
         choice(type, "type", ["response"])
-        fitted = dict(zip(self.lambda_.tolist(), self.estimators, strict=True))
-        values = self.lambda_.tolist() if s is None else as_grid(s, "s").tolist()
-        for value in (value for value in values if value not in fitted):
-            raise InputError(f"s has {value}, but the estimator was fitted only at {list(fitted)}.")
-        method = risks if self.survival else probabilities if self.classnames else lambda m, x: m.predict(x)
-        out = np.stack([method(fitted[value], _copy(newx)) for value in values], axis=-1)
-        if self.classnames:  # y's own order, which is not scikit-learn's
-            out = out[:, np.array(match_labels(self.classnames, self.estimators[0].classes_.tolist()))]
+        positions = self._positions(s)
+        if len(self.fits) < len(self.lambda_):
+            out = self._values(self.fits[0], newx, self.lambda_[positions].tolist())
+        else:
+            out = np.concatenate([self._values(self.fits[k], newx, None) for k in positions], axis=-1)
         return out[..., 0] if s is not None and np.ndim(s) == 0 else out
 
+    def coef(self, s: float) -> Any:
+        """A linear estimator's coefficients by name.
+
+        Parameters
+        ----------
+        s : number
+            One of the values in `lambda_`.
+
+        Returns
+        -------
+        Series or DataFrame
+        """
+        return self.fits[min(self._positions([s])[0], len(self.fits) - 1)].coef(self.x_names)
+
     def to_frame(self) -> Any:
+        """A row for each value, with its estimator."""
         import pandas as pd
 
-        return pd.DataFrame({"lambda_": self.lambda_, "estimator": pd.Series(self.estimators, dtype=object)})
+        return pd.DataFrame({"lambda_": self.lambda_, "estimator": pd.Series(list(self.estimators), dtype=object)})
+
+    def _printout(self, digits: int) -> list[str]:
+        name = type(last_step(self.fits[0].model)[1]).__name__
+        return [f"{name} at {len(self.lambda_)} values of {self.parameter}:", str(self.lambda_)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,21 +147,40 @@ class EstimatorPath:
     param: str
     simpler: str
 
-    def __call__(self, x: Any, y: Any, lambda_: Any = None, weights: Any = None, **fit_params: Any) -> EstimatorFit:
+    def _fit_at(self, x: Any, arguments: dict[str, Any], value: Any) -> Estimated:
+        estimator = require("sklearn.base").clone(self.estimator).set_params(**{self.param: value})
+        return Estimated.of(estimator, _copy(x), seed=0, stream=lambda: RNG(0), **arguments)
+
+    def __call__(
+        self, x: Any, y: Any, lambda_: Any = None, weights: Any = None, groups: Any = None, **fit_params: Any
+    ) -> EstimatorFit:
         if lambda_ is None:
             raise InputError(f"lambda_ is needed: the values of {self.param!r} to try.")
         grid = np.unique(as_grid(lambda_, "lambda_"))[:: -1 if self.simpler == "larger" else 1]
         target = self._target(y)
-        if weights is not None:
-            if (argument := weight_argument(self.estimator)) is None:
-                name = type(last_step(self.estimator)[1]).__name__
-                raise InputError(f"weights were given, but {name}.fit takes no sample_weight.")
-            fit_params[argument] = as_weights(weights, len(target), "y")
-        models = [seeded(self.estimator).set_params(**{self.param: value}) for value in grid.tolist()]
-        for model in models:
-            model.fit(_copy(x), target, **fit_params)
-        classes = as_factor(y, "y").drop_unused().levels if self._is_classifier else None
-        return EstimatorFit(grid, tuple(models), is_survival(y), classes)
+        if weights is not None and weight_argument(self.estimator) is None:
+            name = type(last_step(self.estimator)[1]).__name__
+            raise InputError(f"weights were given, but {name}.fit takes no sample_weight.")
+        arguments = fit_params | {
+            "y": target,
+            "labels": as_factor(y, "y").drop_unused().levels if self._is_classifier else (),
+            "weights": None if weights is None else as_weights(weights, len(target), "y"),
+            "groups": None if groups is None else label_codes(groups, "groups", len(target)),
+        }
+        fit, values = functools.partial(self._fit_at, _copy(x), arguments), grid.tolist()
+        estimators: Sequence[Any]
+        if (
+            self.param == stage_parameter(self.estimator)
+            and grid.dtype.kind in "iu"
+            and grid.min() > 0
+            and not fit_params
+        ):
+            fits = [fit(max(values))]
+            estimators = _OnDemand(fit, values, fits[0])
+        else:
+            fits = [fit(value) for value in values]
+            estimators = tuple(one.model for one in fits)
+        return EstimatorFit(self.param, grid, estimators, tuple(fits), is_survival(y), column_names(x))
 
     def _target(self, y: Any) -> Any:
         if is_survival(y):
@@ -183,31 +195,47 @@ class EstimatorPath:
     def _is_classifier(self) -> bool:
         return bool(require("sklearn.base").is_classifier(self.estimator))
 
-    def family_for(self, y: Any) -> str:
+    def family_for(self, y: Any) -> str | Family:
         if is_survival(y):
             return "cox"
         if self._is_classifier:
             return "binomial" if len(set(self._target(y))) <= 2 else "multinomial"
-        return "mgaussian" if has_columns(y) else "gaussian"
+        return "mgaussian" if has_columns(y) else regression_family(self.estimator)
 
     def check_measure(self, y: Any, measure: Measure) -> None:
         """Some models only rank or choose, and their numbers must not be scored as more than that."""
-        name, ranks = type(last_step(self.estimator)[1]).__name__, measure.kind == "fold"
-        if is_survival(y) and not ranks and not _proportional_hazards(self.estimator):
+        name = type(last_step(self.estimator)[1]).__name__
+        if is_survival(y) and measure.kind == "training" and not proportional_hazards(self.estimator):
             raise InputError(f"{name} gives no relative risks, so type_measure must be 'C'.")
-        chooses = measure is MEASURES["binomial"]["class"]
-        scores = hasattr(self.estimator, "decision_function")
-        if self._is_classifier and not hasattr(self.estimator, "predict_proba") and not (chooses or (ranks and scores)):
-            allowed = "'class' or 'auc'" if scores else "'class'"
+        if not self._is_classifier or hasattr(self.estimator, "predict_proba") or "prob" not in measure.needs:
+            return
+        ranks = hasattr(self.estimator, "decision_function")
+        if not (ranks and measure.id == "auc"):
+            allowed = "'class' or 'auc'" if ranks else "'class'"
             raise InputError(f"{name} has no predict_proba, so type_measure must be {allowed}.")
 
 
-def estimator_path(estimator: Any, param: str, *, simpler: str) -> EstimatorPath:
-    """A `train_fun` that fits a scikit-learn regressor, classifier or survival model at each value of `param`.
+def estimator_path(estimator: Any, param: str, *, simpler: Literal["larger", "smaller"]) -> EstimatorPath:
+    """Make a `train_fun` that fits a scikit-learn estimator at each value of one parameter.
 
-    `simpler` is "larger" or "smaller": which values give the simpler model. The grid is sorted by it.
-    In a pipeline, name the step too, as in "model__alpha".
+    The rounds of scikit-learn's boosting, LightGBM and XGBoost all come from one fit.
 
+    Parameters
+    ----------
+    estimator : scikit-learn estimator
+        A regressor, a classifier or a survival model. It is cloned for each fit.
+    param : str
+        The parameter that takes the values in `lambda_`. In a pipeline, name the step too, as in "model__alpha".
+    simpler : {"larger", "smaller"}
+        Which values give the simpler model. The grid is sorted by it.
+
+    Returns
+    -------
+    EstimatorPath
+        A function of `(x, y, lambda_)`, which also serves as a learner.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> from sklearn.linear_model import Ridge
     >>> train = cw.estimator_path(Ridge(), "alpha", simpler="larger")

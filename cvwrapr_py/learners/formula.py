@@ -1,150 +1,163 @@
-"""A formula model as a learner: its whole recipe, selection included, is repeated on each training set."""
+"""Formula models as learners: any fitted model's whole recipe, and mlr's two named ones."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.base.threads import core_count
-from cvwrapr_py.data.numeric import as_weights
-from cvwrapr_py.formula.contrasts import OneLevel
-from cvwrapr_py.formula.dependence import is_by_row, learns
-from cvwrapr_py.formula.frame import variable
-from cvwrapr_py.formula.parser import parse_expression
+from cvwrapr_py.base.generics import predict
+from cvwrapr_py.engine.protocol import Learner, Model, Trainer
+from cvwrapr_py.engine.training import Training
+from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.families.distributions import Family, binomial, gaussian
+from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.values import Labels, as_labels, with_known_levels
-from cvwrapr_py.regression.calls import check_arrays_follow
-from cvwrapr_py.regression.fitting import fit
-from cvwrapr_py.regression.model import FormulaModel
-from cvwrapr_py.regression.prediction import in_place, linear_predictor
-from cvwrapr_py.regression.problem import Problem, response_classes
-from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe
-from cvwrapr_py.regression.stepwise import repeat
+from cvwrapr_py.formula.terms import parse_terms
+from cvwrapr_py.learners.named import register_learner
+from cvwrapr_py.learners.refitting import Refit, Refitter
+from cvwrapr_py.measures.measure import Measure
+from cvwrapr_py.regression.fitted_model import FittedModel
+from cvwrapr_py.regression.kinds import GLM, LM
+from cvwrapr_py.regression.recipe import Recipe
+from cvwrapr_py.splits.split import Split
+from cvwrapr_py.tasks.features import Features
+from cvwrapr_py.tasks.task import Task
 
 
-class FormulaLearner:
-    """Repeats `recipe` on rows of `data`, which is by default its own. Rows may repeat.
+def _for_task(means: Floats, classifies: bool) -> Floats:
+    return np.column_stack([1 - means, means]) if classifies else means
 
-    `weights` has one entry for each row of `data`, and multiplies the recipe's own. With `reselect=False`, a
-    `stepAIC` model keeps its chosen terms. If a binomial response holds labels, `classes` lists them, and
-    predictions are the probability of not being the first.
-    """
 
-    def __init__(self, recipe: Recipe, data: Any = None, weights: Any = None, reselect: bool = True) -> None:
-        if data is not None:
-            table = data if isinstance(data, Table) else Table(data, copy=True)
-            for name in recipe.arrays:
-                check_arrays_follow(recipe, table, name)
-            # A dot keeps the meaning that it had, whatever other columns there are now.
-            recipe = replace(recipe, formula=recipe.written, table=table)
-        self.recipe = recipe if reselect else replace(recipe, selection=None)
-        self.weights = None if weights is None else as_weights(weights, recipe.table.n, "data")
-        self.classes = response_classes(recipe)
+@dataclass(frozen=True, eq=False)
+class FormulaFit(Model):
+    model: FittedModel
+    classifies: bool
 
     @property
-    def threads(self) -> int:
-        """Small fits spend their time in Python, where threads only wait for each other."""
-        return core_count() if self.recipe.table.n * (len(self.recipe.terms.terms) + 1) > 100_000 else 1
+    def fit(self) -> FittedModel:
+        return self.model
 
-    @functools.cached_property
-    def shared(self) -> Problem | None:
-        """The problem on all rows, if each training set's columns are rows of its columns."""
-        recipe = self.recipe
-        texts = [value for name in ROW_ARGUMENTS if isinstance(value := getattr(recipe, name), str)]
-        if recipe.selection or learns(recipe.terms) or not all(is_by_row(parse_expression(text)) for text in texts):
-            return None
-        return Problem.of(self._weighted(recipe, slice(None)), self.classes)
-
-    @functools.cached_property
-    def _places(self) -> tuple[Ints, Ints] | None:
-        """For each row of the table, a row of the shared problem and how often it is there. None if they agree."""
-        if self.shared is None or (rows := self.shared.frame.rows) is None:
-            return None
-        places = np.full(self.recipe.table.n, -1)
-        places[rows] = np.arange(len(rows))
-        return places, np.bincount(rows, minlength=len(places))
-
-    def _weighted(self, recipe: Recipe, rows: Ints | slice) -> Recipe:
-        if self.weights is None:
-            return recipe
-        own = recipe.numbers("weights")
-        return replace(recipe, weights=self.weights[rows] if own is None else own * self.weights[rows])
-
-    def bind(self, folds: Any = None, threads: int = 1) -> Callable[[Ints], FormulaFit]:
-        _ = self._places  # made once, before any thread or worker needs it
-        return self.fit
-
-    def refit(self, rows: Ints) -> FormulaModel:
-        """From the formula onwards, as if these rows were all the data."""
-        try:
-            return repeat(self._weighted(self.recipe.take(rows), rows), self.classes)
-        except OneLevel as error:
-            every = variable(parse_expression(error.label), self.recipe.table, {})[0]
-            with_known_levels(as_labels(every), error.levels, error.label)  # names a level that these rows lack
-            raise
-
-    def fit(self, rows: Ints) -> FormulaFit:
-        if (shared := self.shared) is not None:
-            own = rows if self._places is None else np.repeat(self._places[0][rows], self._places[1][rows])
-            if len(own) and all(np.bincount(v.array[own], minlength=len(v.levels)).all() for v in self.factors):
-                part = replace(shared, xt=shared.xt.take(own, 1), response=shared.response.take(own))
-                found = fit(part.xt, part.response, self.recipe, self.recipe.start)
-                # Which columns are aliased may depend on what poly or scale learnt.
-                if found.rank == len(part.xt) or not shared.learnt:
-                    return FormulaFit(self, rows, FormulaModel(self.recipe, part, found), True)
-        return FormulaFit(self, rows, self.refit(rows), False)
-
-    @property
-    def factors(self) -> list[Labels]:
-        values = self.shared.frame.values if self.shared else {}
-        return [value for position, value in values.items() if position and isinstance(value, Labels)]
-
-    def shared_columns(self, rows: Ints | None) -> tuple[Floats, Floats | None] | None:
-        """The shared columns and offset, unless some of the rows are not among them."""
-        if (shared := self.shared) is None:
-            return None
-        if self._places is not None:
-            rows = self._places[0] if rows is None else self._places[0][rows]
-            if (rows < 0).any():
-                return None
-        offset = shared.response.offset
-        return (
-            (shared.xt, offset)
-            if rows is None
-            else (shared.xt.take(rows, 1), offset if offset is None else offset[rows])
+    def predict(self, data: Features, rows: Ints) -> Floats:
+        return _for_task(
+            np.asarray(predict(self.model, data.frame.take(rows), type="response"), float), self.classifies
         )
 
 
-class FormulaFit:
-    """A model of the learner protocol, with one grid point."""
+@dataclass(frozen=True, eq=False)
+class _InPlace(Model):
+    """Predicts rows of the table that it was refitted on."""
 
-    def __init__(self, learner: FormulaLearner, rows: Ints, model: FormulaModel, shares_columns: bool) -> None:
-        self._learner, self._rows, self._model, self._shares_columns = learner, rows, model, shares_columns
+    refit: Refit
+    classifies: bool
 
-    @functools.cached_property
-    def fit(self) -> FormulaModel:
-        """Made only if asked for, since a user's model must hold its own rows and what they taught."""
-        return self._learner.refit(self._rows) if self._shares_columns else self._model
+    @property
+    def fit(self) -> FittedModel:
+        return self.refit.model()
 
-    def grid(self) -> Floats:
-        return np.zeros(1)
+    def predict(self, data: Features, rows: Ints) -> Floats:
+        return _for_task(self.refit.means(rows), self.classifies)
 
-    def means(self, rows: Ints | None = None) -> Floats:
-        """On the response scale, for some rows of the learner's table or for all. NaN where a predictor is missing."""
-        recipe, model, complete = self._learner.recipe, self._model, None
-        if self._shares_columns and (columns := self._learner.shared_columns(rows)):
-            xt, offset = columns
-        else:
-            part = recipe if rows is None else recipe.take(rows)
-            xt, offset, complete = model.problem.columns(part.table, part.offset)
-        with np.errstate(all="ignore"):
-            means = recipe.family.link.linkinv(linear_predictor(model.problem, model.fit, xt, offset))
-        return in_place(means, complete, recipe.table.n if rows is None else len(rows))
+    def detached(self) -> Model:
+        return FormulaFit(self.fit, self.classifies)
 
-    def predict(self, rows: Ints, grid: Floats | None = None) -> Floats:
-        return self.means(rows)[:, None]
+
+@dataclass(frozen=True, eq=False)
+class _Trainer(Trainer):
+    refitter: Refitter
+
+    def fit(self, training: Training) -> Model:
+        refit = self.refitter.fit(training.rows, alone=training.position is None)
+        return _InPlace(refit, training.task.type == "classif")
+
+
+def _on_all_features(task: Task) -> Refitter:
+    single = [name for name, value in task.features.factors.items() if len(value.levels) < 2]
+    formula, table = f"{Name(task.target.names[0])} ~ .", Table(task.to_frame().drop(columns=single))
+    kind, family = (LM, gaussian()) if task.type == "regr" else (GLM, binomial())
+    return Refitter(Recipe(kind, formula, family, table), weights=task.weights)
+
+
+def _frame(task: Task, recipe: Recipe) -> pd.DataFrame:
+    """A column that the formula only leaves out, as in `y ~ . - id`, need not be in the task."""
+    frame, every, selection = task.to_frame(), [recipe.terms], recipe.selection
+    while selection:
+        every += [parse_terms(text) for text in (selection.start, selection.upper) if text]
+        selection = selection.earlier
+    mentioned = {name for terms in every for variable in terms.variables for name in names_in(variable)}
+    left_out = mentioned.difference(*(terms.columns for terms in every))
+    return frame.assign(**dict.fromkeys(left_out - set(frame), 0))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FormulaLearner(Learner):
+    """With no `recipe`, it is a linear or logistic model of all the task's features."""
+
+    recipe: Recipe | None = None
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> FormulaLearner:
+        id, family = "stepAIC" if recipe.selection else recipe.kind.name, recipe.family
+        link = "" if recipe.kind.least_squares else f", {family.family}({family.link.name})"
+        kind = "classif" if family.is_binomial else "regr"
+        return cls(id=id, longer_id=f"{id}({recipe.formula}{link})", type=kind, recipe=recipe)
+
+    @property
+    def properties(self) -> frozenset[str]:
+        can = {"weights", "prob"} if self.type == "classif" else {"weights"}
+        return frozenset(can if self.recipe is None else can | {"missings"})
+
+    def _checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        if self.recipe is None:
+            return super()._checked(values)
+        raise InputTypeError(f"{self.id} takes its settings from the fitted model, so not {next(iter(values))!r}.")
+
+    def target_names(self) -> tuple[str, ...] | None:
+        return None if self.recipe is None else tuple(names_in(self.recipe.terms.variables[0]))
+
+    def scored_family(self, task: Task) -> str | Family:
+        if self.recipe is None or task.type != "regr" or self.recipe.family.family == "gaussian":
+            return task.truth.family
+        return self.recipe.family
+
+    def refitter(self, task: Task) -> Refitter:
+        """Made once for a task, since it holds the columns that all fits share."""
+        if (recipe := self.recipe) not in task.cache:
+            if recipe is None:
+                task.cache[recipe] = _on_all_features(task)
+            elif task.predictors is None:
+                task.cache[recipe] = Refitter(recipe)
+            else:
+                task.cache[recipe] = Refitter(recipe, _frame(task, recipe), task.weights)
+        return task.cache[recipe]
+
+    def check(self, task: Task, measures: Sequence[Measure] = (), rows: Ints | slice = slice(None)) -> None:
+        if self.recipe is None:
+            super().check(task, measures, rows)
+            task.features.check_text()
+            return
+        # A binomial model also suits a regression on proportions.
+        Learner.check(replace(self, type="regr") if task.type == "regr" else self, task, measures, rows)
+        response, target = str(self.recipe.terms.variables[0]), str(Name(task.target.names[0]))
+        if response not in (target, f"factor({target})", f"as.factor({target})"):
+            raise InputError(
+                f"{self.id} predicts {response}, but the task's target is {target}, so its scores would mean nothing. "
+                "Put the response in a column, and use that for both."
+            )
+        if task.weights is not None and self.recipe.weights is not None:
+            raise InputError(f"Both {self.id} and the task have weights. Give them to one only.")
+        self.refitter(task)
+
+    def threads(self, task: Task) -> int | None:
+        return self.refitter(task).threads
+
+    def bind(self, task: Task, splits: Sequence[Split], threads: int) -> Trainer:
+        return _Trainer(self.refitter(task))
+
+
+register_learner(FormulaLearner(id="classif.logreg", type="classif"))
+register_learner(FormulaLearner(id="regr.lm", type="regr"))

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from cvwrapr_py.base.arguments import nearest, python_name
+from cvwrapr_py.base.arguments import argument_dict, nearest, number, python_name
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.generics import predict
+from cvwrapr_py.base.portable import Portable
 from cvwrapr_py.data.numeric import as_grid
 from cvwrapr_py.data.tables import check_rows, check_same_order, take_rows
+from cvwrapr_py.engine.protocol import Learner, Model
+from cvwrapr_py.engine.training import Training
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families.distributions import to_scored_response
+from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.penalised.fit import GlmnetFit
-from cvwrapr_py.splits.folds import Folds
 from cvwrapr_py.tasks.dataset import Dataset
 from cvwrapr_py.tasks.predictions import as_predictions, check_predictions
+from cvwrapr_py.tasks.task import Task
+
+if TYPE_CHECKING:
+    from cvwrapr_py.tasks.features import Encoder, Features
 
 _ALWAYS_BY_ROW = {"train": ("x", "y", "weights", "offset"), "predict": ("newx", "weights", "offset", "newoffset")}
+_RESULT = "predict_fun's result"
 
 
 class Call(NamedTuple):
@@ -32,6 +41,13 @@ class Call(NamedTuple):
 
     def arguments(self, rows: Ints) -> dict[str, Any]:
         return self.fixed | {name: take_rows(value, rows) for name, value in self.by_row.items()}
+
+    def names(self, argument: str) -> bool:
+        """Whether the function has a parameter of this name."""
+        try:
+            return argument in inspect.signature(self.function).parameters
+        except ValueError:  # a compiled function need not tell
+            return False
 
 
 def make_call(side: str, function: Any, params: dict[str, Any], row_params: Any, n: int) -> Call:
@@ -72,72 +88,182 @@ def check_glmnet_params(params: Mapping[str, Any], family: Any) -> None:
         raise InputError(f"predict_params has type={kind!r}, but predictions are scored on the 'response' scale.")
 
 
-class FunctionModel(NamedTuple):
-    """`offset` is the training offset of all rows, which a glmnet fit also predicts with."""
+def own_grid(fit: Any) -> Floats | None:
+    """The `lambda_` of what a `train_fun` returned."""
+    value = fit.get("lambda_", fit.get("lambda")) if isinstance(fit, Mapping) else getattr(fit, "lambda_", None)
+    return None if value is None else as_grid(value, "The lambda_ that train_fun returned")
 
-    fit: Any
-    call: Call
-    data: Dataset
-    offset: Any = None
 
-    def grid(self) -> Floats:
-        fields = self.fit if isinstance(self.fit, Mapping) else {"lambda_": getattr(self.fit, "lambda_", None)}
-        if (value := fields.get("lambda_", fields.get("lambda"))) is None:
-            raise InputError("train_fun must return an object or a dict with lambda_, the values that it fitted.")
-        return as_grid(value, "The lambda_ that train_fun returned")
-
-    def predict(self, rows: Ints, grid: Floats) -> Floats:
-        arguments, name = self.call.arguments(rows), "predict_fun's result"
-        path = getattr(self.fit, "glmnet_fit", self.fit)
-        if self.call.function is predict and isinstance(path, GlmnetFit):
-            check_glmnet_params(arguments, path.family)
-            if path.offset and self.offset is not None and arguments.get("newoffset") is None:
-                arguments["newoffset"] = take_rows(self.offset, rows)
-            eta = self.fit.predict(s=grid, **arguments | {"type": "link"})
-            result, labels = to_scored_response(path.family, eta), path.labels
-        elif self.call.function is predict and not hasattr(self.fit, "predict"):
-            raise InputTypeError(f"predict_fun is needed, since a {type(self.fit).__name__} has no predict method.")
-        else:
-            result, labels = self.call.function(self.fit, s=grid.copy(), **arguments), None
-            if self.call.function is predict:
-                labels = getattr(self.fit, "classnames", None)
-        if len(rows) == 1 and not self.data.width and np.ndim(result) == 1:
-            result = np.reshape(result, (1, -1))
-        try:
-            values = as_predictions(result, name, self.data, len(rows), labels)
-        except InputError as error:
-            raise InputError(f"{error}{self._absent_classes(rows)}") from None
-        # As in R, a short path repeats its last point and a long one is cut.
-        values = values[..., np.minimum(np.arange(len(grid)), values.shape[-1] - 1)]
-        check_predictions(values, name, self.data)
+def at_points(values: Floats, grid: Floats, fit: Any) -> Floats:
+    """A column for each of `grid`, also from a `predict_fun` that ignores `s` and gives the fit's whole path."""
+    width, own = values.shape[-1], own_grid(fit)
+    if own is not None and width == len(own) and width != len(grid) and np.isin(grid, own).all():
+        return values[..., (grid[:, None] == own).argmax(axis=1)]
+    if width == len(grid):
         return values
-
-    def _absent_classes(self, test: Ints) -> str:
-        data = self.data
-        if data.family != "multinomial" or not data.labels:
-            return ""
-        counts = np.delete(data.y, test, axis=0).sum(axis=0)
-        absent = [label for label, count in zip(data.labels, counts, strict=True) if not count]
-        return f" The training rows lack the class {absent[0]!r}." if absent else ""
+    if own is None or width != len(own):
+        path = "" if own is None else f", or for each of the {len(own)} in that fit's lambda_"
+        raise InputError(f"{_RESULT} has {width} columns, but needs one for each of the {len(grid)} values of s{path}.")
+    return values[..., np.minimum(np.arange(len(grid)), width - 1)]  # as in R: repeat its last point, or cut it
 
 
 @dataclass(frozen=True, eq=False)
-class FunctionLearner:
-    train: Call
-    predict: Call
-    data: Dataset
-    threads: None = None
+class FunctionModel(Model):
+    """`truth` tells the shape and the classes of its predictions.
+
+    `offset` is the training offset of all rows, which a glmnet fit also predicts with. On a task's features, `encoder`
+    makes `newx`, and `s` is the point to predict at.
+    """
+
+    result: Any
+    call: Call
+    truth: Dataset
+    offset: Any = None
+    encoder: Encoder | None = None
+    s: float | None = None
 
     @property
-    def planned(self) -> int:
-        """The length of the grid, or 0 if only the first fit will tell."""
-        return len(self.train.fixed.get("lambda_", ()))
+    def fit(self) -> Any:
+        return self.result
 
-    def bind(self, folds: Folds, threads: int) -> Callable[[Ints], FunctionModel]:
-        return self._fit
+    @property
+    def grid(self) -> Floats:
+        if (grid := own_grid(self.result)) is None:
+            raise InputError("train_fun must return an object or a dict with lambda_, the values that it fitted.")
+        return grid
 
-    def _fit(self, rows: Ints) -> FunctionModel:
-        arguments = self.train.arguments(rows)
-        if "lambda_" in arguments:
-            arguments["lambda_"] = arguments["lambda_"].copy()
-        return FunctionModel(self.train.function(**arguments), self.predict, self.data, self.train.by_row.get("offset"))
+    def _point(self) -> float:
+        if self.s is None and len(self.grid) > 1:
+            raise InputError(
+                f"train_fun fits {len(self.grid)} values of lambda_, so say where to predict with "
+                "makeLearner(..., s=), or tune s."
+            )
+        return self.grid.item() if self.s is None else self.s
+
+    def coef(self, **at: Any) -> Any:
+        return super().coef(**{"s": self._point()} | at)
+
+    def _called(self, arguments: dict[str, Any], rows: Ints, grid: Floats) -> tuple[Any, Any]:
+        """The predictions, and the classes that label them if the fit tells."""
+        fit, path = self.result, getattr(self.result, "glmnet_fit", self.result)
+        if self.call.function is not predict:
+            return self.call.function(fit, s=grid.copy(), **arguments), None
+        if not hasattr(fit, "predict"):
+            raise InputTypeError(f"predict_fun is needed, since a {type(fit).__name__} has no predict method.")
+        if not isinstance(path, GlmnetFit):
+            return fit.predict(s=grid.copy(), **arguments), getattr(fit, "classnames", None)
+        check_glmnet_params(arguments, path.family)
+        if path.offset and self.offset is not None and arguments.get("newoffset") is None:
+            arguments["newoffset"] = take_rows(self.offset, rows)
+        return to_scored_response(path.family, fit.predict(s=grid, **arguments | {"type": "link"})), path.labels
+
+    def predict_path(self, data: Features | None, rows: Ints, grid: Floats | None, prob: bool) -> Floats:
+        arguments, grid = self.call.arguments(rows), np.array([self._point()]) if grid is None else grid
+        if self.encoder is not None and data is not None:
+            arguments["newx"] = _named_matrix(self.encoder, self.encoder.matrix(data, rows))
+        result, labels = self._called(arguments, rows, grid)
+        if len(rows) == 1 and not self.truth.width and np.ndim(result) == 1:
+            result = np.reshape(result, (1, -1))
+        try:
+            values = as_predictions(result, _RESULT, self.truth, len(rows), labels)
+        except InputError as error:
+            raise InputError(f"{error}{self._absent_classes(rows)}") from None
+        values = at_points(values, grid, self.result)
+        check_predictions(values, _RESULT, self.truth)
+        return values
+
+    def _absent_classes(self, test: Ints) -> str:
+        truth = self.truth
+        if truth.family != "multinomial" or not truth.labels or self.encoder is not None:
+            return ""
+        counts = np.delete(truth.y, test, axis=0).sum(axis=0)
+        absent = [label for label, count in zip(truth.labels, counts, strict=True) if not count]
+        return f" The training rows lack the class {absent[0]!r}." if absent else ""
+
+
+def _named_matrix(encoder: Encoder, x: Floats) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(x, columns=encoder.names, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Functions(Portable):
+    train: Call
+    predict: Call
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FunctionLearner(Learner):
+    """On a task, x is a frame of the features as `model_matrix` codes them, and its parameters go to `train_fun`.
+
+    Two are its own: `predict_fun`, and `s`, the point to predict at.
+    """
+
+    functions: Functions
+
+    @classmethod
+    def of(cls, train: Call, predicting: Call) -> FunctionLearner:
+        name = getattr(getattr(train.function, "func", train.function), "__name__", type(train.function).__name__)
+        return cls(id=name.strip("<>"), functions=Functions(train, predicting))
+
+    @property
+    def properties(self) -> frozenset[str]:
+        weights = {"weights"} if self.functions.train.names("weights") else set()
+        return frozenset({"multiclass", "prob", *weights})
+
+    def with_parameters(self, values: Mapping[str, Any]) -> Self:
+        values, functions = dict(values), self.functions
+        if (function := values.pop("predict_fun", None)) is not None:
+            functions = Functions(functions.train, make_call("predict", function, {}, None, 0))
+        return replace(super().with_parameters(values), functions=functions)
+
+    def _checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        checked = argument_dict(values, "par_vals", reserved=["x", "y"])
+        if "s" in checked:
+            number(checked["s"], "s")
+        return checked
+
+    @property
+    def path_parameters(self) -> tuple[str, ...]:
+        return ("s", "lambda_", "lambda")
+
+    def along(self, name: str, values: Floats) -> Self:
+        if name == "s" and ("lambda_" in self.par_vals or not self.functions.train.names("lambda_")):
+            return self
+        return self.with_parameters({"lambda_": values})
+
+    def check(self, task: Task, measures: Sequence[Measure] = (), rows: Ints | slice = slice(None)) -> None:
+        super().check(task, measures, rows)
+        task.features.check_text()
+
+    def fit(self, training: Training) -> Model:
+        train, predicting = self.functions.train, self.functions.predict
+        arguments, s = train.arguments(training.rows) | self.par_vals, self.par_vals.get("s")
+        if "s" in self.par_vals:
+            del arguments["s"]
+            if "lambda_" not in arguments and train.names("lambda_"):
+                arguments["lambda_"] = s
+        if arguments.get("lambda_") is not None:
+            arguments["lambda_"] = as_grid(arguments["lambda_"], "lambda_").copy()
+        if "groups" not in arguments and train.names("groups") and training.groups is not None:
+            arguments["groups"] = training.groups  # so that its own folds keep them whole
+        if training.task.predictors is None:
+            return FunctionModel(
+                train.function(**arguments), predicting, training.task.truth, train.by_row.get("offset")
+            )
+        return self._on_features(training, arguments, s)
+
+    def _on_features(self, training: Training, arguments: dict[str, Any], s: float | None) -> Model:
+        import pandas as pd
+
+        encoder, x = training.design("contrasts")
+        target, y = training.task.target._replace(levels=tuple(training.labels)), training.y
+        own = pd.Categorical.from_codes(y, training.labels) if target.levels else y[np.arange(len(y))]
+        arguments |= {"x": _named_matrix(encoder, x.copy()), "y": own}
+        if training.weights is not None and "weights" in self.properties:
+            arguments["weights"] = training.weights
+        truth = target.truth(y).take(slice(0))
+        return FunctionModel(
+            self.functions.train.function(**arguments), self.functions.predict, truth, None, encoder, s
+        )

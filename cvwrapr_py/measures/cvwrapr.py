@@ -1,23 +1,17 @@
-"""The table of measures.
-
-Predictions are on the response scale, with the grid on their last axis. A "row" measure gives each row
-a loss. A "fold" measure scores a set of rows as a whole. A "training" measure can also use the
-predictions for a fold's training rows.
-"""
+"""The measures of cvwrapr and glmnet."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 
-from cvwrapr_py.base.arguments import choice, nearest
+from cvwrapr_py.base.arguments import choice
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.errors import InputError
-from cvwrapr_py.families import distributions
-from cvwrapr_py.families.distributions import Family, family_kind
+from cvwrapr_py.families.distributions import Family, family_kind, poisson_deviance, squared_error, y_log_ratio
+from cvwrapr_py.measures.measure import CLASSES, Measure, by_class, by_column, predicted_class, register
 from cvwrapr_py.survival.concordance import auc, concordance
 from cvwrapr_py.survival.deviance import breslow_deviance
 from cvwrapr_py.survival.risk_sets import risk_sets
@@ -27,14 +21,9 @@ _CLIP = 1e-5
 Loss = Callable[[Dataset, Floats], Floats]
 
 
-@dataclass(frozen=True)
-class Measure:
-    """`function(data, predictions)` gives (rows, grid) losses for a row measure, else (grid,) scores."""
-
-    name: str
-    function: Loss
-    kind: Literal["row", "fold", "training"] = "row"
-    larger_is_better: bool = False
+def _second(mu: Floats) -> Floats:
+    """The probability of the second of two classes."""
+    return mu if mu.ndim == 2 else mu[:, 1]
 
 
 def _absolute_error(y: Floats, mu: Floats) -> Floats:
@@ -45,11 +34,14 @@ def _absolute_error(y: Floats, mu: Floats) -> Floats:
 def _elementwise(error: Callable[[Floats, Floats], Floats]) -> Loss:
     def loss(data: Dataset, mu: Floats) -> Floats:
         if data.family == "binomial":  # both classes are off by the same amount
-            return 2 * error(data.y[:, 1:], mu)
+            return 2 * error(data.y[:, 1:], _second(mu))
         errors = error(data.y[..., None], mu)
         return errors.sum(axis=1) if errors.ndim == 3 else errors
 
     return loss
+
+
+squared_errors, absolute_errors = _elementwise(squared_error), _elementwise(_absolute_error)
 
 
 def _glm_deviance(data: Dataset, mu: Floats) -> Floats:
@@ -63,34 +55,21 @@ def _class_deviance(data: Dataset, mu: Floats) -> Floats:
         own = _absolute_error(y[:, :1], mu) if mu.ndim == 2 else mu[np.arange(len(y)), y.argmax(axis=1)]
         np.log(own.clip(_CLIP, 1 - _CLIP, out=own), out=own)
         return np.multiply(own, -2, out=own)
-    by_class = np.stack([1 - mu, mu], axis=1) if mu.ndim == 2 else mu
-    return 2 * distributions.y_log_ratio(y[..., None], by_class.clip(_CLIP, 1 - _CLIP)).sum(axis=1)
+    return 2 * y_log_ratio(y[..., None], by_class(mu).clip(_CLIP, 1 - _CLIP)).sum(axis=1)
 
 
-def predicted_class(mu: Floats) -> Any:
-    """The position of the likeliest class, the first of several. Binomial gives the second's probability."""
-    if mu.ndim == 2:
-        return (mu > 0.5).view(np.uint8)
-    # Classes of equal size tie in a model with no columns, and rounding must not part them.
-    return (mu >= mu.max(axis=1, keepdims=True) * (1 - 1e-14)).argmax(axis=1)
-
-
-def _misclassified(data: Dataset, mu: Floats) -> Floats:
+def misclassified(data: Dataset, mu: Floats) -> Floats:
     chosen = predicted_class(mu)
     if mu.ndim == 2:  # arithmetic is several times faster than indexing
         return _absolute_error(data.y[:, 1:], chosen.astype(float))
-    return 1 - np.take_along_axis(data.y, chosen, axis=1)
-
-
-def by_column(mu: Floats) -> Floats:
-    return np.require(mu.T, requirements=["C", "W"])
+    return 1 - data.y[np.arange(len(chosen))[:, None], chosen]
 
 
 def _auc(data: Dataset, mu: Floats) -> Floats:
-    return auc(data.weights * data.y[:, 0], data.weights * data.y[:, 1], by_column(mu))
+    return auc(data.weights * data.y[:, 0], data.weights * data.y[:, 1], by_column(_second(mu)))
 
 
-def _concordance(data: Dataset, risk: Floats) -> Floats:
+def c_index(data: Dataset, risk: Floats) -> Floats:
     return concordance(data.y, by_column(risk), data.weights)
 
 
@@ -98,43 +77,57 @@ def _cox_deviance(data: Dataset, risk: Floats) -> Floats:
     return breslow_deviance(risk_sets(data.y), data.y, by_column(risk), data.weights)
 
 
-_MSE = Measure("Mean-Squared Error", _elementwise(distributions.squared_error))
-_ERRORS = {"mse": _MSE, "mae": Measure("Mean Absolute Error", _elementwise(_absolute_error))}
-_GAUSSIAN = {"deviance": replace(_MSE, name="Mean-squared Error"), **_ERRORS}
-_CLASS = Measure("Misclassification Error", _misclassified)
-
-MEASURES: dict[str, dict[str, Measure]] = {
-    "gaussian": _GAUSSIAN,
-    "binomial": {
-        "deviance": Measure("Binomial Deviance", _class_deviance),
-        "class": _CLASS,
-        "auc": Measure("AUC", _auc, "fold", larger_is_better=True),
-        **_ERRORS,
-    },
-    "poisson": {"deviance": Measure("Poisson Deviance", _elementwise(distributions.poisson_deviance)), **_ERRORS},
-    "cox": {
-        "deviance": Measure("Partial Likelihood Deviance", _cox_deviance, "training"),
-        "C": Measure("C-index", _concordance, "fold", larger_is_better=True),
-    },
-    "multinomial": {"deviance": Measure("Multinomial Deviance", _class_deviance), "class": _CLASS, **_ERRORS},
-    "mgaussian": _GAUSSIAN,
-    "GLM": {"deviance": Measure("GLM Deviance", _glm_deviance), **_ERRORS},
-}
+MEASURES: dict[str, dict[str, Measure]] = {}
 
 
-def find_measure(family: str | Family, type_measure: Any) -> Measure:
-    table = MEASURES[kind := family_kind(family)]
-    if not isinstance(type_measure, str) or type_measure not in table:
-        raise InputError(
-            f"type_measure {type_measure!r} is not available for the {kind} family, which has "
-            f"{list(table)}.{nearest(type_measure, table)}"
-        )
-    return table[type_measure]
+def _add(family: str, id: str, title: str, function: Loss, kind: str = "row") -> None:
+    ranks = kind == "fold"
+    needs = ["prob"] if family in CLASSES and id != "class" else []
+    if id == "mse" or (id == "deviance" and function is squared_errors):
+        needs.append("squares")
+    bounds = (0, 1) if ranks or id == "class" else (0, math.inf)
+    fields = {"kind": kind, "families": (family,), "needs": tuple(needs), "bounds": bounds, "title": title}
+    MEASURES.setdefault(family, {})[id] = register("cvwrapr", function, id, not ranks, **fields)
 
 
+# In the order of R's `availableTypeMeasures`.
+_add("gaussian", "deviance", "Mean-squared Error", squared_errors)
+_add("binomial", "deviance", "Binomial Deviance", _class_deviance)
+_add("binomial", "class", "Misclassification Error", misclassified)
+_add("binomial", "auc", "AUC", _auc, "fold")
+_add("poisson", "deviance", "Poisson Deviance", _elementwise(poisson_deviance))
+_add("cox", "deviance", "Partial Likelihood Deviance", _cox_deviance, "training")
+_add("cox", "C", "C-index", c_index, "fold")
+_add("multinomial", "deviance", "Multinomial Deviance", _class_deviance)
+_add("multinomial", "class", "Misclassification Error", misclassified)
+_add("mgaussian", "deviance", "Mean-squared Error", squared_errors)
+_add("GLM", "deviance", "GLM Deviance", _glm_deviance)
+for _family in ("gaussian", "binomial", "poisson", "multinomial", "mgaussian", "GLM"):
+    _add(_family, "mse", "Mean-Squared Error", squared_errors)
+    _add(_family, "mae", "Mean Absolute Error", absolute_errors)
+
+
+@overload
+def availableTypeMeasures(family: Literal["all"] = "all") -> dict[str, list[str]]: ...
+@overload
+def availableTypeMeasures(
+    family: Literal["gaussian", "binomial", "poisson", "cox", "multinomial", "mgaussian", "GLM"] | Family,
+) -> list[str]: ...
 def availableTypeMeasures(family: str | Family = "all") -> Any:
-    """The values of `type_measure` for one family, or a dict of them for all.
+    """The names that cvwrapr has for `type_measure`.
 
+    Parameters
+    ----------
+    family : str or Family, default "all"
+        A family's name, a family object, or "all".
+
+    Returns
+    -------
+    list of str
+        For "all", a dict of such lists by family.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.availableTypeMeasures("cox")
     ['deviance', 'C']

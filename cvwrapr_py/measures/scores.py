@@ -8,18 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.measures.cvwrapr import Measure
+from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.tasks.dataset import Dataset
 
 _BLOCK = 2**16  # losses are taken in blocks that stay in the cache
 
 
 class Score(NamedTuple):
-    """`total` is the weight times the mean score, or NaN if there is none. `scatter` is about that mean."""
+    """`total` is the weight times the mean score, or NaN if there is none. `scatter` is about that mean.
+
+    For the grouped Cox deviance, `deviances` has that of all rows and that of the training rows.
+    """
 
     weight: float
     total: Floats
     scatter: Any = 0.0
+    deviances: Floats | None = None
 
 
 def pool(scores: Sequence[Score]) -> Score:

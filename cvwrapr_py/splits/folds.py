@@ -1,8 +1,8 @@
-"""Folds, and the splits of the rows that they stand for."""
+"""Folds as cvwrapr and glmnet draw them, and their stratified and grouped kinds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,90 +12,99 @@ from cvwrapr_py.base.arrays import Ints
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.data.labels import as_factor, label_array
 from cvwrapr_py.data.numeric import refuse
-from cvwrapr_py.data.tables import check_rows, check_same_order, row_count
+from cvwrapr_py.data.tables import check_rows, check_same_order, has_columns, row_count
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.splits.given import check_apart, is_labels, label_codes, labelled_splits, listed_splits
+from cvwrapr_py.splits.split import SPLIT_SIZE, Split, rounds
 from cvwrapr_py.survival.surv import as_surv, is_survival
 
-
-class Split(NamedTuple):
-    """`train` is made when asked for, since leave-one-out would hold n^2 of them."""
-
-    position: int
-    label: Any
-    test: Ints
-    n: int
-
-    @property
-    def train(self) -> Ints:
-        kept = np.ones(self.n, bool)
-        kept[self.test] = False
-        return kept.nonzero()[0]
+_DEFAULT_FOLDS = 10
+_MOST_BINS = 10
 
 
 class Folds(NamedTuple):
-    """Splits are in the sorted order of their labels, as in R."""
+    """Splits, and their positions in `rounds` that each test a row at most once."""
 
-    codes: Ints
     splits: list[Split]
+    rounds: list[range]
 
     @property
-    def foldid(self) -> Any:
-        return label_array([split.label for split in self.splits])[self.codes]
+    def n(self) -> int:
+        return self.splits[0].n
 
     @property
     def mean_size(self) -> float:
-        return len(self.codes) / len(self.splits)
+        return sum(len(split.test) for split in self.splits) / len(self.splits)
+
+    def codes_of(self, positions: range) -> Ints:
+        """Each row's fold within one round, from 0, or -1 if that round does not test it."""
+        codes = np.full(self.n, -1)
+        for code, position in enumerate(positions):
+            codes[self.splits[position].test] = code
+        return codes
+
+    @property
+    def codes(self) -> Ints:
+        return self.codes_of(self.rounds[0])
+
+    @property
+    def is_repeated(self) -> bool:
+        """Whether every round tests all rows, as in a cross-validation and its repeats."""
+        return self.mean_size * len(self.splits) > len(self.rounds) * self.n - 0.5
+
+    @property
+    def foldid(self) -> Any:
+        """Each row's label. Several rounds have a column each, numbered from 1, and an untested row has 0."""
+        if len(self.rounds) > 1:
+            return np.column_stack([self.codes_of(positions) + 1 for positions in self.rounds])
+        if not self.is_repeated:
+            return self.codes + 1
+        return label_array([split.label for split in self.splits])[self.codes]
 
 
-def _from_splitter(splitter: Any, x: Any, y: Any, groups: Any) -> Ints:
-    """Fold labels from a scikit-learn splitter, or from a list of its (train, test) pairs."""
-    n = row_count(y, "y")
-    if hasattr(splitter, "get_n_splits"):
-        labels = as_surv(y).event if is_survival(y) else y
-        splitter = splitter.split(np.empty((n, 1)) if x is None else x, labels, groups)
-    foldid = np.zeros(n, np.int64)
-    for label, pair in enumerate(splitter, 1):
-        try:
-            train, test = (np.arange(n)[rows] for rows in pair)
-        except (TypeError, ValueError, IndexError):
-            raise InputError(f"foldid's split {label} is not a (train, test) pair of rows 0 to {n - 1}.") from None
-        uses = np.bincount(np.concatenate([train, test]), minlength=n)
-        if foldid[test].any() or (uses != 1).any():
-            raise InputError(
-                f"foldid's split {label} does not partition the rows: each row must be in one test set, "
-                "and in the training set of every other split."
-            )
-        foldid[test] = label
-    refuse(foldid == 0, "foldid", "rows that are in no test set, so its splits do not partition the rows")
-    return foldid
+def _joined(repeats: Sequence[list[Split]]) -> Folds:
+    if len(repeats) == 1:
+        return Folds(repeats[0], [range(len(repeats[0]))])
+    splits: list[Split] = []
+    positions = []
+    for repeat, folds in enumerate(repeats, 1):
+        positions.append(range(len(splits), len(splits) + len(folds)))
+        splits += [fold._replace(label=f"{fold.label} of repeat {repeat}") for fold in folds]
+    return Folds(splits, positions)
 
 
-def _is_splitter(foldid: Any) -> bool:
-    pairs = isinstance(foldid, list | tuple) and foldid and isinstance(foldid[0], tuple) and np.ndim(foldid[0][0]) == 1
-    return bool(pairs) or hasattr(foldid, "get_n_splits") or isinstance(foldid, Iterator)
+def _label_columns(foldid: Any) -> list[Any]:
+    """A matrix has a column of labels for each repeat."""
+    return list(np.asarray(foldid).T) if hasattr(foldid, "shape") and has_columns(foldid) else [foldid]
 
 
 def given_folds(foldid: Any, y: Any, least: int, x: Any = None, groups: Any = None) -> Folds:
-    n = row_count(y, "y")
-    codes, labels = as_factor(
-        _from_splitter(foldid, x, y, groups) if _is_splitter(foldid) else foldid, "foldid"
-    ).drop_unused()
-    check_rows(codes, "foldid", n, "y")
-    if len(labels) < least:
-        raise InputError(f"foldid has {len(labels)} folds, and at least {least} are needed.")
-    # A small integer type makes the stable sort a radix sort.
-    order = np.argsort(codes.astype(np.min_scalar_type(len(labels))), kind="stable")
-    ends = np.cumsum(np.bincount(codes)).tolist()
-    bounds = zip(labels, [0, *ends], ends, strict=False)
-    return Folds(codes, [Split(k, label, order[a:b], n) for k, (label, a, b) in enumerate(bounds)])
+    """`least` is the fewest folds that labels may name."""
+    if is_labels(foldid):
+        n = row_count(y, "y")
+        return _joined([labelled_splits(labels, "foldid", n, least) for labels in _label_columns(foldid)])
+    splits = listed_splits(foldid, "foldid", x, as_surv(y).event if is_survival(y) else y, groups)
+    splits = [split for split in splits if len(split.test)]
+    return Folds(splits, rounds(splits))
 
 
-def _codes(labels: Any, name: str, n: int) -> Ints:
-    codes = as_factor(labels, name).drop_unused().codes
-    check_rows(codes, name, n, "the data")
-    return codes
+def _strata(strata: Any, n: int, count: int, rng: RNG) -> Ints:
+    """Rows are dealt out stratum by stratum, so strata of single rows would give the same folds for every seed."""
+    codes, levels = as_factor(strata, "strata").drop_unused()
+    check_rows(codes, "strata", n, "the data")
+    sizes = np.bincount(codes)
+    rare = sizes < count
+    few_classes = len(levels) <= _MOST_BINS and sizes.max() > 1
+    if rare.mean() <= 0.5 or few_classes:
+        return codes
+    declared = hasattr(getattr(strata, "dtype", None), "categories")
+    if declared or not all(isinstance(level, int | float) for level in levels):
+        return rng.sample(range(len(levels)))[codes]
+    bins = min(max(n // count, 2), _MOST_BINS)
+    middle_ranks = np.cumsum(sizes) - sizes / 2
+    return np.unique((middle_ranks * bins // n)[codes], return_inverse=True)[1]
 
 
 def _place_groups(groups: Ints, strata: Ints, count: int, rng: RNG) -> Ints:
@@ -111,13 +120,45 @@ def _place_groups(groups: Ints, strata: Ints, count: int, rng: RNG) -> Ints:
     return fold[groups]
 
 
+def draw_foldid(n: int, count: int, classes: Ints | None, groups: Any, rng: RNG) -> Ints:
+    """`make_foldid` for strata that are class codes."""
+    units = None if groups is None else label_codes(groups, "groups", n)
+    if count > (most := n if units is None else units.max() + 1):
+        raise InputError(f"nfolds is {count}, but there are only {most} {'rows' if groups is None else 'groups'}.")
+    if units is not None:
+        strata = np.zeros(n, np.int64) if classes is None else np.unique(classes, return_inverse=True)[1]
+        return _place_groups(units, strata, count, rng) + 1
+    places = rng.sample(range(n))
+    if classes is not None:
+        places[np.lexsort((places, classes))] = np.arange(n)
+    return places % count + 1
+
+
 @checks_names
 def make_foldid(n: int, nfolds: int = 10, *, strata: Any = None, groups: Any = None, rng: RNG | None = None) -> Ints:
-    """Fold labels 1..nfolds for n rows, drawn from R's stream.
+    """Draw a fold label for each row. With neither `strata` nor `groups`, this is the draw of `kfoldcv`.
 
-    Each level of `strata` is spread evenly over the folds, and the rows of each of `groups` stay together.
-    With neither, this is the draw of `kfoldcv`.
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    nfolds : int, default 10
+        The number of folds.
+    strata : vector, optional
+        Each of its values is spread evenly over the folds. Measurements, of which most occur fewer than `nfolds`
+        times, are first cut at their quantiles into at most ten bins.
+    groups : vector, optional
+        Rows with the same value stay in one fold.
+    rng : RNG, optional
+        The stream to draw from, by default the global one.
 
+    Returns
+    -------
+    array of int
+        Labels from 1 to `nfolds`.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> sorted(cw.make_foldid(6, 3, strata=list("aaabbb"))[:3].tolist())
     [1, 2, 3]
@@ -125,26 +166,30 @@ def make_foldid(n: int, nfolds: int = 10, *, strata: Any = None, groups: Any = N
     n, count, source = whole_number(n, "n", 1), whole_number(nfolds, "nfolds", 2), stream(rng)
     check_fits(4 * n, f"n={n:,}")
     check_same_order(strata=strata, groups=groups)
-    levels = np.zeros(n, np.int64) if strata is None else _codes(strata, "strata", n)
-    members = None if groups is None else _codes(groups, "groups", n)
-    if count > (units := n if members is None else members.max() + 1):
-        raise InputError(f"nfolds is {count}, but there are only {units} {'rows' if groups is None else 'groups'}.")
-    if members is not None:
-        return _place_groups(members, levels, count, source) + 1
-    places = source.sample(range(n))
-    if strata is not None:  # deal the rows out stratum by stratum
-        places[np.lexsort((places, levels))] = np.arange(n)
-    return places % count + 1
+    return draw_foldid(n, count, None if strata is None else _strata(strata, n, count, source), groups, source)
 
 
-def make_folds(foldid: Any, nfolds: Any, x: Any, y: Any, groups: Any, rng: RNG | None) -> Folds:
-    """The user's folds, or drawn ones. No group is in two folds."""
-    n = row_count(y, "y")
+def _drawn_folds(n: int, nfolds: Any, repeats: int, units: Ints | None, rng: RNG) -> Folds:
+    count, most = whole_number(nfolds, "nfolds", 3), n if units is None else int(units.max()) + 1
+    if count == _DEFAULT_FOLDS and most >= 3:
+        count = min(count, most)  # R's draw then leaves one out
+    check_fits(repeats * (n + SPLIT_SIZE * count), f"repeats={repeats:,}")
+    return _joined([labelled_splits(draw_foldid(n, count, None, units, rng), "foldid", n, 3) for _ in range(repeats)])
+
+
+def make_folds(foldid: Any, nfolds: Any, repeats: Any, x: Any, y: Any, groups: Any, rng: RNG | None) -> Folds:
+    """The user's folds, or drawn ones. No group is on both sides of a split."""
+    n, repeats = row_count(y, "y"), whole_number(repeats, "repeats", 1)
+    units = None if groups is None else label_codes(groups, "groups", n)
     if foldid is None:
-        foldid = make_foldid(n, whole_number(nfolds, "nfolds", 3), groups=groups, rng=rng)
+        return _drawn_folds(n, nfolds, repeats, units, stream(rng))
+    if repeats > 1:
+        raise InputError("repeats draws new folds, so it cannot go with foldid. Give foldid a column for each repeat.")
     folds = given_folds(foldid, y, 3, x, groups)
-    if groups is not None:
-        members = _codes(groups, "groups", n)
-        first = np.unique(members, return_index=True)[1]
-        refuse(folds.codes != folds.codes[first][members], "groups", "rows that foldid parts from their group")
+    if units is not None and not is_labels(foldid):
+        check_apart(folds.splits, "foldid", units, "group")
+    elif units is not None:
+        first = np.unique(units, return_index=True)[1]
+        for codes in map(folds.codes_of, folds.rounds):
+            refuse(codes != codes[first][units], "groups", "rows that foldid parts from their group")
     return folds

@@ -124,10 +124,11 @@ c(curve(cv), list(predmat = again[1:5, ], next_draw = runif(1)))
 
 
 def _own_functions(table, parallel):
-    """They draw from the stream, and predict one column too few."""
+    """They draw from the stream, and the folds' paths end one point early."""
 
     def train(x, y, lambda_, shrink):
-        return {"lambda_": lambda_, "b": shrink * np.linalg.lstsq(x, y + cw.rnorm(len(y)))[0]}
+        path = lambda_ if len(y) == len(table) else lambda_[:3]
+        return {"lambda_": path, "b": shrink * np.linalg.lstsq(x, y + cw.rnorm(len(y)))[0]}
 
     def first_columns(model, newx, s):
         return np.column_stack([newx[:, :k] @ model["b"][:k] for k in s[:3]])

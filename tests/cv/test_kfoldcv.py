@@ -84,7 +84,7 @@ def test_functions_get_copies_in_the_users_containers(container, x, table, foldi
         return {"lambda": [2, 1], "mean": mean}
 
     def predict(fit, newx, s, shift):
-        return fit["mean"] + np.outer(shift, [0, 1, 99])
+        return fit["mean"] + np.outer(shift, [0, 1])
 
     by_row = {"train_params": {"group": list(foldid)}, "train_row_params": "group", "predict_row_params": ["shift"]}
     cv = cw.kfoldcv(given, y, train, predict, lambda_=[2, 1], predict_params={"shift": y}, foldid=foldid, **by_row)
@@ -169,5 +169,5 @@ def test_lists_of_mixed_rows_keep_their_values(table, foldid):
         seen.append(list(x[0]))
         return {"lambda_": [2, 1]}
 
-    cw.kfoldcv([[0.5, "u"]] * 120, table["real"], train, lambda fit, newx, s: np.zeros(len(newx)), foldid=foldid)
+    cw.kfoldcv([[0.5, "u"]] * 120, table["real"], train, lambda fit, newx, s: np.zeros((len(newx), 2)), foldid=foldid)
     assert seen == [[0.5, "u"]] * 5

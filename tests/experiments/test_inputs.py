@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import cvwrapr_py as cw
-from cvwrapr_py.experiments.learners.named import METHODS
+from cvwrapr_py.learners.named import named_learners
 from tests.cases.experiments import MAKERS, TARGETS, frame
 
 ESTIMATORS = {
@@ -55,7 +55,7 @@ class Case:
         return self.values(result.pred)
 
 
-@pytest.fixture(params=[*METHODS, *ESTIMATORS])
+@pytest.fixture(params=[*(name for name in named_learners() if "." in name), *ESTIMATORS])
 def case(request, table):
     return Case(request.param, table)
 

@@ -153,7 +153,7 @@ def test_estimators_in_grids_are_seeded_and_frozen_ones_are_left_alone(table):
 
 @pytest.mark.parametrize("blocked", [False, True])
 def test_cvglmnet_keeps_copies_and_blocks_in_one_fold(table, blocked, monkeypatch):
-    from cvwrapr_py.experiments.learners import penalised
+    from cvwrapr_py.cv import learner as penalised
 
     monkeypatch.setattr(penalised, "cv_glmnet", lambda **arguments: cw.cv_glmnet(**arguments, keep=True))
     units = np.arange(len(table)) // (3 if blocked else 1)

@@ -20,13 +20,13 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import cvwrapr_py as cw
 from cvwrapr_py.experiments import makeNumericParam, setAggregation
-from cvwrapr_py.experiments.comparison import holm
-from cvwrapr_py.experiments.learners.named import METHODS
+from cvwrapr_py.learners.named import named_learners
+from cvwrapr_py.measures.differences import holm
 from tests.cases.examples import run_example
 from tests.cases.experiments import RATES, frame
 
 CV3 = cw.makeResampleDesc("CV", iters=3)
-CLASSIFIERS = [name for name in METHODS if name.startswith("classif")]
+CLASSIFIERS = [name for name in named_learners() if name.startswith("classif")]
 
 
 @pytest.fixture
@@ -68,7 +68,9 @@ def test_a_level_that_training_lacks_is_named_and_loses_nothing_else(table, lear
 
 def test_plots_fit_long_and_many_labels_and_count_lost_splits(table):
     long = "$a_{ <b>" * 12
-    task = cw.makeClassifTask(data=frame(table, "three").assign(label=table["label"] + long), target="label")
+    task = cw.makeClassifTask(
+        data=frame(table, "three").assign(label=table["label"].replace("A", "z") + long), target="label"
+    )
     learners = {long: LogisticRegression(C=-1)} | {f"k{k}": "classif.featureless" for k in range(25)}
     with pytest.warns(cw.CVWarning, match="failed on splits"):
         result = cw.benchmark(learners, task, CV3)
@@ -347,7 +349,7 @@ REFUSED = {
     ),
     "10,000,000,000 values": lambda: _tuned({"k": range(10**10)}, "CV"),
     "1,000,000,000,000 points": lambda: _tuned(dict.fromkeys(["k", "distance"], stats.randint(1, 9)), "CV", 10**6),
-    "rows 137,846,528,820 times": lambda: run(
+    "137,846,528,820 splits of 40 rows": lambda: run(
         "classif.lda", cw.makeClassifTask(data={"y": [0, 1] * 20}, target="y"), desc=LeavePOut(20)
     ),
     "'id' has 20 levels in 20 rows": lambda: run("classif.kknn", cw.makeClassifTask(data=NAMED, target="y")),
