@@ -115,6 +115,23 @@ def test_each_fold_selects_again():
         errors[~train, size - 1] = (y - beta[0] - x[:, chosen] @ beta[1:])[~train] ** 2
     cv = cw.kfoldcv(x, y, cw.regsubsets, train_params={"nvmax": 3}, foldid=folds + 1)
     np.testing.assert_allclose(cv.cvm, errors.mean(axis=0))
+    task = cw.makeRegrTask(data=pd.DataFrame(x).add_prefix("x").assign(y=y), target="y")
+    sizes = cw.makeParamSet(cw.makeDiscreteParam("nvmax", [3, 1, 2]))
+    tuned = cw.tuneParams(cw.regsubsets, task, folds, par_set=sizes)
+    assert tuned.x == {"nvmax": errors.mean(axis=0).argmin() + 1}
+    two = cw.resample(cw.makeLearner(cw.regsubsets, nvmax=2), task, folds)
+    assert list(two.aggr) == pytest.approx([errors[:, 1].mean()])
+
+
+def test_the_learner_forces_a_factor_by_its_name(table, tmp_path):
+    data = table[["real", "x0", "x1", "label"]]
+    learner = cw.makeLearner("regsubsets", nvmax=4, force_in="label")
+    cw.write_rds(
+        cw.train(learner, cw.makeRegrTask(data=data, target="real", weights=table["weights"])), tmp_path / "m.rds"
+    )
+    trained, model = cw.read_rds(tmp_path / "m.rds"), cw.lm("real ~ .", data, weights=table["weights"])
+    assert list(cw.coef(trained).index[1:3]) == ["labelA", "labelb"]
+    np.testing.assert_allclose(trained.predict(newdata=data).response, cw.fitted(model))
 
 
 @pytest.mark.parametrize("scale", ["bic", "Cp", "adjr2", "r2"])
