@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+LINE = 8  # doubles in a cache line
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -29,10 +30,15 @@ class Frozen:
         vars(self).update({k: read_only(v) if type(v) is np.ndarray else v for k, v in state.items()})
 
 
-def aligned(count: int, length: int) -> Floats:
+def padded(length: int) -> int:
+    """The next whole number of cache lines."""
+    return length + -length % LINE
+
+
+def aligned(count: int, length: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """An uninitialised matrix that starts a cache line, so that vector loads do not straddle two."""
-    if count * length < 4096:  # not worth asking where it lies
-        return np.empty((count, length))
-    room = np.empty(count * length + 7)
-    start = -room.ctypes.data // 8 % 8
-    return room[start : start + count * length].reshape(count, length)
+    if count * length < 256:  # not worth asking where it lies
+        return np.empty((count, length), dtype)
+    room = np.empty(count * length * np.dtype(dtype).itemsize + 8 * LINE, np.uint8)
+    start = -room.ctypes.data % (8 * LINE)
+    return room[start : start - 8 * LINE].view(dtype).reshape(count, length)

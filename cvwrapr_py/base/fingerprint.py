@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.base.jit import MARKED, Marked
+from cvwrapr_py.base.jit import BY_REFERENCE, MARKED, Marked
 
 _LIBRARIES = ("builtins", "math", "numpy", "numba", "llvmlite")
 
@@ -40,7 +40,7 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
 
 def _class_parts(kind: type) -> Iterator[Any]:
     yield from (kind.__module__, kind.__qualname__, getattr(kind, "_fields", None))
-    yield getattr(kind, "_field_defaults", None)
+    yield from (getattr(kind, "_field_defaults", None), kind in BY_REFERENCE)
     for function in MARKED.copy():
         if kind in getattr(function, "registry", ()):
             yield function.dispatch(kind)  # type: ignore[attr-defined]
@@ -66,8 +66,6 @@ def _parts(value: Any) -> Any:
         return value.items()
     if isinstance(value, frozenset):
         return sorted(value, key=repr)
-    if type(value).__name__ == "_Intrinsic":
-        return [value.__wrapped__]
     return None
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 
 class Marked(NamedTuple):
@@ -24,38 +25,37 @@ class Marked(NamedTuple):
 
 
 MARKED: dict[Callable[..., Any], Marked] = {}
+BY_REFERENCE: list[type] = []
 _PLAIN_STEPS = 50_000
 _steps_taken: Counter[Callable[..., Any]] = Counter()
 
 
-def _entry_point(function: F, reordered: bool) -> F:
-    marked = Marked(function, reordered, inline=False)
-
+def _entry_point(marked: Marked) -> Any:
     @functools.cache
-    def compiled() -> Callable[..., Any]:
+    def compiled() -> Any:
         from cvwrapr_py.base.compiler import compile_on_call
 
-        return compile_on_call(marked)
+        return compile_on_call(call)
 
-    @functools.wraps(function)
+    @functools.wraps(marked.function)
     def call(*args: Any, **named: Any) -> Any:
         return compiled()(*args, **named)
 
     MARKED[call] = marked
-    return cast(F, call)
+    return call
 
 
 def kernel(function: F) -> F:
-    """A cached entry point that releases the GIL. Other kernels can call it too."""
-    return _entry_point(function, reordered=True)
+    """A cached entry point that releases the GIL. Other kernels call it by address, so it compiles once for all."""
+    return cast(F, _entry_point(Marked(function, reordered=True, inline=False)))
 
 
 def exact_kernel(function: F) -> F:
     """A kernel whose arithmetic runs exactly as written."""
-    return _entry_point(function, reordered=False)
+    return cast(F, _entry_point(Marked(function, reordered=False, inline=False)))
 
 
-routine = kernel
+routine = kernel  # for a kernel that is mostly called by others
 
 
 def uncompiled(entry_point: F) -> F:
@@ -84,3 +84,16 @@ def exact(function: F) -> F:
 def generic(default: Callable[..., Any]) -> Any:
     """`functools.singledispatch` that kernels can call too, on the class of a NamedTuple."""
     return inlined(functools.singledispatch(default))
+
+
+def generic_routine(default: Callable[..., Any]) -> Any:
+    """Like `generic`, but each case compiles once for all the kernels that call it."""
+    dispatcher = functools.singledispatch(default)
+    MARKED[dispatcher] = Marked(dispatcher, reordered=True, inline=False)
+    return dispatcher
+
+
+def by_reference(kind: type[T]) -> type[T]:
+    """Compiled code passes this NamedTuple by address, not as a hundred scalars, and can only read its fields."""
+    BY_REFERENCE.append(kind)
+    return kind

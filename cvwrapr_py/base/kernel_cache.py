@@ -8,27 +8,28 @@ not at all, and carries a checksum. A file that cannot be read or written costs 
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 import os
 import pickle
 import sys
 import uuid
-from collections.abc import Callable
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 import numba
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
 from cvwrapr_py.base.fingerprint import fingerprint
 from cvwrapr_py.base.jit import Marked
+from cvwrapr_py.base.references import tuple_classes
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
-_FORMAT = 1  # raise it when the files or the compiler's options change
+_COMPILER = "compiler", "linking", "machine_code", "references"
 
 
 def folders() -> list[Path]:
@@ -38,60 +39,40 @@ def folders() -> list[Path]:
     return [Path(__file__).parents[1] / "__pycache__", Path(user_cache_dir("cvwrapr_py", appauthor=False))]
 
 
-def _read(name: str) -> bytes | None:
+def read(name: str) -> Any:
+    """What `write` stored, or None."""
     for folder in folders():
         with contextlib.suppress(OSError):
-            stored = (folder / name).read_bytes()
+            stored = (folder / f"{name}.kernel").read_bytes()
             checksum, content = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
             if checksum == hashlib.sha256(name.encode() + content).digest():
-                return content
+                return pickle.loads(content)
     return None
 
 
-def _write(name: str, content: bytes) -> None:
+def write(name: str, value: Any) -> None:
+    content = dumps(value)
     for folder in folders():
         draft = folder / f"{uuid.uuid4().hex}.tmp"
         try:
             folder.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(hashlib.sha256(name.encode() + content).digest() + content)
-            draft.replace(folder / name)
+            draft.replace(folder / f"{name}.kernel")
             return
         except OSError:
             with contextlib.suppress(OSError):
                 draft.unlink()
 
 
-def _tuple_classes(types: Any) -> list[type]:
-    """The NamedTuples among numba's types, at any depth."""
-    classes = []
-    for kind in types:
-        if isinstance(kind, numba.types.BaseNamedTuple):
-            classes.append(kind.instance_class)  # type: ignore[attr-defined]
-        if isinstance(kind, numba.types.BaseTuple):
-            classes += _tuple_classes(kind)
-    return classes
+@functools.cache
+def _compiler() -> str:
+    """All that shapes machine code, apart from the kernel itself."""
+    versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+    machine = cpu_target.target_context.codegen().magic_tuple(), os.environ.get("NUMBA_BOUNDSCHECK")
+    sources = [files("cvwrapr_py.base").joinpath(f"{module}.py").read_bytes() for module in _COMPILER]
+    return fingerprint(versions, machine, sources)
 
 
-class KernelCache(NullCache):
-    """What a numba dispatcher asks of its cache. `on_miss` is called before each compile."""
-
-    def __init__(self, marked: Marked, on_miss: Callable[[], None]) -> None:
-        self._marked, self._on_miss = marked, on_miss
-
-    def _file_name(self, types: Any, codegen: Any) -> str:
-        versions = _FORMAT, sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
-        machine = codegen.magic_tuple(), os.environ.get("NUMBA_BOUNDSCHECK")
-        key = fingerprint(versions, machine, str(types), self._marked, *_tuple_classes(types))
-        return f"{self._marked.function.__name__.strip('<>')}-{key[:32]}.kernel"
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        content = _read(self._file_name(sig, target_context.codegen()))
-        if content is None:
-            self._on_miss()
-            return None
-        target_context.refresh()
-        return CompileResult._rebuild(target_context, *pickle.loads(content))
-
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        if not cres.library.has_dynamic_globals:  # addresses mean nothing to another process
-            _write(self._file_name(sig, cres.codegen), dumps(cres._reduce()))
+def name(marked: Marked, types: Any, role: str) -> str:
+    key = fingerprint(_compiler(), role, str(types), marked, *tuple_classes(types))
+    return f"{marked.function.__name__.strip('<>')}_{key[:32]}"

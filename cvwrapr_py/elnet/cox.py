@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.base.jit import routine
+from cvwrapr_py.base.jit import by_reference, inlined
 from cvwrapr_py.elnet.elementary import exp, log
 from cvwrapr_py.elnet.newton import deviance, reweight
 from cvwrapr_py.elnet.state import State
@@ -17,6 +17,7 @@ from cvwrapr_py.survival.surv import Surv
 TOTALS, _HAZARD, _SQUARES = range(3)
 
 
+@by_reference
 class Cox(NamedTuple):
     """`died` is a row's event weight and `deaths` a slot's. `tied` lists, slot by slot, the events
     that Efron's rule applies to, and is empty for Breslow's."""
@@ -52,7 +53,7 @@ def cox_likelihood(y: Surv, w: Floats, eta: Floats, efron: bool) -> Cox:
     )
 
 
-@routine
+@inlined
 def _spread_ties(model: Cox, totals: Floats, hazard: Floats, squares: Floats) -> None:
     """Efron's rule: the l-th of m tied events faces the risk total less l / m of their own."""
     begin = 0
@@ -67,16 +68,17 @@ def _spread_ties(model: Cox, totals: Floats, hazard: Floats, squares: Floats) ->
             gone = earlier / (end - begin)
             inverse = 1 / (totals[t] - gone * leaving)
             hazard[t] += each * inverse
-            squares[t] += each * inverse**2
+            squares[t] += each * inverse * inverse
             model.own[0, t] += each * gone * inverse
-            model.own[1, t] += each * gone * (2 - gone) * inverse**2
+            model.own[1, t] += each * gone * (2 - gone) * inverse * inverse
             model.own[2, t] += each * log(totals[t] * inverse)
         begin = end
 
 
 @reweight.register
 def _weights(model: Cox, s: State, residual: Floats) -> None:
-    risk, pull, weights, slots = model.risk, residual[0], s.weights[0], len(model.deaths)
+    risk, slots = model.risk, len(model.deaths)
+    pull, weights = residual[0, : len(risk)], s.weights[0, : len(risk)]
     totals, hazard = model.buffers[TOTALS, slots:], model.buffers[_HAZARD, slots:]
     squares = model.buffers[_SQUARES, slots:]
     for i in range(len(risk)):

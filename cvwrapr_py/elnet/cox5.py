@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.base.jit import routine
+from cvwrapr_py.base.jit import by_reference, inlined
 from cvwrapr_py.elnet.cox import TOTALS, Cox, cox_likelihood
-from cvwrapr_py.elnet.design import Design, dot
+from cvwrapr_py.elnet.design import Design, products
 from cvwrapr_py.elnet.newton import advance, deviance, minimise, restart, reweight
 from cvwrapr_py.elnet.state import OUT_OF_PASSES, Screen, State
 from cvwrapr_py.elnet.sweeps import descend
@@ -23,6 +23,7 @@ _HIGHEST_ETA = 30.0
 _NEGLIGIBLE = 1e-10
 
 
+@by_reference
 class Cox5(NamedTuple):
     """`score` keeps the pull of the round in hand. A row whose curvature is within `flat` of 0 does not pull."""
 
@@ -49,7 +50,7 @@ def cox5_likelihood(y: Surv, w: Floats, offset: Floats, efron: bool, dense: bool
     return Cox5(cox, w, strata, sizes, np.empty(len(sizes)), events, *buffers, efron, _NEGLIGIBLE if dense else -1.0)
 
 
-@routine
+@inlined
 def _centre_in_strata(model: Cox5) -> None:
     eta, totals = model.cox.eta, model.stratum_totals
     for k in range(len(totals)):
@@ -60,14 +61,14 @@ def _centre_in_strata(model: Cox5) -> None:
         eta[i] -= totals[model.strata[i]] / model.stratum_sizes[model.strata[i]]
 
 
-@routine
+@inlined
 def _efron_curvature(model: Cox5, pull: Floats, weights: Floats) -> None:
     """Not the Hessian's diagonal: only an event has a squared term, and that from its own time alone."""
     cox, by_slot = model.cox, model.by_slot
     totals = cox.buffers[TOTALS, len(by_slot) :]
     for t in range(len(by_slot)):
         by_slot[t] = 0.0
-    for i in range(len(pull)):
+    for i in range(len(model.w)):
         by_slot[cox.sets.last[i]] += cox.risk[i] if cox.died[i] > 0 else 0.0
     for t in range(len(by_slot)):
         leaving, squares, count = by_slot[t], 0.0, model.events[t]
@@ -76,7 +77,7 @@ def _efron_curvature(model: Cox5, pull: Floats, weights: Floats) -> None:
             facing = totals[t] - gone * leaving
             squares += cox.deaths[t] / count * ((1 + gone**2) / facing**2 - 2 * gone**2 / facing)
         by_slot[t] = squares
-    for i in range(len(pull)):
+    for i in range(len(model.w)):
         expected = cox.died[i] - pull[i]
         weights[i] = expected - cox.risk[i] ** 2 * by_slot[cox.sets.last[i]] if cox.died[i] > 0 else expected
 
@@ -94,17 +95,18 @@ def _deviance(model: Cox5, s: State) -> float:
     return deviance(model.cox, s)
 
 
-@routine
+@inlined
 def _settled(model: Cox5, design: Design, s: State, lam: float) -> bool:
     """Whether the round moved little, and with no penalty also whether the gradient is small."""
     run, pull, move, change = s.run[0], s.pull[0], s.move[0], 0.0
-    for i in range(len(move)):
+    for i in range(len(model.w)):
         change += (pull[i] - model.score[i]) * move[i]
     if abs(change) > run["thresh"]:
         return False
     if lam * max(run["alpha"], 1 - run["alpha"]) < _NEGLIGIBLE:
+        products(design, s.active[: run["active"]], pull, s.values)
         for position in range(run["active"]):
-            if abs(dot(design, s.active[position], pull)) > run["threshold"]:
+            if abs(s.values[position]) > run["threshold"]:
                 return False
     return True
 
@@ -113,7 +115,7 @@ def _settled(model: Cox5, design: Design, s: State, lam: float) -> bool:
 def _minimise(model: Cox5, design: Design, s: State, screen: Screen, lam: float, resumed: bool) -> None:
     run, pull, weights = s.run[0], s.pull[0], s.weights[0]
     while run["passes"] <= run["maxit"]:
-        for i in range(len(pull)):
+        for i in range(len(model.w)):
             model.score[i] = pull[i]
             pull[i] = 0.0 if abs(weights[i]) <= model.flat else pull[i]
         restart(s, 0)

@@ -3,6 +3,10 @@
 Columns are visited four at a time. Their products with one another say how each one's step changes
 the next one's slope, so the iterates are those of single steps, with far fewer passes over `move`.
 When many sweeps of one quadratic are expected, a table of all those products takes the place of the rows.
+
+A large design is split into a single-precision part and a short remainder. Sweeps read only the first.
+The slopes that a descent starts from and the move that it ends with take in both, so only the
+curvature is rounded, and the next descent corrects for that.
 """
 
 from __future__ import annotations
@@ -11,8 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.base.jit import inlined, routine
+from cvwrapr_py.base.arrays import LINE, Floats, Ints, aligned, padded
+from cvwrapr_py.base.instructions import lanes
+from cvwrapr_py.base.jit import by_reference, inlined
+from cvwrapr_py.base.team import in_blocks, new_team
 from cvwrapr_py.elnet.design import (
     GROUP,
     MASS,
@@ -20,37 +26,71 @@ from cvwrapr_py.elnet.design import (
     SQUARES,
     Quadratic,
     add,
-    dot,
-    drop_table,
+    begin,
+    finish,
     group_size,
-    inner,
-    tabulate,
+    products,
     visit,
 )
+from cvwrapr_py.elnet.tiles import Columns, add_four, combine, fill_table, four, multiply, pass_over_rows
 
 _MOST_TABULATED = 512
-_TILE = 512
-_CACHED = 2**21  # so many numbers stay in the cache between sweeps
+_CACHED = 2**17  # so many numbers stay in a core's own cache between sweeps
+_LEAST_BLOCK, _LARGEST_BLOCK = 1400, 2**15  # rows
 
 
+@by_reference
 class Dense(NamedTuple):
-    """Standardised columns, one at the start of each row of `x`.
+    """Standardised column j is `x[j] + units[j] * low[j]`, or just `x[j]` if `low` is None.
 
-    `table` has the weighted products of `tabulated[0]` columns, and column j is at `slots[j]`.
-    Its last three rows are their products with `move`, `pull` and the weights.
+    A `team` may share out the rows, in `blocks` of `height`. Each block has its own sums.
+    `tables[0]` has the weighted products of `tabulated[0]` columns, and column j is at `slots[j]`.
+    Its last three rows are their products with the move, `pull` and the weights.
     """
 
-    x: Floats
-    table: Floats
+    x: Columns
+    low: Columns | None
+    units: Floats
+    team: Ints | None
+    blocks: int
+    height: int
+    sums: Floats  # (blocks, columns)
+    visit_sums: Floats
+    tiles: Floats
+    tables: Floats
     slots: Ints
     tabulated: Ints
 
+    def work_length(self, n: int) -> int:
+        """Room for the part of each slope that comes from `low`."""
+        return 0 if self.low is None else len(self.x)
 
-def dense(x: Floats, reweighted: bool) -> Dense:
-    """Only a quadratic that starts afresh, as in a Newton round, can be tabulated."""
-    room = min(len(x), x.shape[1], _MOST_TABULATED) if reweighted else 0
-    room += -room % GROUP
-    return Dense(x, np.zeros((room + 3, room)), np.empty(len(x), np.int64), np.zeros(1, np.int64))
+
+def _with_room(x: Columns, low: Columns | None, units: Floats, team: Ints | None, blocks: int, n: int) -> Dense:
+    p = len(x)
+    room = padded(min(p, n, _MOST_TABULATED))
+    length = min(504 if room <= 128 else 248, padded(n))  # odd numbers of cache lines
+    count = max(min(blocks, n * p // (16 * room * (room + length))), 1)  # tables stay small beside x
+    tiles = aligned(count * (GROUP + room), length).reshape(count, -1, length)
+    tables = aligned(count * (room + 3), room).reshape(count, -1, room)
+    sums = np.empty((blocks, p + GROUP)), np.zeros((blocks, GROUP, SQUARES + 1))
+    height = padded(-(-n // blocks))
+    return Dense(
+        x, low, units, team, blocks, height, *sums, tiles, tables, np.empty(p, np.int64), np.zeros(1, np.int64)
+    )
+
+
+def dense(x: Floats, n: int) -> Dense:
+    """`x` holds n rows of each column, and then zeros."""
+    return _with_room(x, None, np.zeros(len(x)), None, 1, n)
+
+
+def split_dense(high: Columns, low: Columns, units: Floats, n: int) -> Dense:
+    """The blocks depend on n alone, so that sums round alike on any number of cores."""
+    blocks = 1
+    while n >= 2 * blocks * (_LEAST_BLOCK if blocks < 8 else _LARGEST_BLOCK // 2):
+        blocks *= 2
+    return _with_room(high, low, units, new_team(), blocks, n)
 
 
 @group_size.register
@@ -58,124 +98,136 @@ def _group_size(design: Dense) -> int:
     return GROUP
 
 
-@dot.register
-def _dot(design: Dense, j: int, vector: Floats) -> float:
-    return inner(vector, design.x[j])
+@inlined
+def _multiply(design: Dense, x: Columns, columns: Ints, vector: Floats) -> None:
+    """Leave the columns' products with the vector in `sums[0]`."""
+    in_blocks(design.team, multiply, design.blocks, (design.height, x, columns, vector, design.sums))
+    if design.blocks > 1:
+        for a in range(len(columns)):
+            for block in range(1, design.blocks):
+                design.sums[0, a] += design.sums[block, a]
 
 
 @inlined
-def _four(x: Floats, group: Ints, top: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """From row `top` on. A short group repeats its last column."""
-    last = len(group) - 1
-    return x[group[0], top:], x[group[min(1, last)], top:], x[group[min(2, last)], top:], x[group[last], top:]
+def _combine(design: Dense, x: Columns, columns: Ints, steps: Floats, move: Floats) -> None:
+    in_blocks(design.team, combine, design.blocks, (design.height, x, columns, steps, move))
+
+
+@inlined
+def _add_low_products(design: Dense, low: Columns | None, columns: Ints, vector: Floats, out: Floats) -> None:
+    if low is not None:
+        _multiply(design, low, columns, vector)
+        for a in range(len(columns)):
+            out[a] += design.units[columns[a]] * design.sums[0, a]
+
+
+@products.register
+def _products(design: Dense, columns: Ints, vector: Floats, out: Floats) -> None:
+    _multiply(design, design.x, columns, vector)
+    for a in range(len(columns)):
+        out[a] = design.sums[0, a]
+    _add_low_products(design, design.low, columns, vector, out)
+
+
+@inlined
+def _table_pays(design: Dense, n: int, count: int, visits: int) -> bool:
+    """Costs in processor cycles, as measured. They change the time taken, and not the iterates."""
+    reading = 0.35 if n * count < _CACHED else 0.6 if design.blocks < 8 else 1.0
+    saved = visits * (n * reading - 0.15 * count)
+    return 0 < count <= design.tables.shape[2] and saved > n * count * (count / (3 * lanes()) + 2 * reading + 0.3)
+
+
+@inlined
+def _tabulate(design: Dense, q: Quadratic, columns: Ints) -> None:
+    tables, count = design.tables, len(columns)
+    length, height = count + -count % LINE, len(q.move) // len(tables) // LINE * LINE + LINE
+    for block in range(len(tables)):
+        for a in range(-3, length):
+            for b in range(length):
+                tables[block, a, b] = 0.0
+    in_blocks(design.team, fill_table, len(tables), (height, design, q, columns))
+    for a in range(-2, count):
+        for b in range(count if a < 0 else a + 1):
+            for block in range(1, len(tables)):
+                tables[0, a, b] += tables[block, a, b]
+            if a >= 0:
+                tables[0, b, a] = tables[0, a, b]
+    for a in range(count):
+        design.slots[columns[a]] = a
+    design.tabulated[0] = count
+
+
+@inlined
+def _low_slopes(design: Dense, low: Columns | None, q: Quadratic, columns: Ints) -> None:
+    if low is not None:
+        _multiply(design, low, columns, q.pull)
+        for a in range(len(columns)):
+            q.work[columns[a]] = design.units[columns[a]] * design.sums[0, a]
+
+
+@begin.register
+def _begin(design: Dense, q: Quadratic, columns: Ints, visits: int) -> None:
+    if _table_pays(design, len(q.move), len(columns), visits):
+        _tabulate(design, q, columns)
+    else:
+        _low_slopes(design, design.low, q, columns)
+
+
+@inlined
+def _add_in_table(design: Dense, group: Ints, steps: Floats) -> None:
+    table, slots, (j0, j1, j2, j3) = design.tables[0], design.slots, four(group, 0)
+    places = slots[j0], slots[j1], slots[j2], slots[j3]
+    add_four(table, places, (steps[0], steps[1], steps[2], steps[3]), table[-3], 0, design.tabulated[0])
 
 
 @add.register
-def _add(design: Dense, q: Quadratic, group: Ints) -> None:
+def _add(design: Dense, q: Quadratic, group: Ints, steps: Floats) -> None:
     if design.tabulated[0]:
-        move = design.table[-3]
-        for place in range(len(group)):
-            column, step = design.table[design.slots[group[place]]], q.steps[place]
-            for i in range(design.tabulated[0]):
-                move[i] += step * column[i]
-        return
-    x0, x1, x2, x3 = _four(design.x, group, 0)
-    (s0, s1, s2, s3), move = (q.steps[0], q.steps[1], q.steps[2], q.steps[3]), q.move
-    for i in range(len(move)):
-        move[i] += s0 * x0[i] + s1 * x1[i] + s2 * x2[i] + s3 * x3[i]
+        _add_in_table(design, group, steps)
+    else:
+        _combine(design, design.x, group, steps, q.move)
 
 
 @inlined
-def _pass_over_rows(design: Dense, q: Quadratic, behind: Ints, group: Ints, first: bool, out: Floats) -> None:
-    (b0, b1, b2, b3), (x0, x1, x2, x3) = _four(design.x, behind, 0), _four(design.x, group, 0)
-    (s0, s1, s2, s3), (pull, weights, move, _) = (q.steps[0], q.steps[1], q.steps[2], q.steps[3]), q
-    m0 = m1 = m2 = m3 = p10 = p20 = p21 = p30 = p31 = p32 = 0.0
-    g0 = g1 = g2 = g3 = t0 = t1 = t2 = t3 = q0 = q1 = q2 = q3 = 0.0
-    for i in range(len(move)):
-        v0, v1, v2, v3, w = x0[i], x1[i], x2[i], x3[i], weights[i]
-        m = move[i] + s0 * b0[i] + s1 * b1[i] + s2 * b2[i] + s3 * b3[i]
-        w0, w1, w2, w3 = v0 * w, v1 * w, v2 * w, v3 * w
-        m0, m1, m2, m3 = m0 + w0 * m, m1 + w1 * m, m2 + w2 * m, m3 + w3 * m
-        p10, p20, p30 = p10 + w1 * v0, p20 + w2 * v0, p30 + w3 * v0
-        p21, p31, p32 = p21 + w2 * v1, p31 + w3 * v1, p32 + w3 * v2
-        if first:
-            g0, g1, g2, g3 = g0 + v0 * pull[i], g1 + v1 * pull[i], g2 + v2 * pull[i], g3 + v3 * pull[i]
-            t0, t1, t2, t3 = t0 + w0, t1 + w1, t2 + w2, t3 + w3
-            q0, q1, q2, q3 = q0 + w0 * v0, q1 + w1 * v1, q2 + w2 * v2, q3 + w3 * v3
-        move[i] = m
-    out[0, 0], out[1, 1], out[2, 2], out[3, 3] = m0, m1, m2, m3
-    out[1, 0], out[2, 0], out[2, 1], out[3, 0], out[3, 1], out[3, 2] = p10, p20, p21, p30, p31, p32
-    if first:
-        out[0, SLOPE], out[1, SLOPE], out[2, SLOPE], out[3, SLOPE] = g0, g1, g2, g3
-        out[0, MASS], out[1, MASS], out[2, MASS], out[3, MASS] = t0, t1, t2, t3
-        out[0, SQUARES], out[1, SQUARES], out[2, SQUARES], out[3, SQUARES] = q0, q1, q2, q3
+def _gather_blocks(design: Dense, low: Columns | None, q: Quadratic, group: Ints, out: Floats) -> None:
+    if low is not None:
+        for a in range(len(group)):
+            out[a, SLOPE] += q.work[group[a]]
+            for block in range(1, design.blocks):
+                for b in range(SQUARES + 1):
+                    out[a, b] += design.visit_sums[block, a, b]
 
 
 @visit.register
-def _visit(design: Dense, q: Quadratic, behind: Ints, group: Ints, ahead: int, first: bool, out: Floats) -> None:
-    if design.tabulated[0]:
-        add(design, q, behind)
-        table, slots = design.table, design.slots
-        for a in range(len(group)):
-            j = slots[group[a]]
-            out[a, a], out[a, SLOPE], out[a, MASS], out[a, SQUARES] = (
-                table[-3, j],
-                table[-2, j],
-                table[-1, j],
-                table[j, j],
-            )
-            for b in range(a):
-                out[a, b] = table[j, slots[group[b]]]
-    elif first:  # as a constant, it leaves two loops with no branch
-        _pass_over_rows(design, q, behind if len(behind) else group, group, True, out)
-    else:
-        _pass_over_rows(design, q, behind if len(behind) else group, group, False, out)
-
-
-@routine
-def _add_block(x: Floats, left: Ints, right: Ints, top: int, weights: Floats, out: Floats, a: int, b: int) -> None:
-    """Add the weighted products of four columns with four others, over some rows, to out[a:a + 4, b:b + 4]."""
-    (u0, u1, u2, u3), (v0, v1, v2, v3) = _four(x, left, top), _four(x, right, top)
-    p00 = p01 = p02 = p03 = p10 = p11 = p12 = p13 = p20 = p21 = p22 = p23 = p30 = p31 = p32 = p33 = 0.0
-    for i in range(len(weights)):
-        w0, w1, w2, w3 = u0[i] * weights[i], u1[i] * weights[i], u2[i] * weights[i], u3[i] * weights[i]
-        z0, z1, z2, z3 = v0[i], v1[i], v2[i], v3[i]
-        p00, p01, p02, p03 = p00 + w0 * z0, p01 + w0 * z1, p02 + w0 * z2, p03 + w0 * z3
-        p10, p11, p12, p13 = p10 + w1 * z0, p11 + w1 * z1, p12 + w1 * z2, p13 + w1 * z3
-        p20, p21, p22, p23 = p20 + w2 * z0, p21 + w2 * z1, p22 + w2 * z2, p23 + w2 * z3
-        p30, p31, p32, p33 = p30 + w3 * z0, p31 + w3 * z1, p32 + w3 * z2, p33 + w3 * z3
-    sums = p00, p01, p02, p03, p10, p11, p12, p13, p20, p21, p22, p23, p30, p31, p32, p33
-    for k in range(16):
-        out[a + k // 4, b + k % 4] += sums[k]
-
-
-@tabulate.register
-def _tabulate(design: Dense, q: Quadratic, columns: Ints, visits: int) -> bool:
-    x, table, n, count = design.x, design.table, len(q.move), len(columns)
-    # Costs in processor cycles, as measured. They change the time taken, and not the iterates.
-    saved = visits * (n * (0.4 if n * count < _CACHED else 0.8) - 0.15 * count)
-    if not 0 < count <= table.shape[1] or saved < n * count * (count / 24 + 0.9):
-        return False
-    for a in range(count):
-        design.slots[columns[a]] = a
-        table[-3, a] = table[-2, a] = table[-1, a] = 0.0
-        for b in range(a + 1):
-            table[a, b] = 0.0
-    for top in range(0, n, _TILE):
-        pull, weights = q.pull[top : top + _TILE], q.weights[top : top + _TILE]
-        for a in range(0, count, GROUP):
-            for b in range(0, a + 1, GROUP):
-                _add_block(x, columns[a : a + GROUP], columns[b : b + GROUP], top, weights, table, a, b)
-            for c in range(a, min(a + GROUP, count)):
-                table[-2, c] += inner(pull, x[columns[c], top:])
-                table[-1, c] += inner(weights, x[columns[c], top:])
-    for a in range(count):
+def _visit(
+    design: Dense, q: Quadratic, behind: Ints, steps: Floats, group: Ints, ahead: int, first: bool, out: Floats
+) -> None:
+    if not design.tabulated[0]:
+        task = design, q, four(behind if len(behind) else group, 0), steps, four(group, 0), first, out
+        in_blocks(design.team, pass_over_rows, design.blocks, task)
+        _gather_blocks(design, design.low, q, group, out)
+        return
+    if len(behind):
+        _add_in_table(design, behind, steps)
+    table, slots = design.tables[0], design.slots
+    for a in range(len(group)):
+        j = slots[group[a]]
+        out[a, a], out[a, SLOPE], out[a, MASS], out[a, SQUARES] = table[-3, j], table[-2, j], table[-1, j], table[j, j]
         for b in range(a):
-            table[b, a] = table[a, b]
-    design.tabulated[0] = count
-    return True
+            out[a, b] = table[j, slots[group[b]]]
 
 
-@drop_table.register
-def _drop_table(design: Dense) -> None:
-    design.tabulated[0] = 0
+@inlined
+def _add_low(design: Dense, low: Columns | None, columns: Ints, changes: Floats, move: Floats) -> None:
+    if low is not None:
+        for a in range(len(columns)):
+            changes[a] *= design.units[columns[a]]
+        _combine(design, low, columns, changes, move)
+
+
+@finish.register
+def _finish(design: Dense, q: Quadratic, columns: Ints, changes: Floats) -> None:
+    if design.tabulated[0]:
+        design.tabulated[0] = 0
+        _combine(design, design.x, columns, changes, q.move)
+    _add_low(design, design.low, columns, changes, q.move)

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
+from cvwrapr_py.base.instructions import bits, from_bits
 from cvwrapr_py.base.jit import exact, inlined
-from cvwrapr_py.elnet.instructions import bits, from_bits
 
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 _LOG2_E = 1 / math.log(2)

@@ -57,7 +57,8 @@ class Glm:
 
 @reweight.register
 def _weights(model: Glm, s: State, residual: Floats) -> None:
-    residual[0], s.weights[0] = pull_and_weights(model.family, model.y, model.w, model.eta, model.mu)
+    n = len(model.y)
+    residual[0, :n], s.weights[0, :n] = pull_and_weights(model.family, model.y, model.w, model.eta, model.mu)
 
 
 @deviance.register
@@ -76,7 +77,7 @@ def _solve_quadratic(design: Design, s: State, screen: Screen, lam: float, eta: 
     run, response = s.run[0], s.responses[0]
     pull, weights, move = s.pull[0], s.weights[0], s.move[0]
     run["threshold"] = run["thresh"]
-    measure(design, s, screen, False, 0.0)
+    measure(design, s, screen, 0.0)
     admit(s, screen, run["alpha"] * (2 * lam - response["lam"]))
     begin_with_active = run["warm"] != 0
     while True:
@@ -85,7 +86,7 @@ def _solve_quadratic(design: Design, s: State, screen: Screen, lam: float, eta: 
         advance(s, 0, eta)
         for i in range(len(pull)):
             pull[i] -= weights[i] * (move[i] + response["shift"])
-        measure(design, s, screen, False, 0.0)
+        measure(design, s, screen, 0.0)
         if run["status"] or not admit(s, screen, run["alpha"] * lam):
             return
         begin_with_active = False
@@ -106,7 +107,7 @@ def _round(model: Glm, design: Design, s: State, screen: Screen, lam: float, hig
     old_eta, (old_a0, old_beta) = model.eta, _point(s)
     eta = old_eta.copy()
     if first:  # the coefficients are still 0, so the whole predictor is left to explain
-        s.pull[0] += s.weights[0] * (eta - model.offset)
+        s.pull[0, : len(eta)] += s.weights[0, : len(eta)] * (eta - model.offset)
         eta, old_eta, old_a0[0] = model.offset.copy(), model.start.null_eta, model.start.a0
     _solve_quadratic(design, s, screen, lam, eta)
     model.whole_step = None
@@ -128,7 +129,7 @@ def _begin_path(model: Glm, design: Design, s: State, screen: Screen) -> None:
     """Take the gradient that sets the grid, and move to where the first round starts."""
     model.move_to(model.start.grid_eta)
     reweight(model, s, screen.residual)
-    measure(design, s, screen, False, 0.0)
+    measure(design, s, screen, 0.0)
     penalised = s.penalty > 0
     model.steepest = float((screen.gradient[penalised] / s.penalty[penalised]).max())
     model.move_to(model.start.first_eta)

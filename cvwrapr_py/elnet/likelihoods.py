@@ -5,21 +5,23 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.jit import inlined
+from cvwrapr_py.base.jit import by_reference, inlined
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.elementary import exp, log
-from cvwrapr_py.elnet.newton import deviance, minimise, reweight
+from cvwrapr_py.elnet.newton import deviance, minimise, restart, reweight
 from cvwrapr_py.elnet.state import Screen, State
 from cvwrapr_py.elnet.sweeps import descend
 
 
 class LeastSquares(NamedTuple):
-    """Centred responses, whose one quadratic is exact. Several responses move as a block."""
+    """Centred responses, whose quadratic is exact. Several responses move as a `block`, which is None for one."""
 
     null: float
     unscaled_null: float
+    block: int | None
 
 
+@by_reference
 class Binomial(NamedTuple):
     y: Floats
     w: Floats
@@ -29,6 +31,7 @@ class Binomial(NamedTuple):
     bounded: bool = True
 
 
+@by_reference
 class Poisson(NamedTuple):
     y: Floats
     w: Floats
@@ -41,16 +44,18 @@ class Poisson(NamedTuple):
 def _least_squares(
     likelihood: LeastSquares, design: Design, s: State, screen: Screen, lam: float, resumed: bool
 ) -> None:
-    descend(design, s, 0, len(s.responses), lam, s.run[0]["warm"] != 0 and not resumed)
+    for k in range(len(s.responses)):
+        restart(s, k)
+    descend(design, s, 0, likelihood.block, lam, s.run[0]["warm"] != 0 and not resumed)
     reweight(likelihood, s, screen.residual)
 
 
 @reweight.register
 def _least_squares_residuals(likelihood: LeastSquares, s: State, residual: Floats) -> None:
     for k in range(len(residual)):
-        shift = s.responses[k]["shift"]
-        for i in range(residual.shape[1]):
-            residual[k, i] = s.pull[k, i] - s.weights[k, i] * (s.move[k, i] + shift)
+        shift, pull, weights, move = s.responses[k]["shift"], residual[k], s.weights[k], s.move[k]
+        for i in range(len(pull)):
+            pull[i] -= weights[i] * (move[i] + shift)
 
 
 @deviance.register

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.jit import routine
+from cvwrapr_py.base.jit import by_reference, inlined, routine
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.elementary import exp, log
 from cvwrapr_py.elnet.likelihoods import snapped
@@ -16,6 +16,7 @@ from cvwrapr_py.elnet.sweeps import descend
 _FAR = 1e20
 
 
+@by_reference
 class Multinomial(NamedTuple):
     """Class k has probability `odds[k] / total`. Only differences between rows of `eta` matter.
 
@@ -31,7 +32,7 @@ class Multinomial(NamedTuple):
     total: Floats
     ordered: Floats
     saturated: float
-    grouped: bool
+    block: int | None  # how many classes move together, if they do
     intercept: bool
 
 
@@ -76,7 +77,7 @@ def _deviance(model: Multinomial, s: State) -> float:
     return 2 * (model.saturated - fitted)
 
 
-@routine
+@inlined
 def _cheapest_centre(terms: Any, j: int, alpha: float, ordered: Floats) -> float:
     """The c that minimises the penalty on column j's coefficients less c, within their limits."""
     classes, mean = len(terms), 0.0
@@ -98,19 +99,19 @@ def _cheapest_centre(terms: Any, j: int, alpha: float, ordered: Floats) -> float
     return max(min(centre, ordered[0] - terms[0, j]["lower"]), ordered[classes - 1] - terms[0, j]["upper"])
 
 
-@routine
+@inlined
 def _round_by_class(model: Multinomial, design: Design, s: State, lam: float) -> bool:
     run, done, informative = s.run[0], True, False
     for k in range(len(model.y)):
         y, odds, pull, weights, pmin = model.y[k], model.odds[k], s.pull[k], s.weights[k], run["pmin"]
         for i in range(len(y)):
             # The margins take in a class whose odds are held at their bound.
-            mu = snapped(odds[i] / model.total[i], pmin * (1 + pmin), (1 - pmin) ** 2)
+            mu = snapped(odds[i] / model.total[i], pmin * (1 + pmin), (1 - pmin) * (1 - pmin))
             pull[i], weights[i] = model.w[i] * (y[i] - mu), model.w[i] * mu * (1 - mu)
         restart(s, k)
         if s.responses[k]["weight_total"] > pmin:
             informative = True
-            descend(design, s, k, 1, lam, False)
+            descend(design, s, k, None, lam, False)
             if run["status"]:
                 return False
             done &= settled(s, k, s.responses[k]["weight_total"])
@@ -125,7 +126,7 @@ def _round_by_class(model: Multinomial, design: Design, s: State, lam: float) ->
     return done
 
 
-@routine
+@inlined
 def _round_as_block(model: Multinomial, design: Design, s: State, residual: Floats, lam: float) -> bool:
     """One bound on the curvature serves every row and class."""
     classes, n = model.y.shape
@@ -152,12 +153,20 @@ def _round_as_block(model: Multinomial, design: Design, s: State, residual: Floa
     return done
 
 
+@inlined
+def _round(model: Multinomial, block: int | None, design: Design, s: State, residual: Floats, lam: float) -> bool:
+    """numba compiles only one of these, since `block` is an argument."""
+    done = False
+    if block is None:
+        done = _round_by_class(model, design, s, lam)
+    if block is not None:
+        done = _round_as_block(model, design, s, residual, lam)
+    return done
+
+
 @minimise.register
 def _minimise(model: Multinomial, design: Design, s: State, screen: Screen, lam: float, resumed: bool) -> None:
     done = False
     while not (done or s.run[0]["status"]):
-        if model.grouped:
-            done = _round_as_block(model, design, s, screen.residual, lam)
-        else:
-            done = _round_by_class(model, design, s, lam)
+        done = _round(model, model.block, design, s, screen.residual, lam)
         reweight(model, s, screen.residual)

@@ -5,19 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.jit import generic, routine
+from cvwrapr_py.base.jit import generic, generic_routine, inlined, routine
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.state import OUT_OF_PASSES, SATURATED, Screen, State, total
 from cvwrapr_py.elnet.sweeps import descend
 
 
-@generic
+@generic_routine
 def reweight(likelihood: Any, s: State, residual: Floats) -> None:
     """Set the residuals, and the working weights, at the current coefficients."""
     raise NotImplementedError
 
 
-@generic
+@generic_routine
 def deviance(likelihood: Any, s: State) -> float:
     """The deviance for each unit of weight, as of the last `reweight`."""
     raise NotImplementedError
@@ -36,31 +36,36 @@ def steepest(likelihood: Any, s: State, screen: Screen) -> float:
 @routine
 def restart(s: State, k: int) -> None:
     """Begin a new quadratic from response k's pull and weights."""
-    response, move = s.responses[k], s.move[k]
-    response["pull_total"], response["weight_total"] = total(s.pull[k]), total(s.weights[k])
-    response["start"], response["shift"], response["moved"] = response["a0"], 0.0, 0.0
+    response, pull_total, weight_total = s.responses[k], 0.0, 0.0
+    pull, weights, move = s.pull[k], s.weights[k], s.move[k]
     for i in range(len(move)):
+        pull_total += pull[i]
+        weight_total += weights[i]
         move[i] = 0.0
+    response["pull_total"], response["weight_total"] = pull_total, weight_total
+    response["start"], response["shift"], response["moved"] = response["a0"], 0.0, 0.0
     for position in range(s.run[0]["candidates"]):
         term = s.terms[k, s.candidates[position]]
-        term["start"], term["ready"] = term["beta"], 0
+        term["start"] = term["beta"]
 
 
-@routine
+@inlined
 def advance(s: State, k: int, eta: Floats) -> None:
     move, shift = s.move[k], s.responses[k]["shift"]
     for i in range(len(eta)):
         eta[i] += move[i] + shift
 
 
-@routine
+@inlined
 def settled(s: State, k: int, weight_total: float) -> bool:
     """Whether the whole change since `restart` passes the sweeps' own test."""
     run, response = s.run[0], s.responses[k]
-    largest = weight_total * (response["a0"] - response["start"]) ** 2
-    for position in range(run["active"]):
-        term = s.terms[k, s.active[position]]
-        largest = max(largest, term["curvature"] * (term["beta"] - term["start"]) ** 2)
+    change = response["a0"] - response["start"]
+    largest = weight_total * change * change
+    for position in range(run["candidates"]):
+        term = s.terms[k, s.candidates[position]]
+        change = term["beta"] - term["start"]
+        largest = max(largest, term["curvature"] * change * change)
     if largest > run["threshold"] and run["passes"] > run["maxit"]:
         run["status"] = OUT_OF_PASSES
     return not largest > run["threshold"]

@@ -6,13 +6,14 @@ import math
 from typing import Any, NamedTuple
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.jit import kernel, routine
+from cvwrapr_py.base.jit import by_reference, inlined, kernel, routine
 from cvwrapr_py.elnet.design import Design
 from cvwrapr_py.elnet.newton import deviance, minimise, reweight, steepest
-from cvwrapr_py.elnet.screening import admit, measure
+from cvwrapr_py.elnet.screening import Bounds, admit, refresh
 from cvwrapr_py.elnet.state import DIVERGED, NOTHING_TO_FIT, SATURATED, Screen, State
 
 
+@by_reference
 class Trace(NamedTuple):
     """The path on the scale of the data. A generated grid comes in as shares of the largest lambda."""
 
@@ -22,7 +23,7 @@ class Trace(NamedTuple):
     coefs: Floats  # (columns in order of entry, responses, lambdas)
 
 
-@routine
+@inlined
 def path_ends(runs: Any, dev_ratio: Floats, m: int, nonzero: int) -> bool:
     """Whether a generated grid stops early at point m."""
     run, ratio = runs[0], dev_ratio[m]
@@ -52,7 +53,7 @@ def _record(s: State, out: Trace, m: int, ratio: float) -> bool:
     return path_ends(s.run, out.dev_ratio, m, nonzero)
 
 
-def follow(likelihood: Any, design: Design, s: State, screen: Screen, grouped: bool, out: Trace) -> int:
+def follow(likelihood: Any, design: Design, bounds: Bounds | None, s: State, screen: Screen, out: Trace) -> int:
     """Fit the lambdas in order, and return how many were fitted. `run["status"]` says why not more."""
     run, lambdas = s.run[0], out.lambdas
     alpha, previous, fitted = run["alpha"], 0.0, math.inf
@@ -73,7 +74,7 @@ def follow(likelihood: Any, design: Design, s: State, screen: Screen, grouped: b
             if m >= 0 or run["refine_start"]:
                 minimise(likelihood, design, s, screen, lam, resumed)
             if run["screen"] or finding_grid:
-                measure(design, s, screen, grouped, floor)
+                refresh(design, bounds, s, screen, floor)
             resumed = m >= 0 and run["screen"] != 0 and not run["status"] and admit(s, screen, alpha * lam)
             if not resumed:
                 break

@@ -72,11 +72,11 @@ def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None
         x, products = standardise.from_moments(mean, covariance, p, options)
         responses, null = _scale_responses(data.family, mean[p:], covariance.diagonal()[p:], options)
         pull = products / responses["scale"][:, None]
-        return Problem(data.family, x, responses, lambda _: null, total_weight, False, pull, np.ones(pull.shape))
+        return Problem(data.family, x, responses, lambda _: null, total_weight, False, pull, np.ones(p))
     part = data.take(rows)
     w = part.weights / total_weight
     if isinstance(data.x, np.ndarray):
-        x = standardise.from_dense(data.x, rows, w, options, data.family not in LEAST_SQUARES)
+        x = standardise.from_dense(data.x, rows, w, options)
     else:
         x = standardise.from_sparse(data.x, rows, w, options)
     if data.family in LEAST_SQUARES:
@@ -105,7 +105,7 @@ def _scale_responses(family: Any, mean: Floats, variance: Floats, options: Optio
     responses["mean"] = mean if options.intercept else 0
     scale = np.sqrt(squares if family == "gaussian" else variance if options.standardize_response else 1.0)
     responses["scale"], responses["weight_total"] = scale, 1
-    return responses, LeastSquares(float((squares / scale**2).sum()), total)
+    return responses, LeastSquares(float((squares / scale**2).sum()), total, len(mean) if len(mean) > 1 else None)
 
 
 def _least_squares(part: Dataset, x: Standardised, w: Floats, total_weight: float, options: Options) -> Problem:
@@ -114,10 +114,10 @@ def _least_squares(part: Dataset, x: Standardised, w: Floats, total_weight: floa
     centred = y - y[0] - rest
     responses, null = _scale_responses(part.family, y[0] + rest, w @ centred**2, options)
     pull = np.ascontiguousarray(((centred if options.intercept else y) / responses["scale"]).T * w)
-    weights = np.tile(w, (len(pull), 1))
+    weights = w
     if len(x.columns) < 500 and isinstance(x.design, Sparse):
         x, products = standardise.sparse_gram(x, w, pull)
-        pull, weights = np.ascontiguousarray(products), np.ones(products.shape)
+        pull, weights = np.ascontiguousarray(products), np.ones(products.shape[1])
     elif isinstance(x.design, Sparse):
         x = x._replace(design=x.design._replace(equal=not np.ptp(w)))
     return Problem(part.family, x, responses, lambda _: null, total_weight, False, pull, weights)
@@ -146,7 +146,9 @@ def _multinomial(part: Dataset, w: Floats, offset: Floats, options: Options) -> 
         eta -= eta.max(axis=0)
         odds = np.exp(np.maximum(eta, -700))
         buffers = odds, odds.sum(axis=0), np.empty(len(y))
-        return Multinomial(y, w, eta, *buffers, _entropy(part.y, w), options.grouped, options.intercept)
+        return Multinomial(
+            y, w, eta, *buffers, _entropy(part.y, w), len(y) if options.grouped else None, options.intercept
+        )
 
     return a0, start
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints, aligned, read_only
+from cvwrapr_py.base.instructions import multiply_add, prefetch
 from cvwrapr_py.base.jit import exact, kernel, routine
-from cvwrapr_py.elnet.instructions import multiply_add, prefetch
 
 _TILE = 128
 

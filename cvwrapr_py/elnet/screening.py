@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.jit import generic, routine
-from cvwrapr_py.elnet.design import Design, dot, inner
+from cvwrapr_py.base.jit import by_reference, inlined, routine
+from cvwrapr_py.elnet.design import Design, inner, products
 from cvwrapr_py.elnet.state import Screen, State, total
 
 
-class Unbounded(NamedTuple):
-    """Every gradient is computed."""
-
-    used: bool = False
-
-
+@by_reference
 class Bounds(NamedTuple):
     """Room to bound the gradients of one response on a wide dense design."""
 
@@ -25,7 +20,6 @@ class Bounds(NamedTuple):
     remainder: Floats
     estimate: Floats
     norms: Floats
-    used: bool = True
 
 
 @routine
@@ -51,32 +45,37 @@ def admit(s: State, screen: Screen, cutoff: float) -> bool:
 
 
 @routine
-def measure(design: Design, s: State, screen: Screen, grouped: bool, only_above: float) -> None:
-    """The gradient of each waiting column whose bound is above `only_above` times its penalty factor.
+def measure(design: Design, s: State, screen: Screen, only_above: float) -> None:
+    """The gradient of each waiting column. If `only_above` is positive, of those whose bound is above that.
 
-    With several responses it is the Euclidean norm if `grouped`, and else the largest.
+    With several responses it is the Euclidean norm if they are grouped, and else the largest.
     """
-    bounded = screen.bounds.used
-    if _bound(screen.bounds, design, s, screen, only_above) == 0:
-        return
-    for k in range(len(screen.residual)):
-        residual = screen.residual[k]
-        residual_total = total(residual)
-        for j in range(len(screen.waiting)):
-            if screen.waiting[j] & ((not bounded) | (screen.gradient[j] > only_above * s.penalty[j])):
-                size = abs(dot(design, j, residual) - s.columns[j]["centre"] * residual_total)
-                if k:
-                    size = math.hypot(size, screen.gradient[j]) if grouped else max(size, screen.gradient[j])
-                screen.gradient[j] = size
+    count, gradient, grouped = 0, screen.gradient, s.run[0]["grouped"]
+    for j in range(len(gradient)):
+        s.listed[count] = j
+        count += screen.waiting[j] & ((only_above <= 0) | (gradient[j] > only_above * s.penalty[j]))
+    for k in range(len(screen.residual) if count else 0):
+        products(design, s.listed[:count], screen.residual[k], s.values)
+        residual_total = total(screen.residual[k])
+        for a in range(count):
+            j = s.listed[a]
+            size = abs(s.values[a] - s.columns[j]["centre"] * residual_total)
+            if k:
+                size = math.sqrt(size * size + gradient[j] * gradient[j]) if grouped else max(size, gradient[j])
+            gradient[j] = size
 
 
-@generic
-def _bound(bounds: Any, design: Design, s: State, screen: Screen, cutoff: float) -> float:
-    return math.inf
+@inlined
+def refresh(design: Design, bounds: Bounds | None, s: State, screen: Screen, floor: float) -> None:
+    """Update the waiting columns' gradients. One below `floor` times its penalty factor may be left as a bound."""
+    if bounds is None:
+        measure(design, s, screen, 0.0)
+    if bounds is not None and _bound(bounds, design, s, screen, floor) > 0:
+        measure(design, s, screen, floor)
 
 
-@_bound.register
-def _from_references(bounds: Bounds, design: Design, s: State, screen: Screen, cutoff: float) -> float:
+@routine
+def _bound(bounds: Bounds, design: Design, s: State, screen: Screen, cutoff: float) -> float:
     """Bound the gradients with few passes over the design.
 
     Residuals along a path lie close to the span of a few earlier ones, whose products with the columns
@@ -91,23 +90,28 @@ def _from_references(bounds: Bounds, design: Design, s: State, screen: Screen, c
     for j in range(len(estimate)):
         estimate[j] = 0.0
     for m in range(run["references"]):
-        reference, products = bounds.references[m], bounds.products[m]
+        reference, known = bounds.references[m], bounds.products[m]
         share = inner(reference, remainder)
         for i in range(len(remainder)):
             remainder[i] -= share * reference[i]
         for j in range(len(estimate)):
-            estimate[j] += share * products[j]
+            estimate[j] += share * known[j]
     length, doubtful = math.sqrt(inner(remainder, remainder)), 0
     for j in range(len(estimate)):
         doubtful += screen.waiting[j] & (abs(estimate[j]) + length * bounds.norms[j] > cutoff * s.penalty[j])
     if length > 0 and doubtful > len(estimate) // 8:
-        reference, products = bounds.references[run["references"]], bounds.products[run["references"]]
+        reference, known = bounds.references[run["references"]], bounds.products[run["references"]]
         run["references"] += 1
         for i in range(len(remainder)):
             reference[i] = remainder[i] / length
+        count = 0
         for j in range(len(estimate)):
-            products[j] = dot(design, j, reference) if screen.waiting[j] else 0.0
-            estimate[j] += length * products[j]
+            s.listed[count], known[j] = j, 0.0
+            count += screen.waiting[j]
+        products(design, s.listed[:count], reference, s.values)
+        for a in range(count):
+            known[s.listed[a]] = s.values[a]
+            estimate[s.listed[a]] += length * s.values[a]
         length = 0.0
     for j in range(len(estimate)):
         bound = abs(estimate[j]) + length * bounds.norms[j]

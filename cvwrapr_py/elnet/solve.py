@@ -8,18 +8,19 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.base.arrays import Bools, Floats, Frozen, Ints, aligned
-from cvwrapr_py.base.threads import interruptibly, stop_flag
+from cvwrapr_py.base.arrays import Bools, Floats, Frozen, Ints, aligned, padded
+from cvwrapr_py.base.team import helping
+from cvwrapr_py.base.threads import core_count, interruptibly, stop_flag
 from cvwrapr_py.elnet.dense import Dense
-from cvwrapr_py.elnet.design import GROUP, SQUARES
+from cvwrapr_py.elnet.design import GROUP, SQUARES, Design
 from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.path import Trace, follow, follow_compiled
 from cvwrapr_py.elnet.problem import LEAST_SQUARES, Problem
-from cvwrapr_py.elnet.screening import Bounds, Unbounded
+from cvwrapr_py.elnet.screening import Bounds
 from cvwrapr_py.elnet.state import STOPPED, TERM, TOO_MANY_COLUMNS, Screen, Settings, State, copied, new_run
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families.distributions import Family
@@ -108,6 +109,7 @@ def _first_run(options: Options, family: str | Family, width: int, p: int, refin
         maxit=control.maxit,
         passes_per_sweep=width if options.grouped and not squares else 1,
         generated=options.lambdas is None,
+        grouped=options.grouped,
         screen=not options.covariance and not is_object,  # a family object screens within its rounds
         sweep_intercept=options.intercept and not squares and family != "cox" and not options.grouped,
         bounded_curvature=options.modified_newton,
@@ -117,21 +119,39 @@ def _first_run(options: Options, family: str | Family, width: int, p: int, refin
 
 
 def _terms(problem: Problem, options: Options) -> Any:
-    terms = np.zeros((len(problem.responses), len(problem.x.columns)), TERM)
+    terms = aligned(len(problem.responses), len(problem.x.columns), TERM)
+    terms.view(float).fill(0)
     for side, limits, default in (("lower", options.lower, -np.inf), ("upper", options.upper, np.inf)):
         scaled = limits is not None
         terms[side] = limits * problem.x.columns["scale"] / problem.responses["scale"][:, None] if scaled else default
     return terms
 
 
-def _screen(problem: Problem, usable: Bools, residual: Floats) -> Screen:
-    (width, n), p = residual.shape, len(usable)
-    design, bounds = problem.x.design, cast(Any, Unbounded())
-    wide = isinstance(design, Dense) and np.count_nonzero(usable) >= max(500, n)
-    if wide and width == 1 and not isinstance(problem.family, Family):
-        norms = np.sqrt(np.einsum("ji,ji->j", design.x[:, :n], design.x[:, :n]))
-        bounds = Bounds(np.empty((_REFERENCES, n)), np.empty((_REFERENCES, p)), np.empty(n), np.empty(p), norms)
-    return Screen(usable, np.zeros(p), residual, bounds)
+def _bounds(problem: Problem, usable: Bools, n: int) -> Bounds | None:
+    wide = isinstance(problem.x.design, Dense) and np.count_nonzero(usable) >= max(500, n)
+    if not wide or len(problem.responses) > 1 or isinstance(problem.family, Family):
+        return None
+    p, norms = len(usable), problem.x.columns["norm"].copy()
+    return Bounds(aligned(_REFERENCES, n), np.empty((_REFERENCES, p)), np.empty(n), np.empty(p), norms)
+
+
+def _vectors(problem: Problem, likelihood: Any) -> tuple[Floats, Floats, Floats, Floats]:
+    """The state's pull, weights, move and work."""
+    design, width = problem.x.design, len(problem.responses)
+    n = len(likelihood.w if problem.weights is None else problem.weights)
+    vectors = aligned(3 * width, padded(n) if isinstance(design, Dense) else n)
+    vectors.fill(0)
+    pull, weights, move = vectors.reshape(3, width, -1)
+    if problem.pull is not None:
+        pull[:, :n], weights[:, :n] = problem.pull, problem.weights
+    return pull, weights, move, aligned(width, design.work_length(n))
+
+
+def _helpers(design: Design) -> AbstractContextManager[None]:
+    """Within a fold, the other cores have folds of their own, and `core_count` is 1."""
+    if isinstance(design, Dense) and design.team is not None:
+        return helping(design.team, min(core_count(), design.blocks) - 1)
+    return nullcontext()
 
 
 def penalised_columns(problem: Problem, options: Options) -> tuple[Bools, Floats]:
@@ -179,19 +199,15 @@ def solve(problem: Problem, options: Options, nobs: int, watch: Watcher | None =
     (usable, penalty), run = penalised_columns(problem, options), run_for(problem, options)
     pmax = int(run[0]["pmax"])
     likelihood = problem.start(np.flatnonzero(usable & (penalty == 0)))
-    if problem.pull is not None and problem.weights is not None:
-        pull, weights, move = problem.pull, problem.weights, np.zeros(problem.pull.shape)
-    else:
-        pull, weights, move = (aligned(width, len(likelihood.w)) for _ in range(3))
-        move.fill(0)
-    # With one response, the Newton rounds pull on the residuals themselves.
-    residual = np.empty_like(pull) if problem.pull is not None or width > 1 else pull
+    pull, weights, move, work = _vectors(problem, likelihood)
+    # Classes take turns at `pull`. All other rounds pull on the residuals themselves.
+    residual = np.zeros_like(pull) if problem.family == "multinomial" else pull
     candidates = usable.nonzero()[0] if options.covariance else np.empty(p, np.int64)
     if options.covariance:
         run["candidates"] = len(candidates)
     active = np.empty(p, np.int64)
     terms, responses = _terms(problem, options), copied(problem.responses)
-    work = pull, weights, move, np.empty((width, GROUP, SQUARES + 1)), np.zeros((width, GROUP))
+    scratch = np.empty((width, GROUP, SQUARES + 1)), np.zeros((width, GROUP)), np.empty(p, np.int64), np.empty(p)
 
     unit = responses["scale"][0] if problem.family == "gaussian" else 1.0
     lambdas = grid_shares(problem, options, nobs) if options.lambdas is None else options.lambdas / unit
@@ -200,11 +216,13 @@ def solve(problem: Problem, options: Options, nobs: int, watch: Watcher | None =
     trace = follow_compiled if isinstance(likelihood, tuple) else follow
 
     def fit() -> int:
-        s = State(run, terms, copied(columns), responses, penalty, candidates, active, *work, stop_flag())
-        return trace(likelihood, design, s, _screen(problem, usable, residual), options.grouped, out)
+        lists = copied(columns), responses, penalty, candidates, active
+        s = State(run, terms, *lists, pull, weights, move, work, *scratch, stop_flag())
+        bounds = _bounds(problem, usable, pull.shape[1])
+        return trace(likelihood, design, bounds, s, Screen(usable, np.zeros(p), residual), out)
 
     progress = run[0]
-    with watch(size, lambda: int(progress["points"])) if watch else nullcontext():
+    with watch(size, lambda: int(progress["points"])) if watch else nullcontext(), _helpers(design):
         count = interruptibly(fit) if pull.size * p > _QUICK else fit()
     if progress["status"] == STOPPED:
         raise CancelledError

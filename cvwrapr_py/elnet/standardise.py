@@ -10,15 +10,21 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cvwrapr_py.base.arrays import Floats, Ints, aligned
+from cvwrapr_py.base.arrays import LINE, Floats, Ints, aligned, padded
+from cvwrapr_py.base.instructions import bits, from_bits
 from cvwrapr_py.base.jit import exact_kernel, inlined, kernel
-from cvwrapr_py.elnet.dense import dense
+from cvwrapr_py.base.threads import core_count, thread_map
+from cvwrapr_py.elnet.dense import dense, split_dense
 from cvwrapr_py.elnet.design import Design, Gram, inner
 from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.rows import Strided, gather, strided
 from cvwrapr_py.elnet.sparse import Sparse
 from cvwrapr_py.elnet.state import COLUMN
+
+# A design this large streams from memory, so fewer bytes make it faster.
+_LEAST_SPLIT, _LEAST_SPLIT_ROWS = 2**21, 1000
 
 
 class Standardised(NamedTuple):
@@ -54,7 +60,8 @@ def centre_in_place(values: Floats, w: Floats) -> tuple[float, float]:
 def _describe(column: Any, mean: float, variance: float, centred: bool, scaled: bool) -> None:
     column["mean"] = mean if centred else 0.0
     column["scale"] = math.sqrt(variance) if scaled and variance > 0 else 1.0
-    column["spread"] = (variance + (mean - column["mean"]) ** 2) / column["scale"] ** 2 if variance != 0 else 0.0
+    left, scale = mean - column["mean"], column["scale"]
+    column["spread"] = (variance + left * left) / (scale * scale) if variance != 0 else 0.0
 
 
 @kernel
@@ -69,16 +76,48 @@ def _fill_dense(
             origin, rest = centre_in_place(values, w)
             _describe(column, origin + rest, _weighted_squares(values, w), centred, scaled)
             back, factor = origin + rest - column["mean"], 1 / column["scale"]
+            squares = 0.0
             for i in range(len(values)):
                 values[i] = (values[i] + back) * factor
+                squares += values[i] * values[i]
+            column["norm"] = math.sqrt(squares)
+            for i in range(len(values), out.shape[1]):
+                out[j, i] = 0.0
 
 
-def from_dense(x: Floats, rows: Ints, w: Floats, options: Options, reweighted: bool) -> Standardised:
-    p = x.shape[1]
-    lines = -(-len(rows) // 8) | 1  # an odd number of cache lines spreads the columns over the cache
-    out, columns = aligned(p, 8 * lines), np.zeros(p, COLUMN)
-    _fill_dense(strided(x), rows, np.arange(p), w, options.centred, options.standardize, out, columns)
-    return Standardised(dense(out, reweighted), columns)
+@kernel
+def _split(x: Floats, high: NDArray[np.float32], low: NDArray[np.int16], units: Floats) -> None:
+    """x = high + units * low, to about 40 bits."""
+    for j in range(len(x)):
+        values, rounded, largest = x[j], high[j], 0
+        for i in range(len(values)):
+            rounded[i] = values[i]
+            largest = max(largest, bits(abs(values[i] - rounded[i])))  # as integers, a maximum vectorises
+        unit = units[j] = from_bits(largest) / 32000
+        inverse, rest = 1 / unit if unit > 0 else 0.0, low[j]
+        for i in range(len(values)):
+            rest[i] = np.rint((values[i] - rounded[i]) * inverse)
+
+
+def from_dense(x: Floats, rows: Ints, w: Floats, options: Options) -> Standardised:
+    n, p = len(rows), x.shape[1]
+    columns, every = np.zeros(p, COLUMN), np.arange(p)
+    length = LINE * (padded(n) // LINE | 1)  # an odd number of cache lines spreads the columns over the cache
+
+    def filled(some: slice) -> Floats:
+        out = aligned(len(every[some]), length)
+        _fill_dense(strided(x), rows, every[some], w, options.centred, options.standardize, out, columns[some])
+        return out
+
+    if n >= _LEAST_SPLIT_ROWS and n * p >= _LEAST_SPLIT:
+        high, low, units = aligned(p, length, np.float32), aligned(p, length, np.int16), np.empty(p)
+        step = max(min(LINE, p // 8), 2**16 // n, 1)
+        parts = [slice(left, left + step) for left in range(0, p, step)]
+        list(thread_map(lambda some: _split(filled(some), high[some], low[some], units[some]), parts, core_count()))
+        norms = columns["norm"][columns["spread"] != 0]
+        if ((norms > 1e-20) & (norms < 1e30)).all():  # within the range of single precision
+            return Standardised(split_dense(high, low, units, n), columns)
+    return Standardised(dense(filled(slice(None)), n), columns)
 
 
 @exact_kernel
@@ -91,18 +130,21 @@ def _scale_sparse(x: Sparse, w: Floats, centred: bool, scaled: bool, columns: An
             rest += w[rows[e]] * (values[e] - origin)
             stored += w[rows[e]]
         for e in range(len(values)):
-            variance += w[rows[e]] * (values[e] - origin - rest) ** 2
-        _describe(column, origin + rest, variance + (0.0 if full else (1 - stored) * rest**2), centred, scaled)
+            variance += w[rows[e]] * (values[e] - origin - rest) * (values[e] - origin - rest)
+        _describe(column, origin + rest, variance + (0.0 if full else (1 - stored) * rest * rest), centred, scaled)
         # A column with no zero can be centred where it stands, which saves its digits.
         taken = column["mean"] if full else 0.0
         column["centre"] = (column["mean"] - taken) / column["scale"]
+        total, squares, factor = 0.0, 0.0, 1 / column["scale"]
         for e in range(len(values)):
-            values[e] = (values[e] - taken) / column["scale"]
+            values[e] = (values[e] - taken) * factor
+            total, squares = total + values[e], squares + values[e] * values[e]
+        x.totals[j, 0], x.totals[j, 1] = total, squares
 
 
 def from_sparse(x: Any, rows: Ints, w: Floats, options: Options) -> Standardised:
     part = x[rows].tocsc()
-    design = Sparse(part.indptr.astype(np.uint64), part.indices.astype(np.uint32), part.data, np.empty(part.nnz))
+    design = Sparse(part.indptr.astype(np.uint64), part.indices.astype(np.uint32), part.data, np.zeros((x.shape[1], 2)))
     columns = np.zeros(x.shape[1], COLUMN)
     _scale_sparse(design, w, options.centred, options.standardize, columns)
     return Standardised(design, columns)

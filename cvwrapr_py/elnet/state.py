@@ -2,6 +2,7 @@
 
 The sweeps minimise a quadratic in `move`, the change in the linear predictor since the quadratic was set:
 sum(weights * move^2) / 2 - sum(pull * move). Arrays have a leading axis of responses or classes.
+For a dense design, vectors of rows are padded with zeros to whole cache lines.
 Scalars live in records, which compiled code can change and still call by name.
 """
 
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple, get_type_hints
 import numpy as np
 
 from cvwrapr_py.base.arrays import Bools, Floats, Ints
-from cvwrapr_py.base.jit import inlined
+from cvwrapr_py.base.jit import by_reference, inlined
 
 RUNNING, SATURATED, OUT_OF_PASSES, TOO_MANY_COLUMNS, DIVERGED, NO_NEWTON_CONVERGENCE, NOTHING_TO_FIT, STOPPED = range(8)
 
@@ -22,12 +23,12 @@ def _record(floats: str, integers: str = "") -> np.dtype[Any]:
 
 
 # One coefficient. `start` is its value when the quadratic was set, and `slope`, `mass` and `curvature`
-# are its column's sums with pull, weights, and weights times itself. They are valid while `ready`.
-TERM = _record("beta start target slope mass curvature lower upper", "ready")
+# are its column's sums with pull, weights, and weights times itself. A term fills one cache line.
+TERM = _record("beta start target slope mass curvature lower upper")
 
 # One column: `mean` and `scale` undo its standardisation, `centre` is the part of the centring that
-# the design has left to the sweeps, and `spread` is its weighted mean square.
-COLUMN = _record("mean scale centre spread", "entered")
+# the design has left to the sweeps, `spread` is its weighted mean square, and `norm` a dense one's length.
+COLUMN = _record("mean scale centre spread norm", "entered")
 
 # One response. The whole move is the `move` array plus `shift`, so an intercept step costs no pass.
 # `moved` is the sum of weights times that array. The last descent was at `lam`. `first_visits` and
@@ -61,6 +62,7 @@ class Settings(NamedTuple):
     passes_per_sweep: int
     generated: int
     screen: int
+    grouped: int
     sweep_intercept: int
     bounded_curvature: int
     refine_start: int
@@ -72,6 +74,7 @@ _PROGRESS = _record("threshold gain null", "candidates active passes status warm
 RUN = np.dtype([(name, np.dtype(kind)) for name, kind in get_type_hints(Settings).items()] + _PROGRESS)
 
 
+@by_reference
 class State(NamedTuple):
     run: Any
     terms: Any
@@ -83,18 +86,21 @@ class State(NamedTuple):
     pull: Floats
     weights: Floats
     move: Floats
+    work: Floats
     products: Floats  # of the group of columns in hand
     steps: Floats
+    listed: Ints  # room for a list of columns, and a number for each
+    values: Floats
     stop: Ints  # set by another thread
 
 
+@by_reference
 class Screen(NamedTuple):
     """The columns that are not yet candidates, and what is known of their gradients."""
 
     waiting: Bools
     gradient: Floats
     residual: Floats
-    bounds: Any  # Bounds, or Unbounded
 
 
 def copied(records: Any) -> Any:

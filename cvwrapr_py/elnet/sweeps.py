@@ -5,22 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Ints
+from cvwrapr_py.base.instructions import prefetch
 from cvwrapr_py.base.jit import inlined, routine
-from cvwrapr_py.elnet.design import (
-    MASS,
-    SLOPE,
-    SQUARES,
-    Design,
-    Quadratic,
-    add,
-    drop_table,
-    group_size,
-    tabulate,
-    visit,
-)
-from cvwrapr_py.elnet.instructions import prefetch
+from cvwrapr_py.elnet.design import MASS, SLOPE, SQUARES, Design, Quadratic, add, begin, finish, group_size, visit
 from cvwrapr_py.elnet.state import OUT_OF_PASSES, STOPPED, TOO_MANY_COLUMNS, State
+
+_AHEAD = 3  # columns are fetched this many groups before their turn
 
 
 @inlined
@@ -32,7 +23,8 @@ def _clip(value: float, term: Any) -> float:
 def _clipped_norm(terms: Any, j: int, factor: float) -> float:
     squares = 0.0
     for k in range(len(terms)):
-        squares += _clip(factor * terms[k, j]["target"], terms[k, j]) ** 2
+        value = _clip(factor * terms[k, j]["target"], terms[k, j])
+        squares += value * value
     return math.sqrt(squares)
 
 
@@ -43,7 +35,7 @@ def _block_factor(run: Any, terms: Any, j: int, l1: float, quadratic: float) -> 
     for k in range(len(terms)):
         term = terms[k, j]
         if _clip(term["target"], term) != 0:
-            squares += term["target"] ** 2
+            squares += term["target"] * term["target"]
     if squares <= l1 * l1:
         return 0.0
     high = (1 - l1 / math.sqrt(squares)) / quadratic
@@ -64,20 +56,19 @@ def _block_factor(run: Any, terms: Any, j: int, l1: float, quadratic: float) -> 
 
 @inlined
 def _quadratic(s: State, k: int) -> Quadratic:
-    return Quadratic(s.pull[k], s.weights[k], s.move[k], s.steps[k])
+    return Quadratic(s.pull[k], s.weights[k], s.move[k], s.work[k])
 
 
 @inlined
-def _prepare(s: State, k: int, j: int, sums: Floats) -> None:
+def _prepare(s: State, k: int, j: int, place: int) -> None:
     term, column, response = s.terms[k, j], s.columns[j], s.responses[k]
-    slope, mass, squares = sums[SLOPE], sums[MASS], sums[SQUARES]
+    slope, mass, squares = s.products[k, place, SLOPE], s.products[k, place, MASS], s.products[k, place, SQUARES]
     centre = column["centre"]
     term["slope"] = slope - centre * response["pull_total"]
     term["mass"] = mass - centre * response["weight_total"]
     term["curvature"] = squares - centre * (mass + term["mass"])
     if s.run[0]["bounded_curvature"]:
         term["curvature"] = column["spread"] / 4
-    term["ready"] = 1
 
 
 @inlined
@@ -115,7 +106,7 @@ def _update(s: State, first: int, block: int | None, j: int, place: int, lam: fl
     run, largest = s.run[0], 0.0
     l1 = lam * run["alpha"] * s.penalty[j]
     quadratic = s.terms[first, j]["curvature"] + lam * (1 - run["alpha"]) * s.penalty[j]
-    if block is None or block == 1:
+    if block is None:
         target, inverse = _target(s, first, j, place), 1 / quadratic  # the division need not wait for the target
         new = (target - l1) * inverse if target > l1 else (target + l1) * inverse if target < -l1 else 0.0
         return _step(s, first, j, place, target, new)
@@ -128,32 +119,29 @@ def _update(s: State, first: int, block: int | None, j: int, place: int, lam: fl
     return largest
 
 
-@routine
-def _sweep(design: Design, s: State, first: int, block: int | None, columns: Ints, lam: float) -> float:
-    """Update each column, and then the intercept."""
+@inlined
+def _sweep(design: Design, s: State, first: int, block: int | None, columns: Ints, lam: float, new: bool) -> float:
+    """Update each column, and then the intercept. `new` says that some have yet to meet this quadratic."""
     end = first + (1 if block is None else block)
     size, largest, behind = group_size(design), 0.0, columns[:0]
     for top in range(0, len(columns), size):
-        group, ahead = columns[top : top + size], columns[min(top + size, len(columns) - 1)]
-        prefetch(s.terms[first], ahead)
+        group, ahead = columns[top : top + size], columns[min(top + _AHEAD * size, len(columns) - 1)]
+        prefetch(s.terms, first, ahead)
         prefetch(s.columns, ahead)
         for k in range(first, end):
-            ready = True
-            for place in range(len(group)):
-                ready &= s.terms[k, group[place]]["ready"] != 0
-            visit(design, _quadratic(s, k), behind, group, ahead, not ready, s.products[k])
-            for place in range(0 if ready else len(group)):
-                _prepare(s, k, group[place], s.products[k, place])
+            visit(design, _quadratic(s, k), behind, s.steps[k], group, ahead, new, s.products[k])
+            for place in range(len(group) if new else 0):
+                _prepare(s, k, group[place], place)
         for place in range(len(group)):
             largest = max(largest, _update(s, first, block, group[place], place, lam))
         moves = False
         for k in range(first, end):
             for place in range(size):
-                s.steps[k, place] = s.steps[k, place] if place < len(group) else 0.0
-                moves |= s.steps[k, place] != 0
-        behind = group if moves else group[:0]
+                step = s.steps[k, place] = s.steps[k, place] if place < len(group) else 0.0
+                moves |= step != 0
+        behind = group if moves else columns[:0]
     for k in range(first, end if len(behind) else first):
-        add(design, _quadratic(s, k), behind)
+        add(design, _quadratic(s, k), behind, s.steps[k])
         for place in range(size):
             s.steps[k, place] = 0.0
     if s.run[0]["sweep_intercept"]:
@@ -166,32 +154,33 @@ def _sweep(design: Design, s: State, first: int, block: int | None, columns: Int
 
 
 @inlined
-def _catch_up(design: Design, s: State, k: int) -> None:
-    """Put the whole change of the coefficients into `move`."""
-    drop_table(design)
-    active, steps = s.active[: s.run[0]["active"]], s.steps[k]
-    for top in range(0, len(active), group_size(design)):
-        group = active[top : top + group_size(design)]
-        for place in range(len(group)):
-            steps[place] = s.terms[k, group[place]]["beta"] - s.terms[k, group[place]]["start"]
-        add(design, _quadratic(s, k), group)
-        for place in range(len(group)):
-            steps[place] = 0.0
+def _finish(design: Design, s: State, k: int) -> None:
+    count = 0
+    for position in range(s.run[0]["candidates"]):
+        j = s.listed[count] = s.candidates[position]
+        change = s.values[count] = s.terms[k, j]["beta"] - s.terms[k, j]["start"]
+        count += change != 0
+    finish(design, _quadratic(s, k), s.listed[:count], s.values)
 
 
 @routine
 def descend(design: Design, s: State, first: int, block: int | None, lam: float, active: bool) -> None:
-    """Alternate a full sweep with active sweeps to convergence, until a full sweep converges.
+    """Minimise a new quadratic: alternate a full sweep with active sweeps to convergence, until a full sweep converges.
 
-    `block` responses from `first` move together. None stands for 1, and leaves less to compile.
+    `block` responses from `first` move together. None stands for one, and leaves less to compile.
     """
     run, response, visits = s.run[0], s.responses[first], 0
+    end = first + (1 if block is None else block)
     candidates, again = s.candidates[: run["candidates"]], response["lam"] == lam
     expected = response["later_visits"] if again else response["first_visits"]
-    tabulated = (block is None or block == 1) and tabulate(design, _quadratic(s, first), candidates, expected)
+    for k in range(first, end):
+        begin(design, _quadratic(s, k), candidates, expected if block is None else 0)
+    all_visited = False
     while True:
         columns = s.active[: run["active"]] if active else candidates
-        converged = _sweep(design, s, first, block, columns, lam) <= run["threshold"]
+        new = visits == 0 if active else not all_visited
+        converged = _sweep(design, s, first, block, columns, lam, new) <= run["threshold"]
+        all_visited |= not active
         run["passes"] += run["passes_per_sweep"]
         visits += len(columns)
         if s.stop[0]:
@@ -204,8 +193,8 @@ def descend(design: Design, s: State, first: int, block: int | None, lam: float,
             break
         active = not converged
         run["warm"] = 1
-    if tabulated:
-        _catch_up(design, s, first)
+    for k in range(first, end):
+        _finish(design, s, k)
     response["lam"] = lam
     if again:
         response["later_visits"] = visits
