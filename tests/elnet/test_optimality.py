@@ -125,6 +125,6 @@ def test_integer_weights_equal_repeated_rows(family, y, seed):
 @pytest.mark.parametrize("family", [cw.Gamma(), cw.inverse_gaussian(), cw.poisson("identity"), cw.poisson("sqrt")])
 def test_links_with_a_restricted_range_reach_the_optimum(family, x, table):
     a = {"family": family, "y": table["positive"].to_numpy()}
-    fit = cw.glmnet(x, **a, lambda_=0, **TIGHT)
+    fit = cw.glmnet(x, **a, lambda_=[0], **TIGHT)
     pull = residuals(a, np.full(120, 1 / 120), cw.predict(fit, x))
     assert np.abs(x.T @ pull).max() < 1e-5
