@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from cvwrapr_py.base.arguments import check_names, choice, flag
 from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.cv.formula_rows import on_rows_in_use
 from cvwrapr_py.cv.glmnet_result import CVGlmnet, relaxed_choice
 from cvwrapr_py.cv.options import GlmnetOptions, with_options
 from cvwrapr_py.cv.paths import Keep, Validated, cross_validate, held_out
@@ -28,19 +29,22 @@ from cvwrapr_py.learners.paths import path_learner
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.penalised.arguments import describe_call
 from cvwrapr_py.penalised.fitter import Fitter
-from cvwrapr_py.penalised.glmnet import DEFAULTS, FORMULA_DEFAULTS, defaults_of, glmnet, make_fitter
+from cvwrapr_py.penalised.glmnet import DEFAULTS, defaults_of, glmnet, make_fitter, read_formula
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.folds import Folds, make_folds
 from cvwrapr_py.tasks.dataset import Dataset, as_response
 from cvwrapr_py.tasks.task import Task
 
+if TYPE_CHECKING:
+    from cvwrapr_py.penalised.formulas import FormulaDesign
 
-@with_options(glmnet, but=FORMULA_DEFAULTS)
+
+@with_options(glmnet)
 def cv_glmnet(
-    x: TableLike,
-    y: ResponseLike,
-    weights: ArrayLike | None = None,
-    offset: ArrayLike | None = None,
+    x: TableLike | str | None = None,
+    y: ResponseLike | TableLike | None = None,
+    weights: ArrayLike | str | None = None,
+    offset: ArrayLike | str | None = None,
     lambda_: ArrayLike | None = None,
     type_measure: TypeMeasure = "default",
     nfolds: int = 10,
@@ -65,9 +69,9 @@ def cv_glmnet(
     Parameters
     ----------
     x : array, frame or sparse matrix
-        The predictors.
+        The predictors, or a formula.
     y : array-like
-        The response, as in `glmnet`.
+        The response, as in `glmnet`, or the formula's data.
     weights : array-like, optional
         A weight for each row, in the fits and in the loss.
     offset : array-like, optional
@@ -109,6 +113,9 @@ def cv_glmnet(
         As in `glmnet`.
     lower_limits, upper_limits, maxit, type_gaussian, type_logistic, standardize_response, type_multinomial
         As in `glmnet`.
+    formula, data, subset, use_model_frame, sparse
+        As in `glmnet`. Terms such as `poly` learn once, from all rows, which gives R's digits. To have them learnt in
+        each fold, pass the raw rows to `kfoldcv`, with a function that calls `glmnet` on the formula.
     cox_ties, control, cox_solver, trace_it, maxp, path, **options
         As in `glmnet`. Here `trace_it` is R's name for `progress`.
 
@@ -133,14 +140,18 @@ def cv_glmnet(
 _DEFAULTS = defaults_of(cv_glmnet)
 
 
-def cv_fitter(given: Mapping[str, Any]) -> Fitter:
-    """From `cv_glmnet`'s arguments, of which only some are glmnet's."""
-    return make_fitter({name: value for name, value in given.items() if name in DEFAULTS})
+def cv_fitter(given: Mapping[str, Any], design: FormulaDesign | None = None) -> Fitter:
+    """From `cv_glmnet`'s arguments, of which only some are glmnet's. `design` has made x, if there was a formula."""
+    return make_fitter({name: value for name, value in given.items() if name in DEFAULTS}, design=design)
 
 
 def cv_glmnets(given: dict[str, Any], alphas: Sequence[float] | None = None) -> tuple[list[CVGlmnet], Measure, Folds]:
     """From `cv_glmnet`'s arguments by name: its result at each of `alphas`, with their one measure and set of folds."""
     check_names(given, _DEFAULTS, "cv_glmnet" if alphas is None else "cva_glmnet")
+    written, design = given, None
+    if found := read_formula(given):
+        given = given | found.arguments | on_rows_in_use(found, given.get("foldid"), given.get("groups"))
+        design = found.design
     given = given | {"x": as_table(given["x"], "x"), "y": as_response(given["y"])}
     asked = _DEFAULTS | given
     check_same_order(**{name: asked[name] for name in ("x", "y", "weights", "offset", "foldid", "groups")})
@@ -151,7 +162,7 @@ def cv_glmnets(given: dict[str, Any], alphas: Sequence[float] | None = None) -> 
             warn(CVWarning("alignment='fraction' needs each fold's own grid, so with lambda_ given it is 'lambda'."))
         by_position = False
     calls = [given] if alphas is None else [given | {"alpha": alpha} for alpha in alphas]
-    fitter = cv_fitter(calls[0])
+    fitter = cv_fitter(calls[0], design)
     truth, gammas = fitter.data, _gammas(asked["gamma"], fitter)
     keep = Keep("link" if flag(asked["keep"], "keep") else None)
     state = state_before_folds(asked["foldid"], asked["groups"], asked["repeats"], asked["rng"])
@@ -162,14 +173,15 @@ def cv_glmnets(given: dict[str, Any], alphas: Sequence[float] | None = None) -> 
     shown = True if asked["trace_it"] and asked["progress"] is None else asked["progress"]
     with warning_once(), Progress(len(calls) * (len(folds.splits) + 1), shown) as bar:
         for call in calls:
-            fitter = fitter if call is calls[0] else cv_fitter(call)
+            fitter = fitter if call is calls[0] else cv_fitter(call, design)
             settings = {name: value for name, value in call.items() if name in DEFAULTS}
             learner = path_learner(fitter, settings, by_position=by_position, gammas=predicted)
             run = Run(asked["parallel"], bar, asked["checkpoint"])
             done = cross_validate(learner, Task.of(fitter.data), folds, measure, keep, run, planned)
             fields = _fields(done, truth, folds, measure, gammas, predicted, keep)
             made = provenance(measure, truth, folds, done.scores, state)
-            results.append(CVGlmnet(**fields, provenance=made, call=describe_call("cv.glmnet", call, _DEFAULTS)))
+            shown_call = written if alphas is None else written | {"alpha": call["alpha"]}
+            results.append(CVGlmnet(**fields, provenance=made, call=describe_call("cv.glmnet", shown_call, _DEFAULTS)))
     return results, measure, folds
 
 

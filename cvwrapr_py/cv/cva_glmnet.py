@@ -137,7 +137,11 @@ class CVAGlmnet(Result):
 
 @with_options(cv_glmnet)
 def cva_glmnet(
-    x: TableLike, y: ResponseLike, alpha: ArrayLike = _ALPHAS, nfolds: int = 10, **options: Unpack[CVOptions]
+    x: TableLike | str | None = None,
+    y: ResponseLike | TableLike | None = None,
+    alpha: ArrayLike = _ALPHAS,
+    nfolds: int = 10,
+    **options: Unpack[CVOptions],
 ) -> CVAGlmnet:
     """Cross-validate alpha and lambda together, with the same folds for every alpha.
 
@@ -146,9 +150,9 @@ def cva_glmnet(
     Parameters
     ----------
     x : array, frame or sparse matrix
-        The predictors.
+        The predictors, or a formula.
     y : array-like
-        The response, as in `glmnet`.
+        The response, as in `glmnet`, or the formula's data.
     alpha : array-like, optional
         The mixes of ridge (0) and lasso (1) to try. By default they are 0, 0.1, ..., 1, cubed.
     nfolds : int, default 10
@@ -161,6 +165,9 @@ def cva_glmnet(
         As in `glmnet`.
     lower_limits, upper_limits, maxit, type_gaussian, type_logistic, standardize_response, type_multinomial
         As in `glmnet`.
+    formula, data, subset, use_model_frame, sparse
+        As in `glmnet`. Terms such as `poly` learn once, from all rows, which gives R's digits. To have them learnt in
+        each fold, pass the raw rows to `kfoldcv`, with a function that calls `glmnet` on the formula.
     cox_ties, control, cox_solver, trace_it, maxp, path, **options
         As in `glmnet`.
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypedDict, TypeVar
 
 from numpy.typing import ArrayLike
 
+from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.cv.scoring import CoxScale, TypeMeasure
 from cvwrapr_py.engine.runner import Folder, Parallel
 from cvwrapr_py.families.distributions import FamilyLike
@@ -49,6 +50,11 @@ class _PathOptions(TypedDict, total=False):
     trace_it: int
     maxp: int | None
     path: bool
+    formula: str | None
+    data: TableLike | None
+    subset: ArrayLike | str | None
+    use_model_frame: bool
+    sparse: bool
 
 
 class GlmnetOptions(_PathOptions, total=False):
@@ -56,8 +62,8 @@ class GlmnetOptions(_PathOptions, total=False):
 
 
 class CVOptions(_PathOptions, total=False):
-    weights: ArrayLike | None
-    offset: ArrayLike | None
+    weights: ArrayLike | str | None
+    offset: ArrayLike | str | None
     lambda_: ArrayLike | None
     type_measure: TypeMeasure
     foldid: Any
@@ -75,7 +81,7 @@ class CVOptions(_PathOptions, total=False):
     checkpoint: Folder
 
 
-def with_options(source: Callable[..., Any], but: Collection[str] = ()) -> Callable[[F], F]:
+def with_options(source: Callable[..., Any]) -> Callable[[F], F]:
     """Show the parameters of `source`, with their defaults, in place of a function's `**options`.
 
     They stay keywords underneath, since R's printout of a call has them in the order that the user wrote.
@@ -84,8 +90,7 @@ def with_options(source: Callable[..., Any], but: Collection[str] = ()) -> Calla
     def expand(function: F) -> F:
         signature = inspect.signature(function)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        taken = {*signature.parameters, *but}
-        others = [p for p in inspect.signature(source).parameters.values() if p.name not in taken]
+        others = [p for p in inspect.signature(source).parameters.values() if p.name not in signature.parameters]
         shown = signature.replace(parameters=[*own, *(p.replace(kind=p.KEYWORD_ONLY) for p in others)])
         function.__signature__ = shown  # type: ignore[attr-defined]
         return function

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from cvwrapr_py.base.arguments import checks_names, choice, flag, whole_number
 from cvwrapr_py.base.arrays import Bools, Floats, Ints
 from cvwrapr_py.base.result import Result
+from cvwrapr_py.data.marks import check_encoding
 from cvwrapr_py.data.numeric import as_matrix
 from cvwrapr_py.data.tables import select_columns
 from cvwrapr_py.errors import InputError, InputTypeError
@@ -67,6 +68,7 @@ class Subsets(Result):
     triangle: Floats  # has the weighted cross-products of the columns and y
     order: Ints  # the place in the user's x of each column after the intercept
     x_names: tuple[str, ...] | None = None
+    marks: str | None = None
     recipe: Recipe | None = None
     problem: Problem | None = None
 
@@ -183,6 +185,7 @@ class Subsets(Result):
 
     def _times(self, rows: Any, name: str, slopes: Floats) -> Floats:
         if self.recipe is None or self.problem is None:
+            check_encoding(self.marks, rows, self.x_names or (), name)
             x = as_matrix(select_columns(rows, self.x_names, name), name)[0]
             if np.ndim(rows) == 1 and x.shape == (len(slopes), 1):  # one row
                 x = x.T

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names, choice, flag, nearest, whole_number
 from cvwrapr_py.base.arrays import Bools, Floats, Ints
+from cvwrapr_py.data.marks import marks_of
 from cvwrapr_py.data.numeric import as_floats, as_matrix, as_vector, as_weights
-from cvwrapr_py.data.tables import check_same_order
+from cvwrapr_py.data.screening import check_row_numbers
+from cvwrapr_py.data.tables import as_table, check_same_order
 from cvwrapr_py.errors import FitWarning, InputError, InputTypeError, warn
 from cvwrapr_py.families.distributions import gaussian
 from cvwrapr_py.formula.row_arguments import row_argument
@@ -41,6 +43,7 @@ class _Data(NamedTuple):
     x_names: tuple[str, ...] | None = None
     recipe: Recipe | None = None
     problem: Problem | None = None
+    marks: str | None = None
 
 
 def _from_formula(formula: Any, data: Any, subset: Any, weights: Any) -> _Data:
@@ -58,12 +61,14 @@ def _from_formula(formula: Any, data: Any, subset: Any, weights: Any) -> _Data:
 
 
 def _from_matrix(x: Any, y: Any, weights: Any) -> _Data:
+    x = as_table(x, "x")
     check_same_order(x=x, y=y, weights=weights)
+    check_row_numbers(x)
     matrix, given = as_matrix(x)
     n, p = matrix.shape
     names = given or tuple(string.ascii_lowercase[:p] if p <= 26 else map(str, range(1, p + 1)))
     weights = None if weights is None else as_weights(weights, n)
-    return _Data(as_floats(matrix, "x").T, as_vector(y, "y", n), weights, names, {}, given)
+    return _Data(as_floats(matrix, "x").T, as_vector(y, "y", n), weights, names, {}, given, marks=marks_of(x))
 
 
 def _forced(wanted: Columns, name: str, data: _Data) -> Bools:
@@ -166,6 +171,7 @@ def _search(
         x_names=data.x_names,
         recipe=data.recipe,
         problem=data.problem,
+        marks=data.marks,
     )
 
 

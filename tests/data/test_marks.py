@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
 
 import cvwrapr_py as cw
 from cvwrapr_py.estimators import GlmnetRegressor
@@ -37,6 +38,11 @@ FITS = {
     "assess": lambda x, y, _: lambda new: cw.assess_glmnet(cw.glmnet(x, y, lambda_=1), new, NEW["y"])["mse"],
     "estimator": lambda x, y, _: GlmnetRegressor(cv=3, random_state=1).fit(x, y).predict,
     "lm": lambda x, y, _: cw.lm("y ~ .", x.assign(y=y)).predict,
+    "task": lambda x, y, _: trained(x, y),
+    "kfoldcv": lambda x, y, _: (
+        cw.kfoldcv(x, y, cw.estimator_path(Ridge(), "alpha", simpler="larger"), lambda_=[2, 1]).predict
+    ),
+    "regsubsets": lambda x, y, _: lambda new: cw.predict(cw.regsubsets(x, y), new, 2),
     "stored": stored,
 }
 LEARNING = ["poly(x, 2)", "scale(x)", "ns(x, 3)", "bs(log(x))", "I(x - mean(x))", "I(x > quantile(x, 0.3))"]

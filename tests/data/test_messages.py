@@ -8,7 +8,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
-from sklearn.linear_model import Ridge
 
 import cvwrapr_py as cw
 from cvwrapr_py.estimators import GlmnetRegressor
@@ -94,7 +93,6 @@ CALLS = {
     "y is empty": lambda: cw.getCindex([], cw.Surv([], [])),
     "column 'age' holds numbers as text": lambda: cw.glum_path(X.astype(str), Y),
     "X has missing values.* row 7, column 'age'": lambda: GlmnetRegressor().fit(X.assign(age=Y.mask(ROW_7)), Y),
-    "use estimator_path": lambda: cw.kfoldcv(X, Y, Ridge()),
     "predict_fun is needed": lambda: cw.kfoldcv(X, Y, lambda x, y: {"lambda_": [2, 1]}),
     "with keep=True": lambda: cw.computeError(None, Y, [1], FOLDS, "mse", "gaussian"),
     "go in train_params": lambda: cw.kfoldcv(X, Y, cw.glmnet, alpha=1),

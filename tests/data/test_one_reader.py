@@ -84,6 +84,8 @@ def test_classes_that_may_be_slips_are_refused(label, message):
     y = DATA["g"].mask(np.arange(N) % 6 == 1, label)
     with pytest.raises(cw.InputError, match=message):
         cw.glmnet(DATA[["x"]], y, "multinomial")
+    with pytest.raises(cw.InputError, match=message):
+        cw.makeClassifTask(data=DATA.assign(g=y), target="g")
     assert len(cw.glmnet(DATA[["x"]], y.astype("category"), "multinomial", nlambda=3).classnames) == 4
 
 
@@ -106,6 +108,13 @@ def test_saved_row_numbers_are_no_predictor(use):
         with pytest.raises(cw.InputError, match=f"column '{name}' looks like the row numbers.*index_col=0"):
             use(data)
     use(DATA.rename(columns={"x": "Unnamed: 0"}))  # a measurement with no header
+
+
+def test_saved_row_numbers_are_no_column_of_x():
+    x = SAVED["Unnamed: 0"][["Unnamed: 0", "x"]]
+    for use in (cw.cv_glmnet, cw.regsubsets, lambda x, y: cw.kfoldcv(x, y, lambda x, y: cw.glmnet(x.to_numpy(), y))):
+        with pytest.raises(cw.InputError, match="looks like the row numbers"):
+            use(x, DATA["y"])
 
 
 def test_row_numbers_can_be_named_or_left_out():

@@ -84,6 +84,31 @@ def test_cox_with_strata_and_its_curves():
     )
 
 
+def test_cross_validation_keeps_the_design(tmp_path):
+    cv, plain = cw.cv_glmnet("y ~ x + g", DATA, rng=cw.RNG(1)), cw.cv_glmnet(X, DATA["y"], rng=cw.RNG(1))
+    both = cw.cva_glmnet("y ~ x + g", data=DATA, alpha=[0.5, 1], rng=cw.RNG(1))
+    assert 'cv.glmnet(formula = "y ~ x + g", data = data' in str(cv)
+    cw.write_rds({"cv": cv, "both": both}, tmp_path / "cv.rds")
+    back = cw.read_rds(tmp_path / "cv.rds")
+    for same in (cv, both.modlist[1], back["cv"], back["both"].modlist[1]):
+        assert_allclose(same.cvm, plain.cvm)
+        assert_allclose(cw.predict(same, {"x": DATA["x"][0], "g": "b"}), cw.predict(plain, X[:1]))
+    assert_allclose(cw.predict(back["both"], newdata=DATA), both.predict(DATA))
+
+
+def test_folds_follow_the_rows_in_use():
+    holed, labels = DATA.assign(x=DATA["x"].mask(DATA.index % 10 == 0)), np.arange(N) % 3
+    kept = holed["x"].notna().to_numpy()
+    want = cw.cv_glmnet(X[kept], DATA["y"][kept], DATA["w"][kept], foldid=labels[kept]).cvm
+    tests = {k: np.flatnonzero(labels == k) for k in range(3)}
+    pairs = [(np.flatnonzero(labels != k), rows) for k, rows in tests.items()]
+    for foldid in (labels, labels[kept], pd.Series(labels), pairs, tests):
+        assert_allclose(cw.cv_glmnet("y ~ x + g", holed, "w", foldid=foldid).cvm, want)
+    assert_allclose(cw.cv_glmnet("y ~ x + g", holed, "w", nfolds=3, groups=labels).cvm, want)
+    with pytest.raises(cw.InputError, match="subset repeats rows"):
+        cw.cv_glmnet("y ~ x + g", DATA, subset=np.arange(N) // 2)
+
+
 def test_terms_can_be_learnt_in_each_fold():
     formula, folds = "y ~ ns(x, 3) + g", np.arange(N) // 18
 
