@@ -21,6 +21,7 @@ from cvwrapr_py.base.threads import interruptibly, stop_flag
 
 # y has norm 1, so sums of squares closer than this differ only by rounding. Without it an exact fit prunes nothing.
 _ROUNDING = 1e-26
+_DOUBT = 1e-9  # far more than the share of a sum of squares that rounding can take
 _NEAR_ROOT = 0.8  # with a smaller share of the columns still free, sorting them costs more than it saves
 
 
@@ -34,6 +35,9 @@ class _Tree(NamedTuple):
     counts: Ints  # (depths,): how many are still free
     chosen: Ints  # (depths,)
     limits: Floats  # (p,): a column whose residual is no longer than this depends on the chosen ones
+    squares: Floats  # (depths, p): each free column's sum of squares
+    products: Floats  # (depths, p): its product with y
+    totals: Floats  # (depths,): the RSS with only the chosen columns
     work: Floats  # (3, p)
 
 
@@ -60,7 +64,7 @@ def _record(best: _Best, chosen: Ints, depth: int, rss: float) -> None:
 @inlined
 def _try_each_addition(tree: _Tree, best: _Best, depth: int) -> None:
     count, total = tree.counts[depth], tree.floors[depth]
-    squares, products = tree.work[0], tree.work[1]
+    squares, products = tree.squares[depth], tree.products[depth]
     for j in range(count):
         squares[j] = products[j] = 0.0
     for i in range(count):
@@ -69,6 +73,7 @@ def _try_each_addition(tree: _Tree, best: _Best, depth: int) -> None:
         for k in range(np.uint64(i), np.uint64(count)):
             squares[k] += row[k] * row[k]
             products[k] += row[k] * effect
+    tree.totals[depth] = total
     for j in range(count):
         column, rss = tree.free[depth, j], total - products[j] ** 2 / squares[j]
         if rss < best.rss[depth, -1] and squares[j] > tree.limits[column] ** 2:
@@ -128,8 +133,38 @@ def _sort(tree: _Tree, depth: int) -> None:
 
 
 @inlined
+def _pair_may_enter(tree: _Tree, best: _Best, depth: int) -> bool:
+    """Whether the last free column and one more may enter the record.
+
+    Cross-products tell that sooner than the child's triangle would. They lose digits, so doubt counts as yes.
+    """
+    last, squares, products = tree.counts[depth] - 1, tree.squares[depth], tree.products[depth]
+    crossed = tree.work[0]
+    for k in range(last):
+        crossed[k] = 0.0
+    for i in range(last):
+        row = tree.triangles[depth, i]
+        entry = row[last]
+        for k in range(np.uint64(i), np.uint64(last)):
+            crossed[k] += row[k] * entry
+    scale, slope = 1 / squares[last], products[last] / squares[last]
+    needed = tree.totals[depth] * (1 - _DOUBT) - slope * products[last] - best.rss[depth + 1, -1]
+    hopeful = needed <= 0
+    for k in range(last):
+        square, product = squares[k] * (1 - _DOUBT) - scale * crossed[k] ** 2, products[k] - slope * crossed[k]
+        hopeful |= product * product >= needed * square
+    return hopeful
+
+
+@inlined
+def _exclude_last(tree: _Tree, depth: int) -> None:
+    tree.counts[depth] -= 1
+    tree.floors[depth] += tree.effects[depth, tree.counts[depth]] ** 2
+
+
+@inlined
 def _choose_last(tree: _Tree, depth: int) -> bool:
-    """Make the child that chooses the last free column, which then leaves the node. False if it is dependent.
+    """Make the child that chooses the last free column. False if that column is dependent.
 
     Rotations gather that column into one row, from the bottom up, and the other rows are the child's triangle.
     """
@@ -147,9 +182,7 @@ def _choose_last(tree: _Tree, depth: int) -> bool:
         tree.effects[depth + 1, i], effect = cos * effect - sin * effects[i], cos * effects[i] + sin * effect
         tree.free[depth + 1, i] = tree.free[depth, i]
     tree.chosen[depth] = tree.free[depth, last]
-    tree.counts[depth] = tree.counts[depth + 1] = last
-    tree.floors[depth + 1] = tree.floors[depth]
-    tree.floors[depth] += effects[last] ** 2
+    tree.counts[depth + 1], tree.floors[depth + 1] = last, tree.floors[depth]
     return abs(pivot) > tree.limits[tree.chosen[depth]]
 
 
@@ -157,16 +190,17 @@ def _choose_last(tree: _Tree, depth: int) -> bool:
 def _walk(tree: _Tree, best: _Best, stop: Ints) -> None:
     depth, is_new = 0, True
     while depth >= 0 and not stop[0]:
-        if is_new:
-            _try_each_addition(tree, best, depth)
         levels = _levels_open(tree, best, depth)
         if is_new and levels > 1 and tree.counts[depth] >= _NEAR_ROOT * len(tree.limits):
             _sort(tree, depth)
-        is_new = levels > 0 and _choose_last(tree, depth)
         if is_new:
-            depth += 1
-        elif not levels:
-            depth -= 1
+            _try_each_addition(tree, best, depth)
+        if levels:
+            is_new = (levels > 1 or _pair_may_enter(tree, best, depth)) and _choose_last(tree, depth)
+            _exclude_last(tree, depth)
+            depth += is_new
+        else:
+            depth, is_new = depth - 1, False
 
 
 def best_subsets(columns: Floats, limits: Floats, largest: int, nbest: int) -> list[tuple[int, ...]]:
@@ -177,7 +211,8 @@ def best_subsets(columns: Floats, limits: Floats, largest: int, nbest: int) -> l
     free, counts, chosen = np.tile(np.arange(p), (largest, 1)), np.full(largest, p), np.zeros(largest, np.int64)
     triangles, effects, floors = np.zeros((largest, p, p)), np.zeros((largest, p)), np.zeros(largest)
     triangles[0], effects[0], floors[0] = columns[:p, :p], columns[:p, p], columns[p, p] ** 2
-    tree = _Tree(triangles, effects, floors, free, counts, chosen, limits, np.zeros((3, p)))
+    sums = np.zeros((largest, p)), np.zeros((largest, p)), np.zeros(largest)
+    tree = _Tree(triangles, effects, floors, free, counts, chosen, limits, *sums, np.zeros((3, p)))
     best = _Best(np.full((largest, nbest), np.inf), np.zeros((largest, nbest, largest), np.int64))
     interruptibly(lambda: _walk(tree, best, stop_flag()))
     return [tuple(best.members[d, i, : d + 1].tolist()) for d, i in np.argwhere(best.rss < np.inf).tolist()]
