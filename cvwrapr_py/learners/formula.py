@@ -18,6 +18,7 @@ from cvwrapr_py.families.distributions import Family, binomial, gaussian
 from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import parse_terms
+from cvwrapr_py.learners.formula_batches import batched
 from cvwrapr_py.learners.named import register_learner
 from cvwrapr_py.learners.refitting import Refit, Refitter
 from cvwrapr_py.measures.measure import Measure
@@ -156,7 +157,7 @@ class FormulaLearner(Learner):
         return self.refitter(task).threads
 
     def bind(self, task: Task, splits: Sequence[Split], threads: int) -> Trainer:
-        return _Trainer(self.refitter(task))
+        return batched(_Trainer(self.refitter(task)), self.refitter(task), len(splits))
 
 
 register_learner(FormulaLearner(id="classif.logreg", type="classif"))
