@@ -91,7 +91,8 @@ class Subsets(Result):
     def _model(self, size: Any, rank: int) -> int:
         sizes = self.sizes
         wanted = whole_number(size, "id, which is a model's size,", int(sizes[0]), int(sizes[-1]))
-        models = np.flatnonzero(sizes == wanted)
+        if not len(models := np.flatnonzero(sizes == wanted)):
+            raise InputError(f"id is {wanted}, but the fit has only the sizes {self.lambda_.tolist()}.")
         return int(models[whole_number(rank, f"rank, for the models of size {wanted},", 1, len(models)) - 1])
 
     @checks_names

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import string
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names, choice, flag, nearest, whole_number
 from cvwrapr_py.base.arrays import Bools, Floats, Ints
+from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.data.marks import marks_of
-from cvwrapr_py.data.numeric import as_floats, as_matrix, as_vector, as_weights
+from cvwrapr_py.data.numeric import as_floats, as_grid, as_matrix, as_vector, as_weights
 from cvwrapr_py.data.screening import check_row_numbers
 from cvwrapr_py.data.tables import as_table, check_same_order
 from cvwrapr_py.errors import FitWarning, InputError, InputTypeError, warn
@@ -177,8 +179,8 @@ def _search(
 
 @checks_names
 def regsubsets(
-    x: Any = None,
-    y: Any = None,
+    x: str | TableLike | None = None,
+    y: TableLike | None = None,
     nvmax: int | None = 8,
     nbest: int = 1,
     method: Literal["exhaustive", "backward", "forward", "seqrep"] = "exhaustive",
@@ -186,12 +188,13 @@ def regsubsets(
     force_out: Columns = None,
     *,
     formula: str | None = None,
-    data: Any = None,
+    data: TableLike | None = None,
     weights: ArrayLike | str | None = None,
     subset: ArrayLike | str | None = None,
     intercept: bool = True,
     really_big: bool = False,
     nested: bool | None = None,
+    lambda_: ArrayLike | None = None,
 ) -> Subsets:
     """leaps's `regsubsets`: the linear models of each size with the least residual sum of squares.
 
@@ -220,6 +223,8 @@ def regsubsets(
     nested : bool, optional
         Whether a forward or backward search reports only its own path, which is the default if `nbest` is 1.
         Otherwise it reports the best models that it met on the way.
+    lambda_ : sequence of int, optional
+        The sizes to keep, in place of `nvmax`. It is how `kfoldcv` passes a grid.
 
     Returns
     -------
@@ -252,7 +257,11 @@ def regsubsets(
     inside, outside = _forced(force_in, "force_in", given), _forced(force_out, "force_out", given)
     if (both := inside & outside).any():
         raise InputError(f"force_in and force_out both have {given.names[both.argmax()]}.")
-    p = len(given.names)
+    p, sizes = len(given.names), None
+    if lambda_ is not None:
+        grid = as_grid(lambda_, "lambda_").tolist()
+        sizes = [whole_number(size, "lambda_, which holds sizes,", int(inside.sum()) + 1, p) for size in grid]
+        nvmax = max(sizes)
     largest = p if nvmax is None else min(whole_number(nvmax, "nvmax", 1), p)
     if largest <= inside.sum() < p:
         raise InputError(f"nvmax counts the {inside.sum()} forced columns too, so it must be more than that.")
@@ -264,4 +273,8 @@ def regsubsets(
             "try it, or use method='forward', 'backward' or 'seqrep'."
         )
     with own_threads(given.xt):
-        return _search(given, inside, outside, intercept, method, largest, nbest, is_nested)
+        fit = _search(given, inside, outside, intercept, method, largest, nbest, is_nested)
+    if sizes is None:
+        return fit
+    kept = np.isin(fit.sizes, np.minimum(sizes, fit.sizes[-1]))
+    return replace(fit, which=fit.which[kept], coefficients=fit.coefficients[kept], rss=fit.rss[kept])

@@ -115,6 +115,8 @@ def test_each_fold_selects_again():
         errors[~train, size - 1] = (y - beta[0] - x[:, chosen] @ beta[1:])[~train] ** 2
     cv = cw.kfoldcv(x, y, cw.regsubsets, train_params={"nvmax": 3}, foldid=folds + 1)
     np.testing.assert_allclose(cv.cvm, errors.mean(axis=0))
+    some = cw.kfoldcv(x, y, cw.regsubsets, lambda_=[3, 1], foldid=folds + 1)
+    assert dict(zip(some.lambda_, some.cvm, strict=True)) == pytest.approx({1: cv.cvm[0], 3: cv.cvm[2]})
     task = cw.makeRegrTask(data=pd.DataFrame(x).add_prefix("x").assign(y=y), target="y")
     sizes = cw.makeParamSet(cw.makeDiscreteParam("nvmax", [3, 1, 2]))
     tuned = cw.tuneParams(cw.regsubsets, task, folds, par_set=sizes)
@@ -169,6 +171,8 @@ def test_ctrl_c_stops_a_search():
         (lambda x, y: cw.regsubsets(x, 0 * y + 0.1), "response is constant"),
         (lambda x, y: cw.regsubsets(x, y[1:]), "y has 39 rows"),
         (lambda x, y: cw.regsubsets(x, y, weights=-y), "weights has negative"),
+        (lambda x, y: cw.regsubsets(x, y, lambda_=[0.1, 2]), "lambda_, which holds sizes"),
+        (lambda x, y: cw.regsubsets(x, y, lambda_=[1, 3]).coef(2), "only the sizes"),
         (lambda x, y: cw.regsubsets(x, y, 3).coef(4), "between 1 and 3"),
         (lambda x, y: cw.regsubsets(x, y).coef(2, rank=2), "rank, for the models of size 2"),
         (lambda x, y: cw.regsubsets(x, y).predict(x[:, 1:], 2), "newdata has 7 columns"),
