@@ -1,0 +1,178 @@
+"""caret's `train` objects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from cvwrapr_py.base.arguments import checks_names, choice
+from cvwrapr_py.base.generics import summary
+from cvwrapr_py.base.result import Result
+from cvwrapr_py.caret.preprocessing import PreProcess
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.table import Table
+from cvwrapr_py.rds.models.design import SavedDesign, checked_design, usable
+from cvwrapr_py.rds.models.methods import METHODS, Predictor
+from cvwrapr_py.rds.models.preprocessing import read_preprocess
+from cvwrapr_py.rds.records import RObject, axis_names, floats, scalar
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RTrain(Result):
+    """What caret's `train` made in R, from `read_rds`. It predicts from raw rows, and prints as in R.
+
+    Attributes
+    ----------
+    method, metric : str
+        caret's names for the model, and for the measure that chose among its settings.
+    results, resample, pred : DataFrame or None
+        The tables of R's object. Those that it lacks are None.
+    bestTune : Series
+        The chosen settings.
+    levels : tuple of str
+        The classes, or none for a regression.
+    preProcess : PreProcess or None
+        What is done to the columns before the final model gets them.
+    finalModel : object
+        The model that was fitted to all rows, as `read_rds` would open it.
+    """
+
+    method: str
+    label: str
+    metric: str
+    maximize: bool
+    perfNames: tuple[str, ...]
+    results: pd.DataFrame | None
+    bestTune: pd.Series
+    resample: pd.DataFrame | None
+    pred: pd.DataFrame | None
+    levels: tuple[str, ...]
+    preProcess: PreProcess | None
+    finalModel: Any
+    columns: tuple[str, ...]
+    design: SavedDesign | str | None  # None for a model of x and y
+    predictor: Predictor | str  # or why there is none
+    bounds: tuple[float, float]
+
+    _dispensable = ("finalModel",)
+
+    def _frame(self, newdata: Any) -> pd.DataFrame:
+        if self.design is not None:
+            design = usable(self.design)
+            table = design.table(newdata)
+            x = design.matrix(table)[:, int(design.design.terms.intercept) :]
+            return pd.DataFrame(x, table.index, list(self.columns))
+        if isinstance(newdata, np.ndarray) and newdata.shape[1:] == (len(self.columns),):
+            return pd.DataFrame(newdata, columns=list(self.columns))
+        table = Table(newdata, argument="newdata")
+        return table.select(name for name in self.columns if name in table).data
+
+    @checks_names
+    def predict(self, newdata: Any, type: Literal["raw", "prob"] = "raw") -> Any:
+        """caret's `predict`, with the stored levels, contrasts and preprocessing.
+
+        Parameters
+        ----------
+        newdata : table or matrix
+            New rows, with the columns that `train` was given.
+        type : {"raw", "prob"}, default "raw"
+            Numbers or classes, or each class's probability.
+
+        Returns
+        -------
+        ndarray, Categorical or DataFrame
+            A prediction for each row, which is missing if the row lacks something that is not imputed.
+        """
+        if choice(type, "type", ("raw", "prob")) == "prob" and not self.levels:
+            raise InputError("type='prob' is for classes, and this is a regression.")
+        if isinstance(self.predictor, str):
+            raise InputError(self.predictor)
+        frame = self._frame(newdata)
+        values = self.predictor.predict(frame if self.preProcess is None else self.preProcess.predict(frame))
+        if not self.levels:
+            return np.clip(values, *self.bounds)
+        if type == "prob":
+            return pd.DataFrame(values, frame.index, list(self.levels))
+        return pd.Categorical.from_codes(np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1)), self.levels)
+
+    def to_frame(self) -> pd.DataFrame:
+        """`results`: a row for each setting that was tried."""
+        return (self.bestTune.to_frame().T if self.results is None else self.results).copy()
+
+    def summary(self) -> Any:
+        """As in R, that of the final model."""
+        return summary(self.finalModel)
+
+    def _printout(self, digits: int) -> list[str]:
+        return [self.label]
+
+
+def _texts(record: RObject | None) -> tuple[str, ...]:
+    return tuple(record.value) if record is not None and record.kind == "character" else ()
+
+
+def _bounds(fields: dict[str, Any]) -> tuple[float, float]:
+    """`predictionBounds` are numbers, or say which ends of the training responses' range to keep to."""
+    given = fields["control"].fields.get("predictionBounds") if fields.get("control") else None
+    if given is None or not np.nan_to_num(floats(given)).any() and given.kind == "logical":
+        return -np.inf, np.inf
+    ends = floats(given)
+    if given.kind == "logical":
+        ends = np.where(ends == 1, floats(fields["yLimits"]), np.nan) if fields.get("yLimits") else np.full(2, np.nan)
+    low, high = np.where(np.isnan(ends), [-np.inf, np.inf], ends).tolist()
+    return low, high
+
+
+def read_train(record: RObject, read_part: Callable[[RObject | None], Any]) -> RTrain:
+    """Its tables are of use even if its model cannot predict here, so that is refused only when it is asked to."""
+    fields, final = record.fields, record.fields.get("finalModel")
+    method, levels = fields["method"].value[0], _texts(fields.get("levels"))
+    own = final.fields if final is not None and final.kind == "list" else {}
+    levels = levels or _texts(own.get("obsLevels"))
+    best = read_part(fields["bestTune"]).iloc[0].rename(lambda name: name.lstrip("."))
+    preprocess = None
+    try:
+        preprocess = read_preprocess(fields["preProcess"]) if fields.get("preProcess") else None
+        if "train.recipe" in record.classes:
+            raise InputError("It prepares its rows by a recipe, which is R code and is never run here.")
+        if method not in METHODS:
+            raise InputError(f"Its method is {method!r}, and only {', '.join(METHODS)} can predict here.")
+        if final is None:
+            raise InputError("It lacks 'finalModel', which prediction needs.")
+        predictor = METHODS[method](final, best, levels)
+    except InputError as error:
+        predictor = f"This model from caret cannot predict without R. {error}"
+    raw = fields.get("ptype") or fields.get("trainingData")
+    columns = _texts(fields.get("coefnames")) or tuple(name for name in _names(raw) if name != ".outcome")
+    columns = columns or (preprocess.columns + preprocess.ignored if preprocess else _texts(own.get("xNames")))
+    design = None
+    if "train.formula" in record.classes:
+        has_intercept = bool(fields.get("terms") and scalar(fields["terms"].attributes["intercept"]))
+        design = checked_design(fields | {"call": None}, ["(Intercept)"] * has_intercept + list(columns))
+    info = fields["modelInfo"].fields if fields.get("modelInfo") else {}
+    return RTrain(
+        method=method,
+        label=(_texts(info.get("label")) or (method,))[0],
+        metric=(_texts(fields.get("metric")) or ("",))[0],
+        maximize=bool(fields.get("maximize") and scalar(fields["maximize"])),
+        perfNames=_texts(fields.get("perfNames")),
+        results=read_part(fields.get("results")),
+        bestTune=best,
+        resample=read_part(fields.get("resample")),
+        pred=read_part(fields.get("pred")),
+        levels=levels,
+        preProcess=preprocess,
+        finalModel=getattr(predictor, "model", None) or read_part(final),
+        columns=columns,
+        design=design,
+        predictor=predictor,
+        bounds=(-np.inf, np.inf) if levels else _bounds(fields),
+    )
+
+
+def _names(table: RObject | None) -> list[str]:
+    return [] if table is None else table.attribute("names") or axis_names(table, 1) or []
