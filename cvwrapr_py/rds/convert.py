@@ -100,6 +100,21 @@ def _read_list(record: RObject) -> Any:
     return out
 
 
+def _read_model(record: RObject) -> Any:
+    """Each kind is imported only when a file has one."""
+    if "lm" in record.classes:
+        from cvwrapr_py.rds.models.linear import read_linear
+
+        return read_linear(record)
+    if "coxph" in record.classes:
+        from cvwrapr_py.rds.models.cox import read_cox
+
+        return read_cox(record)
+    from cvwrapr_py.rds.models.train import read_preprocess, read_train
+
+    return read_train(record, read_part) if "train" in record.classes else read_preprocess(record)
+
+
 def _read(record: RObject) -> Any:
     check_format(record)
     classes = set(record.classes)
@@ -111,6 +126,8 @@ def _read(record: RObject) -> Any:
         if record.kind != "list":
             return curves.read_predmat(record)
         return curves.read_fit(record) if "glmnet" in classes else curves.read_cv(record, read_part)
+    if record.kind == "list" and classes & {"lm", "coxph", "train", "preProcess"}:
+        return _read_model(record)
     if "data.frame" in classes:
         return tables.data_frame(record, read_part)
     if "Surv" in classes:

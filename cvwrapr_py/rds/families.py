@@ -21,7 +21,7 @@ _OF_LINK = ("linkfun", "linkinv", "mu.eta", "valideta")
 _OF_FAMILY = ("variance", "dev.resids", "aic", "validmu")
 
 
-def _built_in(name: str, link: str, parameter: Any) -> Family | None:
+def _built_in(name: str, link: Any, parameter: Any) -> Family | None:
     if link in LINKS and name in _STATS:
         return getattr(distributions, name.replace(".", "_"))(link)
     if link in LINKS and parameter is not None and name.startswith(("Negative Binomial", "Tweedie")):

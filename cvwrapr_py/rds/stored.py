@@ -21,6 +21,7 @@ from cvwrapr_py.data.tables import is_sparse
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.rds import classes, tables
+from cvwrapr_py.rds.encode import encode
 from cvwrapr_py.rds.notes import ATTRIBUTE, is_label, noted, notes
 from cvwrapr_py.rds.plain import RRecord
 from cvwrapr_py.rds.records import RObject, floats, named_list, numbers, shaped, text
@@ -112,6 +113,8 @@ class _Writer:
 
         try:
             record = to_record(value)
+            if isinstance(value, RRecord):
+                encode(record)  # which refuses R's functions and environments
         except InputTypeError as error:
             return self.foreign(value, str(error))
         assert record is not None

@@ -248,4 +248,4 @@ def read_cox(record: RObject) -> RCoxModel:
     parts |= present(fields, surv, "y") | present(fields, column_values, "strata")
     if fields.get("method"):
         parts["method"] = fields["method"].value[0]
-    return RCoxModel(parts, checked_design(fields, parts["coefficients"].index.tolist(), is_cox=True))
+    return RCoxModel(parts, checked_design(fields, parts["coefficients"].index.tolist(), is_cox=True), record)

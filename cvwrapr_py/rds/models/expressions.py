@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.evaluate import Learnt, function_name
 from cvwrapr_py.formula.parser import parse_expression
-from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, names_in
+from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, names_in, nodes_in
 from cvwrapr_py.rds.language import deparse, is_operator, items_of
 from cvwrapr_py.rds.records import NUMBERS, RObject
 
@@ -60,14 +58,6 @@ def _with_degree(call: Call) -> Call:
     return Call(call.function, (x, degree, coefs), ("", "degree", "coefs"))
 
 
-def calls_in(node: Node) -> Iterator[Call]:
-    waiting = [node]
-    while waiting:
-        if isinstance(node := waiting.pop(), Call):
-            yield node
-        waiting += getattr(node, "args", ())
-
-
 def _is_fixed(call: Call) -> bool:
     name, given = function_name(call), dict(zip(call.tags, call.args, strict=True))
     if name == "poly":
@@ -79,8 +69,8 @@ def _is_fixed(call: Call) -> bool:
 
 def check_nothing_learnt(node: Node, learnt: Learnt) -> None:
     """R would take a mean or the breaks from the new rows, and so predict on another scale than it fitted."""
-    for call in calls_in(node):
-        if str(call) in learnt and not _is_fixed(call):
+    for call in nodes_in(node):
+        if isinstance(call, Call) and str(call) in learnt and not _is_fixed(call):
             raise InputError(
                 f"{call} depends on all the training rows, and R did not store what it found there. In R, put the "
                 "number itself in the formula, or compute the column before fitting."

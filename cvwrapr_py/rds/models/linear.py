@@ -76,6 +76,10 @@ class RLinearModel(SavedModel):
         return self.family_name in ("binomial", "poisson") or "theta" in self.parts
 
     @property
+    def has_row_numbers(self) -> bool:
+        return "rows" not in self.parts or self.parts["rows"].dtype.kind == "i"
+
+    @property
     def df_residual(self) -> int:
         return int(self.part("df.residual"))
 
@@ -273,4 +277,4 @@ def read_linear(record: RObject) -> RLinearModel:
     if "glm" in record.classes:
         unknown = {"family name": "unknown", "link": "that had been removed with the family"}
         parts |= _family_parts(fields["family"]) if fields.get("family") else unknown
-    return RLinearModel(parts, checked_design(fields, parts["coefficients"].index.tolist()))
+    return RLinearModel(parts, checked_design(fields, parts["coefficients"].index.tolist()), record)

@@ -22,6 +22,11 @@ class SavedModel(Estimates):
 
     parts: dict[str, Any]
     design: SavedDesign | str
+    record: RObject | None = None  # all of R's object, for `compare`
+
+    def _stored(self) -> dict[str, Any]:
+        """R's object may hold every column of the data, and the whole workspace."""
+        return {"parts": self.parts, "design": self.design}
 
     def part(self, name: str) -> Any:
         if name not in self.parts:
