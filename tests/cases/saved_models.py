@@ -21,8 +21,8 @@ cars$`rear axle` <- cars$drat; cars$size <- cbind(a = cars$disp, b = cars$hp)
 patients <- na.omit(lung[1:70, c("time", "status", "age", "sex", "ph.ecog", "wt.loss", "inst")])
 degree <- 2; flat <- na.omit(cars[c("mpg", "wt", "hp", "qsec", "disp", "gear", "am")])
 """
-# A formula keeps the variables around it, so each model is fitted where there are none.
-_BARE = "bare <- function(o) { attr(o$terms, '.Environment') <- globalenv(); o$modelInfo <- o$modelInfo['label']; o }"
+# The models are fitted in R's workspace, which a file does not hold. caret's own code is left out of it too.
+_BARE = "bare <- function(o) { o$modelInfo <- o$modelInfo['label']; o$control$summaryFunction <- NULL; o }"
 _CV = "trControl = trainControl('cv', 3)"
 LINEAR = {
     "bases": "lm(mpg ~ poly(wt, degree) + scale(hp) + ns(disp, 3) + bs(qsec, 4), cars)",
@@ -72,7 +72,7 @@ def write_missing_models():
         names = {name: f"train_{name}" if name in TRAIN else name for name in models}
         fits = "\n".join(f"{names[name]} <- bare({code})" for name, code in models.items())
         saved = ", ".join(["cars", "patients", "flat", *names.values()])
-        code = f"{DATA}\n{_BARE}\n{fits}\nsave({saved}, file = path, compress = 'xz')"
+        code = f"{DATA}\n{_BARE}\n{fits}\nsave({saved}, file = path, compress = 'xz'); rm({saved}, degree, bare, boom, path)"
         connect()("assign('path', path, globalenv()); eval(parse(text = code), globalenv())", code=code, path=str(PATH))
 
 
@@ -87,13 +87,13 @@ def words(result):
 
 _OPEN = """
 suppressMessages({library(splines); library(caret)}); load(path); m <- get(name); degree <- 2
-attr(m$terms, ".Environment") <- environment(); if (!is.null(m$method) && inherits(m, "train"))
-  m$modelInfo <- getModelInfo(m$method, FALSE)[[1]]
+if (!is.null(m$terms)) attr(m$terms, ".Environment") <- environment()
+if (inherits(m, "train")) m$modelInfo <- getModelInfo(m$method, FALSE)[[1]]
 words <- function(o) scan(text = capture.output(print(o)), what = "", quote = "", na.strings = "", quiet = TRUE)
 """
 _LINEAR = """
 p <- predict(m, cars[1:6, ], type = "response", se.fit = TRUE)
-out <- list(fit = p$fit, se = p$se.fit, link = predict(m, cars[6, ]), table = coef(summary(m)), aic = AIC(m),
+out <- list(fit = p$fit, se = p$se.fit, link = predict(m, cars[6:7, ])[1], table = coef(summary(m)), aic = AIC(m),
   residuals = residuals(m, "working")[1:3], printed = words(m), summary = words(summary(m)))
 if (!inherits(m, "glm")) out$interval <- predict(m, cars[1:2, ], interval = "prediction", weights = 2)
 out
