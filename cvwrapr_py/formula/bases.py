@@ -117,7 +117,7 @@ def _powers(count: int, degree: int) -> list[tuple[int, ...]]:
 
 
 def _poly(x: Value, *others: Value, degree: Value = ONE, coefs: Value | None = None, raw: Value = FALSE) -> Transform:
-    if len(others) == 1 and others[0].array.size == 1:
+    if degree is ONE and len(others) == 1 and others[0].array.size == 1:  # else it is a variable of one row
         degree, others = others[0], ()
     order = whole_number(scalar(degree, "degree"), "degree", 1, 1000)
     arrays = [vector(value) for value in (x, *others)]

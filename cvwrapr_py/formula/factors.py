@@ -116,8 +116,9 @@ def equal_breaks(values: Value, intervals: Value) -> Numbers:
 
 
 def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> list[str]:
+    infinity = " Inf" if -np.inf in breaks else "Inf"  # R pads it to the width of -Inf
     for shown in range(digits, max(digits, 12) + 1):
-        ends = [f"{end + 0.0:.{shown}g}".replace("-inf", "-Inf").replace("inf", " Inf") for end in breaks]
+        ends = [f"{end + 0.0:.{shown}g}".replace("-inf", "-Inf").replace("inf", infinity) for end in breaks]
         if len(set(ends)) == len(ends):
             break
     else:

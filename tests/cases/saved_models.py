@@ -99,8 +99,8 @@ if (!inherits(m, "glm")) out$interval <- predict(m, cars[1:2, ], interval = "pre
 out
 """
 _COX = """
-p <- predict(m, patients[1:6, ], se.fit = TRUE)
-out <- list(lp = p$fit, se = p$se.fit, risk = predict(m, patients[3, ], "risk", reference = "sample"), bic = BIC(m),
+p <- lapply(predict(m, patients, se.fit = TRUE), head)
+out <- list(lp = p$fit, se = p$se.fit, risk = predict(m, patients, "risk", reference = "sample")[3], bic = BIC(m),
   printed = words(m), summary = words(summary(m)))
 if (name == "cox") out$lower <- summary(survfit(m, patients[1:2, ]), times = c(100, 400))$lower
 out
