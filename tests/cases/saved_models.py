@@ -89,7 +89,10 @@ _OPEN = """
 suppressMessages({library(splines); library(caret)}); load(path); m <- get(name); degree <- 2
 if (!is.null(m$terms)) attr(m$terms, ".Environment") <- environment()
 if (inherits(m, "train")) m$modelInfo <- getModelInfo(m$method, FALSE)[[1]]
-words <- function(o) scan(text = capture.output(print(o)), what = "", quote = "", na.strings = "", quiet = TRUE)
+words <- function(o) {
+  old <- options(width = 80); on.exit(options(old))
+  scan(text = capture.output(print(o)), what = "", quote = "", na.strings = "", quiet = TRUE)
+}
 """
 _LINEAR = """
 p <- predict(m, cars[1:6, ], type = "response", se.fit = TRUE)
@@ -100,7 +103,7 @@ out
 """
 _COX = """
 p <- lapply(predict(m, patients, se.fit = TRUE), head)
-out <- list(lp = p$fit, se = p$se.fit, risk = predict(m, patients, "risk", reference = "sample")[3], bic = BIC(m),
+out <- list(lp = head(predict(m, patients)), se = p$se.fit, risk = predict(m, patients, "risk", reference = "sample")[3], bic = BIC(m),
   printed = words(m), summary = words(summary(m)))
 if (name == "cox") out$lower <- summary(survfit(m, patients[1:2, ]), times = c(100, 400))$lower
 out
