@@ -14,7 +14,8 @@ import cvwrapr_py
 from cvwrapr_py.rds.notes import NewerFormat
 
 _PACKAGE = f"{cvwrapr_py.__name__}."
-_BARRED = (f"{_PACKAGE}rbridge", f"{_PACKAGE}estimators")  # these hold R's code, or are scikit-learn's kind of object
+# The bridge's classes hold R's code, the estimators are scikit-learn's kind of object, and the last is a program.
+_BARRED = tuple(_PACKAGE + name for name in ("rbridge", "estimators", "__main__"))
 
 
 def _is_own_module(name: str) -> bool:
