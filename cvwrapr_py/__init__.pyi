@@ -86,6 +86,9 @@ from .penalised.unpenalised import relax_glmnet as relax_glmnet
 from .rds.files import read_rdata as read_rdata
 from .rds.files import read_rds as read_rds
 from .rds.files import write_rds as write_rds
+from .rds.models.cox import RCoxModel as RCoxModel
+from .rds.models.linear import RLinearModel as RLinearModel
+from .rds.models.train import RTrain as RTrain
 from .rds.plain import RRecord as RRecord
 from .regression.calls import glm as glm
 from .regression.calls import lm as lm

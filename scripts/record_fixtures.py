@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 from tests.cases.rds import write_missing_files
+from tests.cases.saved_models import write_missing_models
 from tests.harness.case import FIXTURES, SUITES, cases
 from tests.harness.inputs import SHAPES, load, simulate
 from tests.harness.session import connect
@@ -32,5 +33,6 @@ if __name__ == "__main__":
         if not (path := FIXTURES / "inputs" / f"{name}.csv").exists():
             simulate(name, seed).to_csv(path, index=False)
     write_missing_files()
+    write_missing_models()
     for name in sys.argv[1:] or SUITES:
         record(name)

@@ -43,7 +43,7 @@ def run_page(page, with_r):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(FIXTURES / "rds/docs/cv.rds", tmp_path)  # what the R script in bridge.md saves
+    shutil.copytree(FIXTURES / "rds/docs", tmp_path, dirs_exist_ok=True)  # what the pages' R scripts save
     run_page(page, with_r=False)
 
 

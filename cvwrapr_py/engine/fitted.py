@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.engine.protocol import Constant, Learner, Model, Trainer
+from cvwrapr_py.engine.protocol import ConstantModel, Learner, Model, Trainer
 from cvwrapr_py.engine.training import Memo, Training
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families.distributions import to_scored_response
@@ -34,7 +34,7 @@ class Fitted(NamedTuple):
         # A learner that holds its own x and y answers for its classes itself.
         if task.predictors is None or len(training.classes) == len(task.class_levels):
             return cls(learner, task.target, trainer.fit(training))
-        model = Constant([1.0]) if len(training.classes) == 1 else trainer.fit(training)
+        model = ConstantModel([1.0]) if len(training.classes) == 1 else trainer.fit(training)
         return cls(learner, task.target, model, training.classes)
 
     def values(self, data: Features | None, rows: Ints, grid: Floats | None, prob: bool) -> Floats:

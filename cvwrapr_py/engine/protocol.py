@@ -220,7 +220,7 @@ def listing(values: Mapping[str, Any], separator: str = ",") -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Constant(Model):
+class ConstantModel(Model):
     """The same prediction for every row, at every point."""
 
     value: Any

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.engine.protocol import Constant, Model
+from cvwrapr_py.engine.protocol import ConstantModel, Model
 from cvwrapr_py.engine.training import Training
 from cvwrapr_py.learners.named import CLASSIFIER, one_of, register
 from cvwrapr_py.rng.stream import RNG
@@ -15,7 +15,7 @@ from cvwrapr_py.tasks.features import Features
 
 
 @dataclass(frozen=True, eq=False)
-class Sampler(Constant):
+class Sampler(ConstantModel):
     """Draws each row's class from the classes' shares."""
 
     votes = True
@@ -31,11 +31,11 @@ class Sampler(Constant):
 
 def _classify(training: Training, method: str = "majority") -> Model:
     shares = np.bincount(training.y) / len(training.y)
-    return Sampler(shares, training.seed()) if method == "sample-prior" else Constant(shares)
+    return Sampler(shares, training.seed()) if method == "sample-prior" else ConstantModel(shares)
 
 
 def _regress(training: Training, method: str = "mean") -> Model:
-    return Constant(np.median(training.y) if method == "median" else training.y.mean())
+    return ConstantModel(np.median(training.y) if method == "median" else training.y.mean())
 
 
 _CAN = ("missings", "featureless")

@@ -115,7 +115,13 @@ def cv_record(cv: CVResult) -> RObject:
     chosen = {"lambda.min": numbers(float(cv.lambda_min)), "lambda.1se": numbers(float(cv.lambda_1se))}
     chosen["index"] = _index_record({"Lambda": [cv.index_min, cv.index_1se]})
     facts, kept = {"classes": cv.classes, "whole": cv.lambda_.dtype.kind in "iu"}, {}
-    facts["fields"] = fields_record(cv, _COVERED)
+    by_gamma = cv.fit_preval.values() if isinstance(cv.fit_preval, dict) else [cv.fit_preval]
+    if np.ndim(cv.foldid) > 1 or not all(isinstance(item, PredMat | None) for item in by_gamma):
+        # R has no place for the folds and predictions of several repeats.
+        facts["fields"] = fields_record(cv, _COVERED - {"fit_preval", "foldid"})
+        cv = replace(cv, fit_preval=None, foldid=None)
+    else:
+        facts["fields"] = fields_record(cv, _COVERED)
     if isinstance(cv.fit_preval, dict):
         kept["fit.preval"] = _gamma_list(cv.fit_preval, predmat_record)
     elif cv.fit_preval is not None:

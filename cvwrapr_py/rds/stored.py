@@ -193,7 +193,7 @@ class _Writer:
         if (base := classes.built_in_base(cls)) is not None and not hasattr(cls, "_restored"):
             names = cls._metadata if hasattr(cls, "_metadata") else getattr(value, "__dict__", ())
             extra = {name: getattr(value, name) for name in names if not name.startswith("_")}
-            record = numbers(float(value)) if base is float else self.new_record(base(value))
+            record = _tagged(numbers(float(value)), type="number") if base is float else self.new_record(base(value))
             return _tagged(record.having({_EXTRA: self.fields(value, extra)}), **{"class": cls.__name__})
         record = self.fields(value, stored_fields(value)).having({"class": text(f"cvwrapr_py.{cls.__name__}")})
         return _tagged(record, type="object", **{"class": cls.__name__})
@@ -260,7 +260,7 @@ class _Reader:
         base = classes.built_in_base(cls)
         if base is None:
             raise InputError(f"It is damaged: a {cls.__name__} is not a {tags.get('type')}.")
-        value = cls(self.built_in(record, tags) if "type" in tags else self.items(record)[0])
+        value = cls(self.built_in(record, tags))
         for name, item in self.fields(record.attributes[_EXTRA].fields).items():
             if not name.startswith("_"):
                 object.__setattr__(value, name, item)
@@ -293,6 +293,8 @@ class _Reader:
                 return dict(zip(*map(self.items, record.value), strict=True))
             case "range" | "slice":
                 return (range if kind == "range" else slice)(*self.items(record))
+            case "number":
+                return self.items(record)[0]
             case "label":
                 return notes(record)["label"]
         return _CONTAINERS[kind](self.items(record))

@@ -12,6 +12,7 @@ from cvwrapr_py.base.arguments import checks_names, number
 from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.errors import FitWarning, InputError, warn, warning_once
 from cvwrapr_py.formula.rewriting import spelled_out
+from cvwrapr_py.regression.estimates import Estimates, any_estimates
 from cvwrapr_py.regression.fitted_model import FittedModel, any_model
 from cvwrapr_py.regression.layout import AnovaTable
 
@@ -35,7 +36,7 @@ class ExtractedAIC(NamedTuple):
 
 
 @checks_names
-def logLik(model: FittedModel) -> LogLik:
+def logLik(model: Estimates) -> LogLik:
     """R's `logLik`: the log likelihood, which for a Cox model is the partial one.
 
     Parameters
@@ -54,12 +55,12 @@ def logLik(model: FittedModel) -> LogLik:
     >>> cw.logLik(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]}))
     'log Lik.' -2.189816 (df=3)
     """
-    value = LogLik(any_model(model).log_likelihood)
-    value.df = model.problem.response.parameter_count(model.rank)
+    value = LogLik(any_estimates(model).log_likelihood)
+    value.df = model.parameter_count
     return value
 
 
-def _criterion(name: str, models: tuple[FittedModel, ...], k: float | None) -> float | pd.DataFrame:
+def _criterion(name: str, models: tuple[Estimates, ...], k: float | None) -> float | pd.DataFrame:
     likelihoods = [logLik(model) for model in models]
     penalties = [math.log(model.nobs) if k is None else k for model in models]
     values = [penalty * value.df - 2 * value for penalty, value in zip(penalties, likelihoods, strict=True)]
@@ -73,11 +74,11 @@ def _criterion(name: str, models: tuple[FittedModel, ...], k: float | None) -> f
 
 
 @overload
-def AIC(model: FittedModel, *, k: float = 2) -> float: ...
+def AIC(model: Estimates, *, k: float = 2) -> float: ...
 @overload
-def AIC(model: FittedModel, other: FittedModel, /, *others: FittedModel, k: float = 2) -> pd.DataFrame: ...
+def AIC(model: Estimates, other: Estimates, /, *others: Estimates, k: float = 2) -> pd.DataFrame: ...
 @checks_names
-def AIC(model: FittedModel, *others: FittedModel, k: float = 2) -> float | pd.DataFrame:
+def AIC(model: Estimates, *others: Estimates, k: float = 2) -> float | pd.DataFrame:
     """Akaike's criterion: -2 log likelihood, plus `k` for each parameter.
 
     Parameters
@@ -104,11 +105,11 @@ def AIC(model: FittedModel, *others: FittedModel, k: float = 2) -> float | pd.Da
 
 
 @overload
-def BIC(model: FittedModel) -> float: ...
+def BIC(model: Estimates) -> float: ...
 @overload
-def BIC(model: FittedModel, other: FittedModel, /, *others: FittedModel) -> pd.DataFrame: ...
+def BIC(model: Estimates, other: Estimates, /, *others: Estimates) -> pd.DataFrame: ...
 @checks_names
-def BIC(model: FittedModel, *others: FittedModel) -> float | pd.DataFrame:
+def BIC(model: Estimates, *others: Estimates) -> float | pd.DataFrame:
     """`AIC` with k = log(n). For a Cox model, n is the number of events.
 
     Parameters
@@ -160,7 +161,7 @@ def extractAIC(model: FittedModel, *, k: float = 2) -> ExtractedAIC:
 
 
 @checks_names
-def fitted(model: FittedModel) -> pd.Series:
+def fitted(model: Estimates) -> pd.Series:
     """R's `fitted`: the fitted means, or a Cox model's linear predictor.
 
     Parameters
@@ -179,11 +180,11 @@ def fitted(model: FittedModel) -> pd.Series:
     >>> cw.fitted(cw.lm("y ~ x", {"x": [1, 2, None, 4], "y": [3, 5, 6, 9]})).round(6).to_dict()
     {0: 3.0, 1: 5.0, 3: 9.0}
     """
-    return any_model(model).fitted_values
+    return any_estimates(model).fitted_values
 
 
 @checks_names
-def residuals(model: FittedModel, type: ResidualType | None = None) -> pd.Series | pd.DataFrame:
+def residuals(model: Estimates, type: ResidualType | None = None) -> pd.Series | pd.DataFrame:
     """R's `residuals`.
 
     Parameters
@@ -206,11 +207,11 @@ def residuals(model: FittedModel, type: ResidualType | None = None) -> pd.Series
     >>> cw.residuals(cw.glm("y ~ 1", "poisson", {"y": [2, 4, 6]}), type="pearson").round(6).abs().tolist()
     [1.0, 0.0, 1.0]
     """
-    return any_model(model).residuals_of(type)
+    return any_estimates(model).residuals_of(type)
 
 
 @checks_names
-def nobs(model: FittedModel) -> int:
+def nobs(model: Estimates) -> int:
     """R's `nobs`: the number of observations.
 
     Parameters
@@ -229,11 +230,11 @@ def nobs(model: FittedModel) -> int:
     >>> cw.nobs(cw.lm("y ~ x", {"x": [1, 2, None, 4], "y": [3, 5, 6, 9]}))
     3
     """
-    return any_model(model).nobs
+    return any_estimates(model).nobs
 
 
 @checks_names
-def vcov(model: FittedModel) -> pd.DataFrame:
+def vcov(model: Estimates) -> pd.DataFrame:
     """R's `vcov`: the covariance matrix of the coefficients.
 
     Parameters
@@ -252,9 +253,9 @@ def vcov(model: FittedModel) -> pd.DataFrame:
     >>> cw.vcov(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})).round(6).loc["x"].tolist()
     [-0.175, 0.07]
     """
-    solution, names = any_model(model).fit.solution, model.problem.design.names
+    kept, names = any_estimates(model).kept, model.coefficients.index
     matrix = np.full((len(names), len(names)), np.nan)
-    matrix[np.ix_(solution.kept, solution.kept)] = model.covariance()
+    matrix[np.ix_(kept, kept)] = model.covariance()
     return pd.DataFrame(matrix, names, names)
 
 

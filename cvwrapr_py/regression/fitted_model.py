@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Self, TypeVar, cast
 
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.result import Result
 from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.regression.estimates import Estimates
 from cvwrapr_py.regression.fitting import Fit
 from cvwrapr_py.regression.layout import AnovaTable
-from cvwrapr_py.regression.printouts import path_table
+from cvwrapr_py.regression.printouts import call_text, path_table
 from cvwrapr_py.regression.problem import Problem
 from cvwrapr_py.regression.recipe import Recipe
 from cvwrapr_py.regression.search import Step
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedModel(Result, ABC):
+class FittedModel(Estimates):
     """A recipe, its numbers and their fit. `path` has the moves of the search that reached it, if one did."""
 
     recipe: Recipe
@@ -54,27 +53,12 @@ class FittedModel(Result, ABC):
         return self.recipe.formula
 
     @property
-    @abstractmethod
-    def nobs(self) -> int: ...
+    def call_text(self) -> str:
+        return call_text(self.recipe)
 
     @property
-    @abstractmethod
-    def log_likelihood(self) -> float: ...
-
-    @property
-    @abstractmethod
-    def fitted_values(self) -> pd.Series: ...
-
-    @abstractmethod
-    def residuals_of(self, type: str | None) -> pd.Series | pd.DataFrame: ...
-
-    @abstractmethod
-    def covariance(self) -> Floats:
-        """That of the coefficients that are not aliased."""
-
-    @property
-    def residuals(self) -> pd.Series:
-        return self.residuals_of(None)
+    def parameter_count(self) -> int:
+        return self.problem.response.parameter_count(self.rank)
 
     @property
     def rank(self) -> int:
@@ -94,10 +78,6 @@ class FittedModel(Result, ABC):
         return self.fit.converged
 
     @property
-    def aic(self) -> float:
-        return 2 * (self.problem.response.parameter_count(self.rank) - self.log_likelihood)
-
-    @property
     def anova(self) -> AnovaTable:
         """The moves by which `step` or `stepAIC` reached this model."""
         if self.path is None or self.recipe.selection is None:
@@ -108,13 +88,6 @@ class FittedModel(Result, ABC):
 
     def _printout(self, digits: int) -> list[str]:
         return [self.recipe.kind.text(self, digits)]
-
-    def to_frame(self) -> pd.DataFrame:
-        """The coefficients. See `summary` for their tests."""
-        return self.coefficients.to_frame("Estimate")
-
-    def coef(self) -> pd.Series:
-        return self.coefficients
 
 
 Model = TypeVar("Model", bound=FittedModel)

@@ -18,6 +18,7 @@ from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.regression.fitted_model import FittedModel
 from cvwrapr_py.regression.fitting import fit, pearson_dispersion
+from cvwrapr_py.regression.least_squares import Solution
 from cvwrapr_py.regression.prediction import Prediction, predictions
 from cvwrapr_py.regression.recipe import RowValues
 
@@ -60,6 +61,27 @@ class FormulaModel(FittedModel):
     @property
     def family(self) -> Family:
         return self.recipe.family
+
+    @property
+    def family_name(self) -> str:
+        return self.family.family
+
+    @property
+    def solution(self) -> Solution:
+        return self.fit.solution
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.problem.terms.intercept
+
+    @property
+    def has_unit_dispersion(self) -> bool:
+        return self.problem.response.has_unit_dispersion
+
+    @property
+    def has_row_numbers(self) -> bool:
+        """Whether the rows have no labels of their own, so that R would print their numbers from 1."""
+        return self.recipe.table.index.equals(pd.RangeIndex(self.recipe.table.n))
 
     @property
     def classes(self) -> tuple[str, ...] | None:

@@ -38,8 +38,18 @@ def warn_if_unrelated(problem: Problem, aliased: Ints, relations: Floats, kept: 
     """In the fit, the aliased columns were `relations` times the kept ones. `kept` and `actual` are the new rows'."""
     scale = np.abs(relations) @ np.abs(kept) + np.abs(problem.xt[aliased]).max(axis=1)[:, None]
     if (doubtful := (np.abs(actual - relations @ kept) > 1e-6 * scale).any(axis=1)).any():
-        name = problem.design.names[aliased[doubtful.argmax()]]
-        warn(FitWarning(f"Prediction from a rank-deficient fit: the effect of {name} is unknown, and taken as 0."))
+        warn_aliased(problem.design.names[aliased[doubtful.argmax()]])
+
+
+def warn_aliased(name: str) -> None:
+    warn(FitWarning(f"Prediction from a rank-deficient fit: the effect of {name} is unknown, and taken as 0."))
+
+
+def interval_frame(values: Floats, variances: Floats, df: int, level: float, index: pd.Index) -> pd.DataFrame:
+    from scipy.special import stdtrit
+
+    half = stdtrit(df, (1 + number(level, "level", 0, 1)) / 2) * np.sqrt(variances)
+    return pd.DataFrame({"fit": values, "lwr": values - half, "upr": values + half}, index)
 
 
 def linear_predictor(problem: Problem, fit: Fit, xt: Floats, offset: Floats | None) -> Floats:
@@ -107,14 +117,11 @@ def predictions(
         errors = in_place(errors * np.abs(link.mu_eta(eta)) if kind == "response" else errors, rows, n)
         result: Any = values
         if interval != "none":
-            from scipy.special import stdtrit
-
             variances = np.square(errors)
             if interval == "prediction":
                 variances += dispersion / _new_weights(recipe, problem, newdata, weights, table)
-            half = stdtrit(df, (1 + number(level, "level", 0, 1)) / 2) * np.sqrt(variances)
             index = problem.frame.index(table) if newdata is None else table.index.copy()
-            result = pd.DataFrame({"fit": values, "lwr": values - half, "upr": values + half}, index)
+            result = interval_frame(values, variances, df, level, index)
     return Prediction(result, errors, df, float(np.sqrt(dispersion))) if se_fit else result
 
 

@@ -25,6 +25,7 @@ from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe, Selection
 from cvwrapr_py.regression.search import Moves, State
 
 if TYPE_CHECKING:
+    from cvwrapr_py.rds.models.linear import RLinearModel
     from cvwrapr_py.regression.fitted_model import FittedModel
     from cvwrapr_py.regression.model import FormulaModel
 
@@ -45,22 +46,22 @@ def dropped_line(count: int) -> str:
     return f"  ({count} observation{'s' * (count > 1)} deleted due to missingness)\n" if count else ""
 
 
-def _coefficient_lines(model: FormulaModel, digits: int) -> str:
-    values = model.fit.solution.estimates.tolist()
+def _coefficient_lines(model: FormulaModel | RLinearModel, digits: int) -> str:
+    values = model.coefficients.tolist()
     cells = with_gaps(format_numbers(values, digits), values, "NA")
-    return "Coefficients:\n" + named_vector(model.problem.design.names, cells, gap=2)
+    return "Coefficients:\n" + named_vector(model.coefficients.index.tolist(), cells, gap=2)
 
 
-def lm_text(model: FormulaModel, digits: int) -> str:
-    body = _coefficient_lines(model, digits) if len(model.problem.xt) else "No coefficients"
-    return f"\nCall:\n{call_text(model.recipe)}\n\n{body}\n"
+def lm_text(model: FormulaModel | RLinearModel, digits: int) -> str:
+    body = _coefficient_lines(model, digits) if len(model.coefficients) else "No coefficients"
+    return f"\nCall:\n{model.call_text}\n\n{body}\n"
 
 
-def glm_text(model: FormulaModel, digits: int) -> str:
-    body = _coefficient_lines(model, digits) if len(model.problem.xt) else "No coefficients\n"
+def glm_text(model: FormulaModel | RLinearModel, digits: int) -> str:
+    body = _coefficient_lines(model, digits) if len(model.coefficients) else "No coefficients\n"
     null, residual, aic = (rounded_figure(v, digits) for v in (model.null_deviance, model.deviance, model.aic))
     return (
-        f"\nCall:  {call_text(model.recipe)}\n\n{body}\n\n"
+        f"\nCall:  {model.call_text}\n\n{body}\n\n"
         f"Degrees of Freedom: {model.df_null} Total (i.e. Null);  {model.df_residual} Residual\n"
         f"{dropped_line(model.n_dropped)}Null Deviance:\t    {null} \n"
         f"Residual Deviance: {residual} \tAIC: {aic.replace('NaN', 'NA')}"

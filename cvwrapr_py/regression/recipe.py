@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,7 +17,7 @@ from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.parser import parse_expression
 from cvwrapr_py.formula.rewriting import without_dot
 from cvwrapr_py.formula.row_arguments import computed, row_argument, subset_rows
-from cvwrapr_py.formula.syntax import names_in
+from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, parse_terms
 from cvwrapr_py.regression.kind import Kind
@@ -136,6 +136,14 @@ class Recipe(Frozen):
         if self.selection:
             names.update(self.selection.columns)
         return [name for name in self.table.names if name in names]
+
+    def _stored(self) -> dict[str, Any]:
+        """A column that is left out with a minus still drops the rows that lack it, so only that is kept of it."""
+        used, variables = set(self.columns), self.terms.variables
+        used.update(name for node in variables if not isinstance(node, Name) for name in names_in(node))
+        mentioned = [node.text for node in variables if isinstance(node, Name) and node.text in self.table]
+        table = self.table.select([name for name in used if name in self.table], only_missing=mentioned)
+        return {part.name: getattr(self, part.name) for part in fields(self)} | {"table": table}
 
     def check_repeatable(self) -> None:
         """Resampling calls this first. Terms that saw all the rows would give too low an error."""

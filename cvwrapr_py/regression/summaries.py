@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,16 @@ import pandas as pd
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.printing import format_column, format_numbers
 from cvwrapr_py.base.result import Result
+from cvwrapr_py.base.storage import LeftOutError
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.values import quantiles
 from cvwrapr_py.regression.layout import coefficient_table, figure, named_vector, p_values, rounded_figure
 from cvwrapr_py.regression.least_squares import column_norms
 from cvwrapr_py.regression.model import FormulaModel
-from cvwrapr_py.regression.printouts import call_text, dropped_line
+from cvwrapr_py.regression.printouts import dropped_line
+
+if TYPE_CHECKING:
+    from cvwrapr_py.rds.models.linear import RLinearModel
 
 _NAMES = {s: ["Estimate", "Std. Error", f"{s} value", f"Pr(>|{s}|)"] for s in "tz"}
 _HEADINGS = {s: pd.Index(names) for s, names in _NAMES.items()}
@@ -31,7 +35,7 @@ class FStatistic(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(Result):
-    model: FormulaModel
+    model: FormulaModel | RLinearModel
 
     @functools.cached_property
     def dispersion(self) -> float:
@@ -40,15 +44,15 @@ class Summary(Result):
     @property
     def df(self) -> tuple[int, int, int]:
         """The rank, the residual degrees of freedom, and the number of columns."""
-        return self.model.rank, self.model.df_residual, len(self.model.problem.xt)
+        return self.model.rank, self.model.df_residual, len(self.model.solution.coefficients)
 
     def _tests(self) -> tuple[str, Floats]:
         """The statistic's letter, and the table's columns."""
         from scipy.special import ndtr, stdtr
 
-        model, solution = self.model, self.model.fit.solution
+        model, solution = self.model, self.model.solution
         estimates, inverse = solution.coefficients[solution.kept], solution.inverse()
-        name = "z" if model.problem.response.has_unit_dispersion else "t"
+        name = "z" if model.has_unit_dispersion else "t"
         with np.errstate(all="ignore"):
             errors = np.sqrt(self.dispersion) * column_norms(inverse.T)
             ratios = estimates / errors
@@ -60,13 +64,13 @@ class Summary(Result):
     def to_frame(self) -> pd.DataFrame:
         """Estimates and their tests, with a row of NaN for an aliased column."""
         name, values = self._tests()
-        return pd.DataFrame(values.T, self.model.problem.design.index, _HEADINGS[name].view(), copy=False)
+        return pd.DataFrame(values.T, self.model.coefficients.index, _HEADINGS[name].view(), copy=False)
 
     @property
     def coefficients(self) -> pd.DataFrame:
         """As in R, aliased columns are left out."""
         frame = self.to_frame()
-        return frame if len(frame) == self.model.rank else frame.iloc[self.model.fit.solution.kept]
+        return frame if len(frame) == self.model.rank else frame.iloc[self.model.solution.kept]
 
     def coef(self) -> pd.DataFrame:
         return self.coefficients
@@ -83,9 +87,8 @@ class Summary(Result):
             return "No Coefficients"
         note = f" ({count - rank} not defined because of singularities)" if rank < count else ""
         name, values = self._tests()
-        return (
-            f"Coefficients:{note}\n{coefficient_table(self.model.problem.design.names, _NAMES[name], values, digits)}"
-        )
+        rows = self.model.coefficients.index.tolist()
+        return f"Coefficients:{note}\n{coefficient_table(rows, _NAMES[name], values, digits)}"
 
 
 class LmSummary(Summary):
@@ -104,7 +107,7 @@ class LmSummary(Summary):
     @functools.cached_property
     def _explained(self) -> np.float64:
         """The sum of squares that the terms explain, beyond the intercept and any offset."""
-        effects = self.model.fit.solution.effects[int(self.model.problem.terms.intercept) :]
+        effects = self.model.solution.effects[int(self.model.has_intercept) :]
         return np.float64(effects @ effects)
 
     @functools.cached_property
@@ -125,15 +128,17 @@ class LmSummary(Summary):
             return FStatistic(float(self._explained / df / self.dispersion), df, self.model.df_residual)
 
     def _residual_lines(self, digits: int) -> str:
-        model, weights = self.model, self.model.problem.response.prior
+        model = self.model
+        try:
+            residuals, weights = model.residuals_of("pearson"), model.prior_weights.to_numpy()
+        except LeftOutError:
+            return "Residuals: they had been removed from the model."
         if model.df_residual > 5:
-            pearson = (model.problem.response.y - model.fit.mu) * np.sqrt(weights)
-            quartiles = quantiles(pearson, np.arange(5) / 4).tolist()
+            quartiles = quantiles(residuals.to_numpy(), np.arange(5) / 4).tolist()
             cells = format_numbers(map(float, format_column(quartiles, digits + 1)), digits)
             body = named_vector(["Min", "1Q", "Median", "3Q", "Max"], cells)
         elif model.df_residual:
-            residuals = model.residuals_of("pearson")
-            numbered = model.recipe.table.index.equals(pd.RangeIndex(model.recipe.table.n))
+            numbered = model.has_row_numbers
             body = named_vector(
                 list(map(str, residuals.index + 1 if numbered else residuals.index)), format_numbers(residuals, digits)
             )
@@ -146,7 +151,7 @@ class LmSummary(Summary):
 
         model = self.model
         text = (
-            f"\nCall:\n{call_text(model.recipe)}\n\n{self._residual_lines(digits)}\n\n{self._coefficient_lines(digits)}\n\n"
+            f"\nCall:\n{model.call_text}\n\n{self._residual_lines(digits)}\n\n{self._coefficient_lines(digits)}\n\n"
             f"Residual standard error: {rounded_figure(self.sigma, digits)} on {model.df_residual} degrees of freedom\n"
             f"{dropped_line(model.n_dropped)}"
         )
@@ -179,8 +184,8 @@ class GlmSummary(Summary):
         width, df_width = max(map(len, deviances)), len(str(model.df_null))
         rows = zip(("    Null", "Residual"), deviances, (model.df_null, model.df_residual), strict=True)
         return (
-            f"\nCall:\n{call_text(model.recipe)}\n\n{self._coefficient_lines(digits)}\n\n"
-            f"(Dispersion parameter for {model.family.family} family taken to be {figure(self.dispersion)})\n\n"
+            f"\nCall:\n{model.call_text}\n\n{self._coefficient_lines(digits)}\n\n"
+            f"(Dispersion parameter for {model.family_name} family taken to be {figure(self.dispersion)})\n\n"
             + "".join(
                 f"{name} deviance: {v:>{width}}  on {df:{df_width}}  degrees of freedom\n" for name, v, df in rows
             )

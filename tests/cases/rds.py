@@ -10,7 +10,7 @@ import cvwrapr_py as cw
 from tests.harness.calls import curve, in_r
 from tests.harness.case import FIXTURES, Case
 from tests.harness.inputs import predictors, stored
-from tests.harness.results import MODELS, arguments, kfoldcv_arguments
+from tests.harness.results import MODELS
 from tests.harness.session import CURRENT, PREVIOUS, ROOT, connect
 
 FOLDER = FIXTURES / "rds"
@@ -137,9 +137,15 @@ def r_script(page):
 
 
 def write_missing_files():
-    if not (FOLDER / "docs/cv.rds").exists():
-        (FOLDER / "docs").mkdir(parents=True, exist_ok=True)
-        connect()(f"old <- setwd(path); {r_script(ROOT / 'docs/bridge.md')}setwd(old)", path=str(FOLDER / "docs"))
+    for page, name in (("bridge.md", "cv.rds"), ("files.md", "cars.RData")):
+        if not (FOLDER / "docs" / name).exists():
+            script = r_script(ROOT / "docs" / page)
+            code = "old <- setwd(path); made <- ls(globalenv()); eval(parse(text = script), globalenv()); setwd(old)"
+            connect()(
+                f"{code}; rm(list = setdiff(ls(globalenv()), made), envir = globalenv())",
+                path=str(FOLDER / "docs"),
+                script=script,
+            )
     table = stored("tall")
     files = [(name, code, "", CURRENT) for name, code in OTHERS.items()]
     files += [(f"{r} {name}", *how, r) for r in (CURRENT, PREVIOUS) for name, how in BY_R.items()]
@@ -151,16 +157,6 @@ def write_missing_files():
     for name, code in SAVES.items():
         if not (FOLDER / "r" / name).exists():
             connect()(f"{SETUP}{code}", d=table, path=str(FOLDER / "r" / name))
-    if not (FOLDER / "format1/data.rds").exists():
-        cw.write_rds(NOTED, FOLDER / "format1/data.rds")
-    for name in [*MODELS, "kfoldcv"]:
-        if not (path := FOLDER / "format1" / f"{name.replace(' ', '-')}.rds").exists():
-            path.parent.mkdir(exist_ok=True)
-            given, folds = arguments(table, "cox" if name == "kfoldcv" else name), {"foldid": table["foldid"]}
-            if name == "kfoldcv":
-                cw.write_rds(cw.kfoldcv(**kfoldcv_arguments(given), **folds, keep=True, save_cvfits=True), path)
-            else:
-                cw.write_rds(cw.cv_glmnet(**given, **folds, keep=name == "binomial"), path)
 
 
 def _ours(path):

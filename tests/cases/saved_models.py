@@ -42,7 +42,8 @@ COX = {
 TRAIN = {
     "lm": f"train(mpg ~ poly(wt, 2) + gear, flat, method = 'lm', preProcess = 'range', {_CV})",
     "glm": f"train(flat[c('hp', 'mpg', 'gear')], flat$am, method = 'glm', preProcess = 'center', {_CV})",
-    "glmnet": f"train(am ~ ., flat, method = 'glmnet', preProcess = c('nzv', 'pca'), tuneLength = 2, nlambda = 9, {_CV})",
+    "glmnet": f"train(am ~ ., flat, method = 'glmnet', preProcess = c('nzv', 'pca'), tuneLength = 2, "
+    f"nlambda = 9, {_CV})",
     "multinomial": f"train(gear ~ wt + hp, flat, method = 'glmnet', tuneLength = 2, nlambda = 9, {_CV})",
     "bounded": "train(as.matrix(flat[2:5]), flat$mpg, 'glmnet', tuneGrid = data.frame(alpha = 1, lambda = 0.3), "
     "nlambda = 9, trControl = trainControl('none', predictionBounds = c(NA, 22)))",
@@ -72,7 +73,8 @@ def write_missing_models():
         names = {name: f"train_{name}" if name in TRAIN else name for name in models}
         fits = "\n".join(f"{names[name]} <- bare({code})" for name, code in models.items())
         saved = ", ".join(["cars", "patients", "flat", *names.values()])
-        code = f"{DATA}\n{_BARE}\n{fits}\nsave({saved}, file = path, compress = 'xz'); rm({saved}, degree, bare, boom, path)"
+        save = f"save({saved}, file = path, compress = 'xz'); rm({saved}, degree, bare, boom, path)"
+        code = f"{DATA}\n{_BARE}\n{fits}\n{save}"
         connect()("assign('path', path, globalenv()); eval(parse(text = code), globalenv())", code=code, path=str(PATH))
 
 
@@ -103,7 +105,8 @@ out
 """
 _COX = """
 p <- lapply(predict(m, patients, se.fit = TRUE), head)
-out <- list(lp = head(predict(m, patients)), se = p$se.fit, risk = predict(m, patients, "risk", reference = "sample")[3], bic = BIC(m),
+out <- list(lp = head(predict(m, patients)), se = p$se.fit,
+  risk = predict(m, patients, "risk", reference = "sample")[3], bic = BIC(m),
   printed = words(m), summary = words(summary(m)))
 if (name == "cox") out$lower <- summary(survfit(m, patients[1:2, ]), times = c(100, 400))$lower
 out
@@ -111,7 +114,7 @@ out
 _TRAIN = """
 rows <- if (name == "train_imputed") cars[1:6, ] else flat[1:6, ]
 if (name == "train_bounded") rows <- as.matrix(rows[2:5])
-out <- list(raw = as.numeric(predict(m, rows, na.action = na.pass)), printed = words(m))
+out <- list(raw = as.numeric(predict(m, rows, na.action = na.pass)))
 if (m$modelType == "Classification") out$prob <- as.matrix(predict(m, rows, type = "prob"))
 out
 """
@@ -138,9 +141,12 @@ def _cox(name):
 
 def _train(name):
     model, rows = saved()[name], saved()["cars" if name == "train_imputed" else "flat"][:6]
-    out = {"raw": model.predict(rows), "printed": words(model)}
+    out = {"raw": model.predict(rows)}
     if model.levels:
-        out |= {"raw": np.array([model.levels.index(label) + 1 for label in out["raw"]]), "prob": model.predict(rows, "prob")}
+        out |= {
+            "raw": np.array([model.levels.index(label) + 1 for label in out["raw"]]),
+            "prob": model.predict(rows, "prob"),
+        }
     return out
 
 

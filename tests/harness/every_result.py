@@ -22,6 +22,7 @@ DATA = _ROWS[["real", "binary", "label", "time", "status", "stratum", "weights",
 )
 X, FOLDS = DATA[["x0", "x1", "x2"]], np.arange(len(DATA)) % 3 + 1
 CURVED = "real ~ poly(x0, 2) + ns(x1, 2) + scale(x2) + label"
+THREE = cw.makeResampleDesc("CV", iters=3)
 PATH = {"nlambda": 4, "lambda_min_ratio": 0.1}
 
 
@@ -30,7 +31,7 @@ def linear():
 
 
 def logistic():
-    return cw.glm("outcome ~ x0 + cut(x1, 2)", "binomial", DATA)
+    return cw.glm("outcome ~ x0 + cut(x1, c(-Inf, 0, Inf))", "binomial", DATA)
 
 
 def cox():
@@ -55,6 +56,10 @@ def bootstrap():
 
 def lasso():
     return cw.cv_glmnet(X, DATA["binary"], family="binomial", foldid=FOLDS, **PATH)
+
+
+def task():
+    return cw.makeClassifTask(data=DATA[["x0", "label", "outcome"]], target="outcome")
 
 
 def from_r(name):
@@ -85,6 +90,15 @@ RESULTS = {
     "kfoldcv": (lambda: cw.kfoldcv(X, DATA["real"], cw.glmnet, foldid=FOLDS, train_params=PATH, keep=True), None),
     "cv_glm": (lambda: cw.cv_glm(DATA, logistic(), lambda y, p: np.mean(np.abs(y - p)), K=3), None),
     "compare": (lambda: cw.compare(lasso(), {"lambda.min": 1.0}), None),
+    "cva_glmnet": (lambda: cw.cva_glmnet(X, DATA["real"], alpha=[0.5, 1], foldid=FOLDS, **PATH), X[:5]),
+    "repeated cv_glmnet": (lambda: cw.cv_glmnet(X, DATA["real"], nfolds=3, repeats=2, keep=True, **PATH), X[:5]),
+    "task": (task, None),
+    "instance": (lambda: cw.makeResampleInstance(THREE, task()), None),
+    "trained": (lambda: cw.train(cw.makeLearner("classif.lda", predict_type="prob"), task()), DATA[:5]),
+    "prediction": (lambda: cw.train("classif.logreg", task()).predict(task()), None),
+    "resample": (lambda: cw.resample("classif.naiveBayes", task(), THREE, models=True), None),
+    "tuneParams": (lambda: cw.tuneParams("classif.kknn", task(), THREE, par_set={"k": [3, 5]}), None),
+    "benchmark": (lambda: cw.benchmark(["classif.lda", "classif.featureless"], task(), THREE), None),
     "roc": (curve, None),
     "ci_auc": (lambda: cw.ci_auc(curve()), None),
     "roc_test": (lambda: cw.roc_test(curve(), curve("x2")), None),

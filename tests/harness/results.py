@@ -43,6 +43,8 @@ def assert_identical(a, b, place="result"):
     if isinstance(a, pd.DataFrame | pd.Series):
         check = pd.testing.assert_frame_equal if a.ndim == 2 else pd.testing.assert_series_equal
         check(a, b, check_exact=True)
+    elif isinstance(a, pd.Index | pd.Categorical):
+        assert_identical(pd.Series(a), pd.Series(b), place)
     elif isinstance(a, np.ndarray):
         np.testing.assert_array_equal(a, b, err_msg=place, strict=True)
     elif isinstance(a, dict):

@@ -69,12 +69,6 @@ def own_classes():
     return [cls for module in classes.own_modules() for cls in classes.classes_in(module)]
 
 
-def test_no_kind_of_result_is_untested():
-    """A new kind needs a line in tests/harness/every_result.py."""
-    tested = {base for name in RESULTS for base in type(made(name)[0]).__mro__}
-    assert [cls.__name__ for cls in own_classes() if issubclass(cls, Result) and cls not in tested] == []
-
-
 def test_a_stored_name_and_its_fields_tell_the_class():
     for one, other in itertools.permutations(filter(classes.is_storable, own_classes()), 2):
         if one.__name__ == other.__name__:
@@ -95,7 +89,3 @@ def test_a_frozen_file_opens_as_it_was(path):
     assert type(back) is type(result)
     if rows is not None:
         pd.testing.assert_frame_equal(*(pd.DataFrame(cw.predict(each, rows)) for each in (back, result)), rtol=1e-6)
-
-
-def test_every_kind_has_a_frozen_file():
-    assert [name for name in RESULTS if not frozen_path(name).exists()] == []

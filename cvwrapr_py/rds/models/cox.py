@@ -89,7 +89,7 @@ class RCoxModel(SavedModel):
         """R's field ends with C and its standard error, after the counts of pairs."""
         *pairs, concordance, error = self.part("concordance").tolist()
         if len(pairs) != 5:
-            raise InputError("The model's concordance is in the layout of survival before 3.0, which is not known here.")
+            raise InputError("The model's concordance is laid out as before survival 3.0, and is not read.")
         return Concordance(concordance, error**2, self.n, np.array([pairs]))
 
     @property
@@ -231,7 +231,9 @@ class RCoxModel(SavedModel):
         if (incomplete := np.isnan(x).any(axis=1)).any():
             raise InputError(f"newdata lacks a value in row {incomplete.argmax()}, which therefore has no curve.")
         x, coefficients = x[:, self.kept], self.coefficients.to_numpy()[self.kept]
-        covariance, band = (self.covariance(), Band(confidence_level(conf_int), conf_type)) if has_bands else (None, None)
+        covariance, band = (
+            (self.covariance(), Band(confidence_level(conf_int), conf_type)) if has_bands else (None, None)
+        )
         pairs = zip(names, x, strict=True)
         curves = tuple(baseline.for_row(name, np.exp(row @ coefficients), row, covariance) for name, row in pairs)
         return Survfit(curves, False, band)

@@ -251,8 +251,11 @@ class RLinearModel(SavedModel):
 
 def _triangle(fields: dict[str, Any], estimates: pd.Series) -> dict[str, Floats]:
     """The first rows of R of the QR, whose columns are those that are kept and then the aliased ones."""
-    packed = present(fields["qr"].fields if fields.get("qr") else {}, floats, "qr") or present(fields, floats, "R")
-    return {"qr": np.triu(matrix[: estimates.count()]) for matrix in packed.values() if matrix.shape[1:] == estimates.shape}
+    packed = present(fields["qr"].fields if fields.get("qr") else {}, floats, "qr").get("qr")
+    matrix = present(fields, floats, "R").get("R") if packed is None else packed
+    if matrix is None or matrix.shape[1:] != estimates.shape:
+        return {}
+    return {"qr": np.triu(matrix[: estimates.count()])}
 
 
 def _family_parts(record: RObject) -> dict[str, Any]:

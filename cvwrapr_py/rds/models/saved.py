@@ -80,7 +80,9 @@ def _row_labels(names: list[str]) -> pd.Index:
 def common_parts(fields: Mapping[str, Any]) -> dict[str, Any]:
     estimates = fields.get("coefficients")
     parts: dict[str, Any] = {
-        "coefficients": pd.Series(floats(estimates), estimates.attribute("names")) if estimates else pd.Series([], dtype=float),
+        "coefficients": pd.Series(floats(estimates), estimates.attribute("names"))
+        if estimates
+        else pd.Series([], dtype=float),
         "na.action": len(fields["na.action"].value) if fields.get("na.action") else 0,
     }
     parts |= {name: deparse(fields[name]) for name in ("call", "terms") if fields.get(name)}

@@ -72,7 +72,7 @@ class RTrain(Result):
         return table.select(name for name in self.columns if name in table).data
 
     @checks_names
-    def predict(self, newdata: Any, type: Literal["raw", "prob"] = "raw") -> Any:
+    def predict(self, newdata: Any, type: Literal["raw", "prob"] = "raw") -> pd.Series | pd.DataFrame:
         """caret's `predict`, with the stored levels, contrasts and preprocessing.
 
         Parameters
@@ -84,7 +84,7 @@ class RTrain(Result):
 
         Returns
         -------
-        ndarray, Categorical or DataFrame
+        Series or DataFrame
             A prediction for each row, which is missing if the row lacks something that is not imputed.
         """
         if choice(type, "type", ("raw", "prob")) == "prob" and not self.levels:
@@ -94,10 +94,11 @@ class RTrain(Result):
         frame = self._frame(newdata)
         values = self.predictor.predict(frame if self.preProcess is None else self.preProcess.predict(frame))
         if not self.levels:
-            return np.clip(values, *self.bounds)
+            return pd.Series(np.clip(values, *self.bounds), frame.index)
         if type == "prob":
             return pd.DataFrame(values, frame.index, list(self.levels))
-        return pd.Categorical.from_codes(np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1)), self.levels)
+        codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
+        return pd.Series(pd.Categorical.from_codes(codes, self.levels), frame.index)
 
     def to_frame(self) -> pd.DataFrame:
         """`results`: a row for each setting that was tried."""
@@ -108,7 +109,7 @@ class RTrain(Result):
         return summary(self.finalModel)
 
     def _printout(self, digits: int) -> list[str]:
-        return [self.label]
+        return [self.label, "", self.to_frame().to_string(index=False)]
 
 
 def _texts(record: RObject | None) -> tuple[str, ...]:
@@ -118,7 +119,7 @@ def _texts(record: RObject | None) -> tuple[str, ...]:
 def _bounds(fields: dict[str, Any]) -> tuple[float, float]:
     """`predictionBounds` are numbers, or say which ends of the training responses' range to keep to."""
     given = fields["control"].fields.get("predictionBounds") if fields.get("control") else None
-    if given is None or not np.nan_to_num(floats(given)).any() and given.kind == "logical":
+    if given is None:
         return -np.inf, np.inf
     ends = floats(given)
     if given.kind == "logical":

@@ -227,7 +227,7 @@ class CoxModel(FittedModel):
         -------
         CoxSummary
         """
-        return CoxSummary(self, _level(conf_int))
+        return CoxSummary(self, confidence_level(conf_int))
 
     @checks_names
     def predict(
@@ -276,11 +276,11 @@ class CoxModel(FittedModel):
     ) -> Survfit:
         """See the function `survfit`."""
         choice(conf_type, "conf_type", get_args(ConfType))
-        band = Band(_level(conf_int), conf_type) if flag(se_fit, "se_fit") else None
+        band = Band(confidence_level(conf_int), conf_type) if flag(se_fit, "se_fit") else None
         return hazards.curves(self, newdata, newoffset, efron, band)
 
 
-def _level(conf_int: float) -> float:
+def confidence_level(conf_int: float) -> float:
     if not 0 < (level := number(conf_int, "conf_int")) < 1:
         raise InputError(f"conf_int must be a level between 0 and 1, such as 0.95, not {level:g}.")
     return level

@@ -12,9 +12,10 @@ import pandas as pd
 from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.regression.layout import coefficient_table, figure, p_values, table, with_gaps
-from cvwrapr_py.regression.printouts import call_text, dropped_line
+from cvwrapr_py.regression.printouts import dropped_line
 
 if TYPE_CHECKING:
+    from cvwrapr_py.rds.models.cox import RCoxModel
     from cvwrapr_py.regression.cox.model import CoxModel
 
 _ROBUST_NOTE = (
@@ -63,7 +64,7 @@ class CoxSummary(Result):
         As in the model.
     """
 
-    model: CoxModel
+    model: CoxModel | RCoxModel
     level: float = 0.95
 
     @property
@@ -83,15 +84,15 @@ class CoxSummary(Result):
         """As in R, an aliased column has NaN for its coefficient, and a standard error of 0."""
         from scipy.special import ndtr
 
-        model, solution = self.model, self.model.fit.solution
-        errors = np.zeros((2, len(solution.coefficients)))
-        errors[:, solution.kept] = np.sqrt([model.naive_covariance().diagonal(), model.covariance().diagonal()])
+        model, estimates = self.model, self.model.coefficients.to_numpy()
+        errors = np.zeros((2, len(estimates)))
+        errors[:, model.kept] = np.sqrt([model.naive_covariance().diagonal(), model.covariance().diagonal()])
         with np.errstate(all="ignore"):
-            columns = {"coef": solution.estimates, "exp(coef)": np.exp(solution.estimates), "se(coef)": errors[0]}
+            columns = {"coef": estimates, "exp(coef)": np.exp(estimates), "se(coef)": errors[0]}
             if model.robust:
                 columns["robust se"] = errors[1]
-            z = solution.estimates / errors[1]
-        return pd.DataFrame(columns | {"z": z, "Pr(>|z|)": 2 * ndtr(-np.abs(z))}, model.problem.design.index)
+            z = estimates / errors[1]
+        return pd.DataFrame(columns | {"z": z, "Pr(>|z|)": 2 * ndtr(-np.abs(z))}, model.coefficients.index)
 
     @property
     @np.errstate(all="ignore")
@@ -145,41 +146,39 @@ class CoxSummary(Result):
 
     def _printout(self, digits: int) -> list[str]:
         model = self.model
-        if not len(model.problem.xt):
+        if not len(model.coefficients):
             return [_null_text(model)]
-        tests, names = self.coefficients, model.problem.design.names
+        tests, names = self.coefficients, model.coefficients.index.tolist()
         ratios = [(name, with_gaps(format_numbers(v, digits), v, "NA")) for name, v in self.conf_int.items()]
         c, se = (figure(round(value, 3)) for value in self.concordance)
         return [
-            f"Call:\n{call_text(model.recipe)}\n\n  {_counts(model)}\n",
+            f"Call:\n{model.call_text}\n\n  {_counts(model)}\n",
             coefficient_table(names, list(tests), tests.to_numpy().T, digits),
             f"\n{table(names, ratios)}\n\nConcordance= {c}  (se = {se} )",
             *self._test_lines(digits),
         ]
 
 
-def _dropped(model: CoxModel) -> str:
+def _dropped(model: CoxModel | RCoxModel) -> str:
     return f"\n {dropped_line(model.n_dropped)}".rstrip()
 
 
-def _counts(model: CoxModel) -> str:
+def _counts(model: CoxModel | RCoxModel) -> str:
     return f"n= {model.n}, number of events= {model.nevent} {_dropped(model)}"
 
 
-def _null_text(model: CoxModel) -> str:
+def _null_text(model: CoxModel | RCoxModel) -> str:
     count = f"n={model.n} {dropped_line(model.n_dropped).strip()}" if model.n_dropped else f"n= {model.n} "
-    return (
-        f"Call:  {call_text(model.recipe)}\n\nNull model\n  log likelihood= {figure(model.log_likelihood)} \n  {count}"
-    )
+    return f"Call:  {model.call_text}\n\nNull model\n  log likelihood= {figure(model.log_likelihood)} \n  {count}"
 
 
-def model_text(model: CoxModel, digits: int) -> str:
-    if not len(model.problem.xt):
+def model_text(model: CoxModel | RCoxModel, digits: int) -> str:
+    if not len(model.coefficients):
         return _null_text(model)
     tests, (statistic, p) = model.summary().coefficients, model.summary().logtest.cells(digits, digits)
     headings = [*tests.columns[:-1], "p"]
     return (
-        f"Call:\n{call_text(model.recipe)}\n\n"
-        f"{coefficient_table(model.problem.design.names, headings, tests.to_numpy().T, digits, stars=False)}\n\n"
+        f"Call:\n{model.call_text}\n\n"
+        f"{coefficient_table(model.coefficients.index.tolist(), headings, tests.to_numpy().T, digits, stars=False)}\n\n"
         f"Likelihood ratio test={statistic}  on {model.rank} df, p={p}\n{_counts(model)}"
     )
