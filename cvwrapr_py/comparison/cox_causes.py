@@ -12,7 +12,7 @@ COX_GRID = "the single-precision Cox grid of glmnet 4.1"
 TIED_CENSORING = "glmnet 4.1's fault with a censoring tied to an event"
 WHY_TIED = (
     "At times of 256 or more, as in days, that version can leave a row that is censored at an event's time out of "
-    "that event's risk set. It belongs there, and here it is. In R, divide the times by 1024 or more."
+    "that event's risk set. It belongs there, and here it is. In R, use a unit in which all times are below 256."
 )
 _WHY_SHORT = "glmnet 5.0 does not centre x, and stops short of the optimum, which our default reaches."
 
@@ -60,7 +60,8 @@ def other_solver(a: GlmnetFit, b: GlmnetFit) -> Cause | None:
             COX_SOLVER,
             f"{_WHY_SHORT} The deviance ratios differ by up to {gap:.0e}, after {a.npasses} passes here and "
             f'{b.npasses} in R. That would hide a mistake in the port, so pass cox_solver="5.0" and compare again: '
-            "a right port is then the same as R.",
+            "a right port is then the same as R. "
+            "glmnet 4.1, with strata, start times or sparse x, agrees only once both have converged.",
         )
     return None
 

@@ -65,7 +65,7 @@ def _other_problem(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Cause | None
         return Cause("other data", f"x is {a.nobs} by {a.nvars} here and {b.nobs} by {b.nvars} in R.")
     if a.names != b.names and sorted(a.names) == sorted(b.names):
         return Cause("another order of columns", "x has the same columns in another order.")
-    ours, theirs = ([label_text(label) for label in fit.labels or ()] for fit in (a, b))
+    ours, theirs = (list(map(label_text, fit.labels)) if isinstance(fit.labels, tuple) else [] for fit in (a, b))
     if ours != theirs and sorted(ours) == sorted(theirs):
         return Cause(
             "another order of classes", f"It is {ours} here and {theirs} in R, which sorts text by its locale."

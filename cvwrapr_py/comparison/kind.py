@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arguments import python_name
+from cvwrapr_py.base.storage import LeftOut
 from cvwrapr_py.comparison.differences import Fields
 from cvwrapr_py.comparison.report import Cause
 from cvwrapr_py.data.tables import is_pandas
@@ -66,7 +67,8 @@ def part(theirs: Any, path: str) -> Any:
 
 
 def present(fields: Fields) -> Fields:
-    return {name: value for name, value in fields.items() if value is not None}
+    """Without those that a side lacks, or that were trimmed from its file."""
+    return {name: value for name, value in fields.items() if value is not None and not isinstance(value, LeftOut)}
 
 
 Getter = str | Callable[[Any], Any]

@@ -39,7 +39,7 @@ def _fit_fields(fit: GlmnetFit) -> Fields:
     fields = {name: getattr(fit, name) for name in ("lambda_", "a0", "beta", "df", "dev_ratio")}
     if fit.relaxed is not None:
         fields |= _prefixed("relaxed", {name: getattr(fit.relaxed, name) for name in fields})
-    named = isinstance(fit.family, str) and fit.labels is not None  # R's fits of family objects keep no labels
+    named = isinstance(fit.family, str) and isinstance(fit.labels, tuple)  # R's fits of family objects keep no labels
     fields |= {"nulldev": fit.nulldev, "nobs": fit.nobs, "offset": fit.offset, "family": family_text(fit)}
     classes = list(map(label_text, fit.response_names)) if named else None
     return present(fields | {"names": fit.names, "classnames": classes})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvwrapr_py.base.arrays import Bools, Ints
+from cvwrapr_py.base.arrays import Bools, Floats, Ints
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.base.threads import core_count, single_threaded_blas
 from cvwrapr_py.elnet import state
@@ -69,6 +69,14 @@ class PathFinder:
 
     def path(self, problem: Problem, rows: Ints, options: Options, nobs: int) -> Path:
         return solve(problem, options, nobs, self.watch)
+
+    def objective(self, path: Path) -> Floats:
+        """What a path for one response minimises, at each of its lambdas."""
+        problem, _ = self._problem(np.arange(len(self.data)), self.options)
+        alpha, factors = self.options.alpha, penalised_columns(problem, self.options)[1][path.columns]
+        scaled = path.coefs[:, 0] * problem.x.columns["scale"][path.columns, None]
+        penalty = factors @ (alpha * np.abs(scaled) + (1 - alpha) / 2 * scaled**2)
+        return (1 - path.dev_ratio) * path.nulldev / (2 * problem.total_weight) + path.lambdas * penalty
 
     def _separation(self, problem: Problem, rows: Ints, options: Options, path: Path) -> str | None:
         """The search costs more than a fit, so it waits for a sign: a failure, or a first point that fits all."""

@@ -1,7 +1,5 @@
 """Calls into R, through rpy2. It imports without either, and says how to get them when called."""
 
-from cvwrapr_py.rbridge.checking import cross_check
-from cvwrapr_py.rbridge.learner import r_learner
-from cvwrapr_py.rbridge.session import RError, RUnavailable, RWarning, from_r, to_r
+import lazy_loader
 
-__all__ = ["RError", "RUnavailable", "RWarning", "cross_check", "from_r", "r_learner", "to_r"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,11 +17,12 @@ from cvwrapr_py.data.tables import column_names, has_columns, is_sparse
 from cvwrapr_py.errors import InputTypeError
 from cvwrapr_py.families.distributions import Family, as_family
 from cvwrapr_py.penalised.arguments import column_options
-from cvwrapr_py.rbridge.session import helper, is_r_object, r_function, send, versions
+from cvwrapr_py.rbridge.session import helper, interface, is_r_object, r_function, receive, send, versions
 from cvwrapr_py.rds.convert import to_record
 from cvwrapr_py.rds.families import family_call
+from cvwrapr_py.rds.language import symbol
 from cvwrapr_py.rds.notes import without_notes
-from cvwrapr_py.rds.records import RObject, name_lists, numbers, text
+from cvwrapr_py.rds.records import RObject, floats, name_lists, numbers, text
 from cvwrapr_py.rds.sparse import sparse_record
 from cvwrapr_py.rds.tables import within
 from cvwrapr_py.survival.surv import as_surv
@@ -96,6 +97,28 @@ class Translation:
         self.used.add(name)
         return r_function(self.r_functions[name], name)
 
+    def variable(self, name: str, value: Any) -> RObject:
+        """A symbol for a value, so that a call which R stores or prints holds no data."""
+        free, count = name, 1
+        while free in self.scope:
+            count += 1
+            free = f"{name}{count}"
+        self.scope[free] = value
+        return symbol(free)
+
+    def called_back(self, name: str, function: Callable[[Any, Any], Any]) -> Any:
+        """An R function of two vectors of numbers, which runs ours. Our own run has shown that it works on them."""
+
+        def in_python(first: Any, second: Any) -> Any:
+            return send(numbers(np.ravel(function(floats(receive(first)), floats(receive(second)))).astype(float)))
+
+        self.notes.append(
+            f"R called your Python {name}. To check that too, give R's code in r_functions={{{name!r}: ...}}."
+        )
+        callback = interface().rternalize(in_python)
+        self.variable(f"({name})", callback)  # R crashes if rpy2's own wrapper is freed before the call
+        return helper("function(f) { force(f); function(a, b) f(as.double(a), as.double(b)) }")(callback)
+
     def family(self, family: Any, as_call: bool = False) -> Any:
         """R's own object. In a call that R stores, the code that makes it."""
         if not isinstance(family := as_family(family), Family):
@@ -134,7 +157,9 @@ class Translation:
         """All of glmnet's arguments but x and y, under R's names."""
         self.need("glmnet")
         current = int(self.versions["glmnet"].split(".")[0]) >= 5
-        given = {name: value for name, value in given.items() if value is not None}
+        given = {name: value for name, value in given.items() if value is not None and name != "trace_it"}
+        if given.pop("cox_solver", None) and not current:
+            self.notes.append(f"cox_solver is '5.0', but R has glmnet {self.versions['glmnet']}.")
         family, control = (
             as_family(given.get("family", "gaussian")),
             argument_dict(given.pop("control", None), "control"),

@@ -14,23 +14,27 @@ import pandas as pd
 from cvwrapr_py.base.arguments import argument_dict, python_name
 from cvwrapr_py.base.generics import predict
 from cvwrapr_py.comparison.paths import fit_of
+from cvwrapr_py.cv.build_pred_mat import buildPredMat
+from cvwrapr_py.cv.compute_error import computeError
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
+from cvwrapr_py.cv.kfoldcv import kfoldcv
 from cvwrapr_py.cv.predmat import PredMat
-from cvwrapr_py.data.tables import has_columns
+from cvwrapr_py.data.tables import has_columns, is_sparse
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families.distributions import NAMED_FAMILIES, Family, as_family, to_scored_response
-from cvwrapr_py.penalised.glmnet import DEFAULTS, glmnet, read_formula
+from cvwrapr_py.penalised.glmnet import DEFAULTS, FORMULA_DEFAULTS, glmnet, read_formula
+from cvwrapr_py.penalised.unpenalised import bigGlm
 from cvwrapr_py.rbridge.arguments import Translation, doubles, fold_codes, plain, r_name
+from cvwrapr_py.rbridge.call import Arguments, Call
 from cvwrapr_py.rbridge.learner import RFit, RLearner, r_arguments
 from cvwrapr_py.rbridge.session import helper, r_function, r_list
-from cvwrapr_py.rds.curves import predmat_record
+from cvwrapr_py.rds.curves import predmat_record, read_predmat
 from cvwrapr_py.rds.notes import without_notes
 from cvwrapr_py.rds.records import numbers, text
 from cvwrapr_py.splits.folds import given_folds
 from cvwrapr_py.tasks.dataset import Dataset
 from cvwrapr_py.tasks.predictions import as_predictions
 
-Arguments = dict[str, Any]
 _ROWS = ("weights", "offset", "newoffset")
 
 
@@ -46,12 +50,21 @@ def _folds(t: Translation, given: Arguments, ours: Any) -> Arguments:
     return {"foldid": fold_codes(ours.foldid)}
 
 
+def with_columns(given: Arguments) -> Arguments:
+    """The arguments with x and y in place of any formula."""
+    found = read_formula({"x": None, "y": None} | given)
+    if found is None:
+        return given
+    x = found.arguments["x"]
+    named = pd.DataFrame.sparse.from_spmatrix(x) if is_sparse(x) else pd.DataFrame(x)
+    others = {name: value for name, value in given.items() if name not in FORMULA_DEFAULTS}
+    return others | found.arguments | {"x": named.set_axis(found.design.names, axis=1).fillna(0)}
+
+
 def glmnet_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
-    if found := read_formula(given):
-        t.notes.append("R's glmnet takes no formula, so it was given our columns for it.")
-        given = given | found.arguments
-        dense = given["x"].toarray() if found.design.sparse else given["x"]
-        given["x"] = pd.DataFrame(dense, columns=found.design.names)
+    if (plain_call := with_columns(given)) is not given:
+        t.notes.append("R's glmnet takes no formula, so it was given the columns that the formula made here.")
+        given = plain_call
     x, y = given["x"], given["y"]
     options = {name: value for name, value in given.items() if name in DEFAULTS and name not in ("x", "y")}
     data = {"x": t.matrix(x, "x"), "y": t.response(y, as_family(given.get("family", "gaussian")))}
@@ -230,3 +243,13 @@ def build_pred_mat_call(t: Translation, given: Arguments, ours: Any) -> Argument
         "predict_params": r_list(predicting.items()),
         "predict_row_params": text(["newx", *(rows.value if rows else ())]),
     }
+
+
+CALLS = {
+    glmnet: Call("glmnet::glmnet", glmnet_call),
+    bigGlm: Call("glmnet::bigGlm", glmnet_call, "function(fit) { fit$call$path <- NULL; fit }"),
+    cv_glmnet: Call("glmnet::cv.glmnet", cv_glmnet_call),
+    kfoldcv: Call("cvwrapr::kfoldcv", kfoldcv_call),
+    computeError: Call("cvwrapr::computeError", compute_error_call),
+    buildPredMat: Call("cvwrapr:::buildPredMat", build_pred_mat_call, read=read_predmat),
+}

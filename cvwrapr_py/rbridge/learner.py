@@ -88,9 +88,20 @@ class RFit:
 def r_learner(train: Any, predict: Any = "predict") -> RLearner:
     """A `train_fun` from a pair of R functions, as R's `kfoldcv` takes them: code, a name, or rpy2's object.
 
-    `train(x, y, ...)` returns a list with `lambda`, and `predict(fit, newx, s, ...)` a column for each of `s`.
-    Leave `predict_fun` as it is. R draws from the stream that `kfoldcv` uses.
+    Parameters
+    ----------
+    train : str or rpy2 function
+        R's `train(x, y, ...)`, which returns a list with `lambda`. It draws from the stream that `kfoldcv` uses.
+    predict : str or rpy2 function, default "predict"
+        R's `predict(fit, newx, s, ...)`, which returns a column for each of `s`.
 
+    Returns
+    -------
+    RLearner
+        A `train_fun`. Leave `predict_fun` as it is.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> shrunk = cw.rbridge.r_learner(
     ...     "function(x, y) list(lambda = c(0, 1), mean = mean(y))",

@@ -33,12 +33,12 @@ function(f, name, arguments, state, variables) {
   }
   scope <- list2env(variables, parent = globalenv())
   assign(name, f, scope)
-  tags <- if (is.null(names(arguments))) character(length(arguments)) else names(arguments)
+  tags <- if (is.null(names(arguments))) character(length(arguments)) else sub("^[0-9]+$", "", names(arguments))
   parts <- lapply(seq_along(arguments), function(k) {
     value <- arguments[[k]]
     single <- is.atomic(value) && length(value) == 1
     if (is.null(value) || is.language(value) || single || tags[k] == "control") return(value)
-    variable <- if (nzchar(tags[k])) tags[k] else "object"
+    variable <- if (nzchar(tags[k])) tags[k] else paste0("object", k)
     assign(variable, value, scope)
     as.name(variable)
   })
@@ -198,9 +198,21 @@ def r_function(given: Any, name: str) -> Any:
 
 
 @checks_names
-def to_r(obj: Any) -> Any:
+def to_r(obj: object) -> Any:
     """An array, sparse matrix, frame, `Surv`, family, result, or a dict or list of those, as an rpy2 object.
 
+    Parameters
+    ----------
+    obj : object
+        Anything that `write_rds` stores. An rpy2 object is passed through.
+
+    Returns
+    -------
+    rpy2 object
+        What R's `readRDS` would make of that file.
+
+    Examples
+    --------
     >>> from cvwrapr_py.rbridge import to_r
     >>> list(to_r({"a": 1, "b": "two"}).names)
     ['a', 'b']
@@ -210,9 +222,21 @@ def to_r(obj: Any) -> Any:
 
 
 @checks_names
-def from_r(obj: Any) -> Any:
+def from_r(obj: object) -> Any:
     """An rpy2 object as what `read_rds` would give for it.
 
+    Parameters
+    ----------
+    obj : rpy2 object
+        Any value of R's.
+
+    Returns
+    -------
+    object
+        An array, a frame, a fit, a dict of those, or a plain record if its class is unknown here.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> cw.rbridge.from_r(cw.rbridge.to_r(cw.Surv([5, 8], [1, 0])))
     Surv[5, 8+]

@@ -35,7 +35,8 @@ class _Writer(UnparserXDR):
         if name in self.symbols:
             self.file.write(self.symbols[name])
         else:
-            self.file.write(struct.pack(">i", codes.SYMBOL) + write_strings([name]))
+            self.unparse_int(codes.SYMBOL)
+            self.file.write(write_strings([name]))
             self.symbols[name] = struct.pack(">i", len(self.symbols) << 8 | codes.REFERENCE)
 
     def attributes(self, attributes: dict[str, Any]) -> None:

@@ -21,7 +21,6 @@ from tests.harness.session import CURRENT, PREVIOUS, ROOT
 
 in_r = pytest.mark.live(inside=CURRENT)
 with_cvwrapr = pytest.mark.live(inside=CURRENT, cvwrapr=True)
-TIGHT = {"thresh": 1e-15, "epsnr": 1e-14, "mxitnr": 200}
 # Ridge regression on a bootstrap sample, so that it draws.
 TRAIN = """function(x, y, lambda, row.share) {
   rows <- sample(nrow(x), row.share * nrow(x), TRUE); x <- x[rows, ]
@@ -48,26 +47,24 @@ def agrees(function, *args, **kwargs):
     return report
 
 
-def converged(given):
-    """Family objects and Cox models agree with glmnet 5.0 as far as both have converged."""
-    loose = not isinstance(given["family"], str) or given["family"] == "cox"
-    return (given | {"control": TIGHT}, 1e-3) if loose else (given, 1e-8)
+def as_glmnet_5(given):
+    return given | {"cox_solver": "5.0"} if given["family"] == "cox" else given
 
 
 @in_r
 @pytest.mark.parametrize("model", MODELS)
 def test_glmnet_and_cv_glmnet(model, table):
-    given, rtol = converged(arguments(table, model))
-    assert "beta" in agrees(cw.glmnet, **given, rtol=rtol).to_frame().index
-    assert {"cvm", "foldid"} <= set(agrees(cw.cv_glmnet, **given, nfolds=4, rng=cw.RNG(1), rtol=rtol).to_frame().index)
+    given = as_glmnet_5(arguments(table, model))
+    assert "beta" in agrees(cw.glmnet, **given).to_frame().index
+    assert {"cvm", "foldid"} <= set(agrees(cw.cv_glmnet, **given, nfolds=4, rng=cw.RNG(1)).to_frame().index)
 
 
 @with_cvwrapr
 @pytest.mark.parametrize("model", ["gaussian", "binomial", "multinomial", "mgaussian", "cox", "Gamma"])
 def test_cvwrapr(model, table):
-    given, rtol = converged(arguments(table, model))
+    given = as_glmnet_5(arguments(table, model))
     call = kfoldcv_arguments(given) | {"nfolds": 4, "keep": True, "save_cvfits": True, "rng": cw.RNG(1)}
-    cv = agrees(cw.kfoldcv, **call, rtol=rtol).ours
+    cv = agrees(cw.kfoldcv, **call).ours
     shared = {"y": given["y"], "lambda_": cv.lambda_, "foldid": cv.foldid, "family": given["family"]}
     agrees(cw.computeError, cv.fit_preval, **shared, type_measure="deviance", weights=given.get("weights"))
     params = {"newx": given["x"]} | ({"newoffset": given["offset"]} if "offset" in given else {})
@@ -170,11 +167,10 @@ def test_r_learner_survives_pickling_and_workers(x, table, foldid):
 
 
 @pytest.mark.parametrize("r_version", [pytest.param(r, marks=pytest.mark.live(inside=r)) for r in (CURRENT, PREVIOUS)])
-def test_the_advice_on_convergence_works(r_version, x, table):
-    for y, family in ((table["binary"], cw.binomial("probit")), (response(table, "surv strata"), "cox")):
-        call = {"x": x, "y": y, "family": family, "foldid": table["foldid"], **GRID}
-        assert f"control={TIGHT}" in cross_check(cw.cv_glmnet, **call).causes[0].explanation
-        agrees(cw.cv_glmnet, **call, control=TIGHT, rtol=1e-4)
+def test_family_objects_agree_with_both_versions_at_any_tolerance(r_version, x, table):
+    call = {"x": x, "y": table["binary"], "family": cw.binomial("probit"), "foldid": table["foldid"], **GRID}
+    agrees(cw.cv_glmnet, **call)
+    agrees(cw.cv_glmnet, **call, control={"thresh": 1e-12, "epsnr": 1e-10, "mxitnr": 200})
     assert list(interface().evalr("glmnet::glmnet.control()$mxitnr")) == [25]
 
 
