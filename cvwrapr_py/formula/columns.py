@@ -40,7 +40,8 @@ def unusable(kind: str, name: str) -> InputTypeError:
 
 def read(values: Any, name: str) -> Value:
     """A dict can hold a matrix as one column."""
-    if len(shape := getattr(values, "shape", ())) > 2:
+    shape: tuple[int, ...] = getattr(values, "shape", ())
+    if len(shape) > 2:
         raise InputError(f"data[{name!r}] must be a vector or a matrix, but has shape {shape}.")
     if len(shape) == 2 and shape[1] != 1:
         return matrix(as_floats(values, f"data[{name!r}]").T)
