@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
-from typing import Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Literal, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, number
+from cvwrapr_py.base.arguments import checks_names, number, whole_number
 from cvwrapr_py.base.printing import format_numbers
-from cvwrapr_py.errors import FitWarning, InputError, warn, warning_once
+from cvwrapr_py.errors import FitWarning, InputError, InputTypeError, warn, warning_once
 from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.regression.estimates import Estimates, any_estimates
 from cvwrapr_py.regression.fitted_model import FittedModel, any_model
 from cvwrapr_py.regression.layout import AnovaTable
+
+if TYPE_CHECKING:
+    from cvwrapr_py.regression.subset_results import Subsets
 
 ResidualType = Literal[
     "response", "deviance", "pearson", "working", "martingale", "score", "dfbeta", "dfbetas", "schoenfeld"
@@ -234,13 +237,15 @@ def nobs(model: Estimates) -> int:
 
 
 @checks_names
-def vcov(model: Estimates) -> pd.DataFrame:
+def vcov(model: Estimates | Subsets, id: int | None = None) -> pd.DataFrame:
     """R's `vcov`: the covariance matrix of the coefficients.
 
     Parameters
     ----------
-    model : FormulaModel or CoxModel
-        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+    model : FormulaModel, CoxModel or Subsets
+        A model from `lm`, `glm`, `coxph` or `stepAIC`, or the models of `regsubsets`.
+    id : int, optional
+        For `regsubsets`, the size of the model.
 
     Returns
     -------
@@ -253,6 +258,12 @@ def vcov(model: Estimates) -> pd.DataFrame:
     >>> cw.vcov(cw.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]})).round(6).loc["x"].tolist()
     [-0.175, 0.07]
     """
+    from cvwrapr_py.regression.subset_results import Subsets  # most scripts never load it
+
+    if isinstance(model, Subsets):
+        return model.vcov(whole_number(id, "id, which is a model's size,"))
+    if id is not None:
+        raise InputTypeError("id is for the models of regsubsets.")
     kept, names = any_estimates(model).kept, model.coefficients.index
     matrix = np.full((len(names), len(names)), np.nan)
     matrix[np.ix_(kept, kept)] = model.covariance()

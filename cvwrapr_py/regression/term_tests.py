@@ -194,7 +194,7 @@ def vif(model: FittedModel) -> pd.Series | NumberTable:
     factors = []
     for block in blocks:
         own = slice(block.columns.start - first, block.columns.stop - first)
-        volumes = (householder(vectors.copy()).diagonal() for vectors in (inverse[own], root.T[own]))
+        volumes = (householder(vectors.astype(float)).diagonal() for vectors in (inverse[own], root.T[own]))
         factors.append(np.prod(np.square(np.multiply(*volumes))))
     labels, df = [block.label for block in blocks], np.array([len(block.columns) for block in blocks], float)
     if (df == 1).all():

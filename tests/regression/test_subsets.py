@@ -78,7 +78,9 @@ def test_a_model_predicts_raw_rows_as_its_lm_does(table):
     assert list(fit.lambda_) == [3, 4, 5]
     np.testing.assert_allclose(cw.predict(fit, new, 5), cw.predict(model, new))
     np.testing.assert_allclose(cw.predict(pickle.loads(pickle.dumps(fit)), new)[:, -1], cw.predict(model, new))
-    pd.testing.assert_frame_equal(fit.vcov(5).loc[model.coefficients.index, model.coefficients.index], cw.vcov(model))
+    pd.testing.assert_frame_equal(
+        cw.vcov(fit, 5).loc[model.coefficients.index, model.coefficients.index], cw.vcov(model)
+    )
 
 
 def test_a_formula_without_intercept_keeps_every_column_and_its_weights(table):
