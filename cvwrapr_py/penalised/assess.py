@@ -97,7 +97,7 @@ def _test_set(
     fit, classes = getattr(obj, "glmnet_fit", obj), None
     is_formula_model = hasattr(type(fit), "prior_weights")
     if isinstance(fit, GlmnetFit) or is_formula_model:
-        own = (fit.family, fit.family.family) if is_formula_model else (fit.family,)  # type: ignore[union-attr]
+        own = (fit.family, fit.family.family) if is_formula_model else (fit.family,)
         if family is not None and as_family(family) not in own:
             raise InputError(f"family is {family!r}, but the fit's is {fit.family!r}.")
         if is_formula_model:
