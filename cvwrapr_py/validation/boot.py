@@ -19,7 +19,7 @@ from cvwrapr_py.data.diagnosis import listed
 from cvwrapr_py.data.labels import as_factor
 from cvwrapr_py.data.numeric import as_floats
 from cvwrapr_py.data.tables import as_table, check_rows, check_same_order, is_pandas, list_as_array, row_count
-from cvwrapr_py.engine.runner import Runner
+from cvwrapr_py.engine.runner import Folder, Parallel, Runner
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.plotting.replicates import plot_replicates
 from cvwrapr_py.rng.shared import stream
@@ -207,8 +207,9 @@ def boot(
     mle: Any = None,
     simple: bool = False,
     rng: RNG | None = None,
-    parallel: bool | int | None = None,
+    parallel: Parallel = None,
     progress: bool | None = None,
+    checkpoint: Folder = None,
     **arguments: Any,
 ) -> Boot:
     """Compute a statistic on resamples of the rows. The same seed gives the resamples of R's `boot`.
@@ -240,6 +241,8 @@ def boot(
         The number of workers, or True for one on each core. The numbers are the same for any.
     progress : bool, optional
         Whether to show a progress bar. By default one appears in a slow, interactive run.
+    checkpoint : path, optional
+        A folder in which finished resamples are kept, so that an interrupted run can go on.
     **arguments
         Further arguments for `statistic`.
 
@@ -274,7 +277,7 @@ def boot(
     else:
         scheme: Scheme = "simple" if simple else sim
         resamples = [Resample(rows, k + 1) for k, rows in enumerate(boot_resamples(codes, count, scheme, source))]
-    runner = Runner(parallel, None)
+    runner = Runner(parallel, None, checkpoint)
     with runner.running(count, progress):
         first = job.on_data()
         if not len(first.numbers):
