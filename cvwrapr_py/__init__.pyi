@@ -154,5 +154,11 @@ from .validation.boot import boot as boot
 from .validation.boot import boot_array as boot_array
 from .validation.boot_ci import BootCI as BootCI
 from .validation.boot_ci import boot_ci as boot_ci
+from .validation.calibrate import Calibration as Calibration
+from .validation.calibrate import calibrate as calibrate
+from .validation.interval import CVInterval as CVInterval
+from .validation.interval import cv_interval as cv_interval
+from .validation.validate import Validation as Validation
+from .validation.validate import validate as validate
 
 __version__: str

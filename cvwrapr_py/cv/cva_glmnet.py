@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cvwrapr_py.base.arguments import number
+from cvwrapr_py.base.arguments import checks_names, number
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.base.printing import Printout, format_column
@@ -19,6 +19,7 @@ from cvwrapr_py.cv.options import CVOptions, with_options
 from cvwrapr_py.cv.result import Lambda
 from cvwrapr_py.data.numeric import as_vector, refuse
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.tasks.held_out import HeldOutScores
 
 _ALPHAS = tuple(float(step) for step in np.linspace(0, 1, 11) ** 3)
 
@@ -90,6 +91,11 @@ class CVAGlmnet(Result):
         Series or DataFrame
         """
         return self._model(alpha).coef(s, **more)
+
+    @checks_names
+    def held_out_scores(self, s: Lambda = "lambda.1se", alpha: float | None = None) -> HeldOutScores:
+        """What `roc` takes from it: the predictions that `keep=True` kept, by default at the best `alpha`."""
+        return self._model(alpha).held_out_scores(s)
 
     def to_frame(self) -> Any:
         """A row for each alpha and lambda."""

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.base.arguments import choice, flag
+from cvwrapr_py.base.arguments import checks_names, choice, flag
 from cvwrapr_py.base.arrays import Ints, read_only
 from cvwrapr_py.base.printing import Printout, format_column
 from cvwrapr_py.cv.result import CVResult, Lambda, best_positions, summary_columns
+from cvwrapr_py.errors import InputError
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.penalised.choices import PredictionType
 from cvwrapr_py.penalised.fit import GlmnetFit
+from cvwrapr_py.tasks.held_out import HeldOutScores
 
 
 class RelaxedChoice(NamedTuple):
@@ -133,6 +135,16 @@ class CVGlmnet(CVResult):
         Series or DataFrame
         """
         return self.predict(None, s, "coefficients", exact, gamma=gamma, **refit)
+
+    @checks_names
+    def held_out_scores(self, s: Lambda = "lambda.1se", gamma: float | str | None = None) -> HeldOutScores:
+        """What `roc` takes from it: the linear predictors that `keep=True` kept, at `s` and if relaxed at `gamma`."""
+        at, kept = self.resolve(s, gamma), self.fit_preval
+        if isinstance(kept, dict):
+            if at["gamma"] not in kept:
+                raise InputError(f"gamma is {gamma}, but there are held-out predictions only for {list(kept)}.")
+            kept = kept[at["gamma"]]
+        return self._held_out_at(kept, at["s"])
 
     def to_frame(self) -> Any:
         """A row for each lambda, and for each gamma if relaxed."""

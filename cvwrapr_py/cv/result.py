@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cvwrapr_py.base.arguments import choice, flag
+from cvwrapr_py.base.arguments import checks_names, choice, flag, number
 from cvwrapr_py.base.arrays import Floats, read_only
 from cvwrapr_py.base.generics import coef, predict
 from cvwrapr_py.base.portable import Portable
@@ -20,6 +20,7 @@ from cvwrapr_py.data.marks import check_encoding
 from cvwrapr_py.data.numeric import as_grid
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.measures.measure import Measure
+from cvwrapr_py.tasks.held_out import HeldOutScores
 from cvwrapr_py.tasks.naming import with_names
 
 _TIE = 1e-12
@@ -174,6 +175,25 @@ class CVResult(Result):
         if hasattr(self.overallfit, "predict_path"):
             return self.overallfit.coef(**({"s": at} if len(self.lambda_) > 1 else {}), **more)
         return coef(self.overallfit, at, **more)
+
+    def _held_out_at(self, kept: Any, s: Any) -> HeldOutScores:
+        """`kept` is a PredMat, or one for each repeat."""
+        if kept is None:
+            raise InputError("This result holds no held-out predictions. Make it with keep=True.")
+        if self.classes is None or len(self.classes) != 2:
+            raise InputError("An ROC curve needs a model of two classes, such as family='binomial' gives.")
+        matches = np.flatnonzero(np.isclose(self.lambda_, number(s, "s"), rtol=1e-9, atol=0))
+        if not len(matches):
+            raise InputError(f"s is {s}, but only the values in the result's lambda_ have held-out predictions.")
+        repeats = [np.asarray(one)[..., matches[0]] for one in (kept if isinstance(kept, tuple) else [kept])]
+        scores = np.array([one if one.ndim == 1 else one[:, 1] - one[:, 0] for one in repeats])
+        tested = ~np.isnan(scores)
+        return HeldOutScores("predictions", scores[tested], tested.nonzero()[1], scores.shape[1], self.classes)
+
+    @checks_names
+    def held_out_scores(self, s: Lambda = "lambda.1se") -> HeldOutScores:
+        """What `roc` takes from it: the predictions that `keep=True` kept, at `s`."""
+        return self._held_out_at(self.fit_preval, s if self.fit_preval is None else self._point(s))
 
     def without_fits(self) -> CVResult:
         """The curve and what was kept, which `write_rds` can store whatever the model was."""

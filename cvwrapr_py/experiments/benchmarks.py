@@ -27,6 +27,7 @@ from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.description import ResampleDesc
 from cvwrapr_py.splits.instance import ResampleInstance, as_instance
+from cvwrapr_py.tasks.held_out import HeldOutScores
 from cvwrapr_py.tasks.task import Task, as_task
 
 
@@ -90,6 +91,14 @@ class BenchmarkResult(Result):
     def results(self) -> dict[str, dict[str, ResampleResult]]:
         """By task id and then learner id, as in mlr."""
         return {task.id: {runs[t].learner_id: runs[t] for runs in self.runs} for t, task in enumerate(self.tasks)}
+
+    @checks_names
+    def held_out_scores(self, learner: str | None = None, task: str | None = None) -> HeldOutScores:
+        """What `roc` takes from it, given the id of a `learner` and of a `task` where there are several."""
+        results = self.results
+        runs = results[choice(next(iter(results)) if task is None and len(results) == 1 else task, "task", results)]
+        chosen = next(iter(runs)) if learner is None and len(runs) == 1 else learner
+        return runs[choice(chosen, "learner", runs)].held_out_scores()
 
     def _stacked(self, table: Callable[[dict[str, ResampleResult], int], pd.DataFrame]) -> pd.DataFrame:
         parts = {(t, m.id): table(runs, k) for t, runs in self.results.items() for k, m in enumerate(self.measures)}

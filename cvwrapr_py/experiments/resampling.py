@@ -27,6 +27,7 @@ from cvwrapr_py.measures.choice import as_measures, needs_prob
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.instance import ResampleInstance, as_instance
+from cvwrapr_py.tasks.held_out import HeldOutScores
 from cvwrapr_py.tasks.prediction import Prediction
 from cvwrapr_py.tasks.task import Task, as_task
 
@@ -141,6 +142,12 @@ class ResampleResult(Result):
     def failures(self) -> pd.DataFrame:
         rows = [(self.task.id, self.learner_id, k, o.error) for k, o in enumerate(self.outcomes, 1) if o.error]
         return pd.DataFrame(rows, columns=["task", "learner", "iter", "error"])
+
+    def held_out_scores(self) -> HeldOutScores:
+        """What `roc` takes from it."""
+        if failed := len(self.failures):
+            raise InputError(f"{self.learner_id} failed on {failed} splits, and the rest are no fair sample of rows.")
+        return self.pred.held_out_scores()._replace(name=self.learner_id, size=self.task.size)
 
     def failure_lines(self) -> list[str]:
         if not (failed := [(k, outcome.error) for k, outcome in enumerate(self.outcomes, 1) if outcome.error]):

@@ -16,7 +16,7 @@ from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.numeric import as_vector
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.measures.roc_inputs import Scored, from_columns, from_formula
+from cvwrapr_py.measures.roc_inputs import Scored, from_columns, from_formula, from_held_out
 from cvwrapr_py.plotting.axes import set_titles
 from cvwrapr_py.plotting.roc import plot_roc
 
@@ -115,6 +115,8 @@ class Roc(Result):
             f"Data: {predictor} in {controls} {self.direction} {cases}.",
             f"Area under the curve: {format_numbers([self.auc], digits)[0]}",
         ]
+        if (rows := np.count_nonzero(np.bincount(self.scored.rows))) < len(self.scored.rows):
+            lines.append(f"These are repeated predictions of {rows} rows, which intervals and tests count once.")
         if self.scored.dropped:
             lines.append(f"Rows dropped for missing values: {self.scored.dropped}")
         return lines
@@ -183,9 +185,11 @@ def roc(
     Parameters
     ----------
     response : array-like, str or result
-        Each row's class, or a formula such as "y ~ x", or a result that holds held-out predictions.
-    predictor : array-like, optional
-        Each row's score: numbers, or ordered categories. After a formula, it is the data.
+        Each row's class, or a formula such as "y ~ x", or a result that holds held-out predictions with their
+        classes, such as that of `resample`, `benchmark` or `caret.train`.
+    predictor : array-like or result, optional
+        Each row's score: numbers, or ordered categories. It may be a result of `cv_glmnet` or `kfoldcv` that was made
+        with `keep=True`. After a formula, it is the data.
     levels : pair of labels, optional
         The controls' label and the cases'. By default they are the first and the second level.
     direction : {"<", ">", "auto"}, optional
@@ -194,7 +198,8 @@ def roc(
     data : table, optional
         The columns of a formula.
     **which
-        For a result with several sets of predictions, which to take: `s` for a path, as in `predict`.
+        For a result with several sets of predictions, which to take: `s`, `gamma` and `alpha` as in `predict`, or a
+        benchmark's `learner` and `task`.
 
     Returns
     -------
@@ -208,8 +213,18 @@ def roc(
     """
     if direction is not None:
         choice(direction, "direction", ("<", ">", "auto"))
-    check_names(which, ("response", "predictor", "levels", "direction", "data"), "roc")
-    if isinstance(response, str):
+    result, truth = (response, predictor) if hasattr(response, "held_out_scores") else (predictor, response)
+    if hasattr(result, "held_out_scores"):
+        scored = from_held_out(result.held_out_scores(**which), truth, levels)
+        direction = direction or "<"  # a model has said which way its predictions point
+    elif isinstance(response, Result) or isinstance(predictor, Result):
+        raise InputTypeError(
+            "This result holds no held-out predictions. resample gives them for any model. For a model's curve on "
+            "its own rows, pass roc(y, fitted(model))."
+        )
+    elif which:
+        check_names(which, ("response", "predictor", "levels", "direction", "data"), "roc")
+    elif isinstance(response, str):
         if (data is None) == (predictor is None):
             raise InputTypeError("A formula needs its data, once: roc('y ~ x', data).")
         scored = from_formula(response, predictor if data is None else data, levels)
@@ -219,7 +234,7 @@ def roc(
         scored = from_columns(response, predictor, levels)
     if scored.is_case.all() or not scored.is_case.any():
         lacking = scored.levels[not scored.is_case.any()]
-        raise InputError(f"predictor is missing in every row whose response is {lacking!r}.")
+        raise InputError(f"No row whose response is {lacking!r} has a value of predictor.")
     return Roc(scored, direction if direction in ("<", ">") else _direction(scored, direction))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cvwrapr_py.base.arrays import Bools, Floats, Ints
 from cvwrapr_py.data.diagnosis import listed
-from cvwrapr_py.data.labels import match_labels
+from cvwrapr_py.data.labels import as_factor, label_text, match_labels
 from cvwrapr_py.data.numeric import refuse
 from cvwrapr_py.data.tables import check_rows, check_same_order, has_columns, row_count
 from cvwrapr_py.errors import InputError, InputTypeError
@@ -17,6 +17,7 @@ from cvwrapr_py.formula.frame import variable
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import parse_terms
 from cvwrapr_py.formula.values import Labels, Value, level_text
+from cvwrapr_py.tasks.held_out import HeldOutScores
 
 
 class Scored(NamedTuple):
@@ -58,6 +59,26 @@ def from_formula(formula: str, data: Any, levels: Sequence[Any] | None) -> Score
         raise InputError(f"The formula must have a response and one predictor, as in 'y ~ x', not {formula!r}.")
     response, predictor = (variable(node, table, {})[0] for node in terms.variables)
     return _scored(response, predictor, levels, (terms.names[0], terms.names[1]))
+
+
+def from_held_out(held_out: HeldOutScores, response: Any, levels: Sequence[Any] | None) -> Scored:
+    """The scores are turned so that, whichever class the cases are, high ones predict them."""
+    found, codes, name = tuple(map(label_text, held_out.classes)), held_out.codes, "response"
+    if response is not None:
+        if codes is None:
+            check_rows(response, "response", held_out.size, "the result")
+            codes = as_factor(response, "response").recode(held_out.classes, "response").codes[held_out.rows]
+            name = _name(response, name)
+        else:
+            raise InputTypeError("This result holds its response, so pass it alone: roc(result).")
+    if codes is None:
+        raise InputTypeError("This result does not hold the true classes, so pass them first: roc(y, result).")
+    control, case = (1, 0) if levels is None and held_out.positive == 0 else _two_levels(found, levels)
+    scores = held_out.scores
+    if case == 0:
+        scores = 1 - scores if ((scores >= 0) & (scores <= 1)).all() else -scores
+    labels = found[control], found[case]
+    return Scored(codes == case, np.array(scores), held_out.rows, held_out.size, labels, (name, held_out.name))
 
 
 def _flat(column: Any) -> Any:

@@ -10,14 +10,10 @@ from numpy.typing import NDArray
 from cvwrapr_py.base.arrays import Ints
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.splits.split import members
 
 Scheme = Literal["ordinary", "simple", "balanced", "permutation"]
 _BLOCK = 2**20  # draws that are made at once
-
-
-def members(codes: Ints) -> list[Ints]:
-    """The rows of each group, in the order of the codes, which are 0, 1, ... with none left out."""
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
 def boot_resamples(strata: Ints, count: int, scheme: Scheme, rng: RNG) -> NDArray[np.unsignedinteger]:

@@ -12,6 +12,7 @@ from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.tasks.held_out import HeldOutScores
 from cvwrapr_py.tasks.task import Target
 
 if TYPE_CHECKING:
@@ -82,6 +83,14 @@ class Prediction(Result):
                 "There are no probabilities. Make a classifier with makeLearner(..., predict_type='prob')."
             )
         return pd.DataFrame(self.probabilities, columns=list(self.target.levels), copy=True)
+
+    def held_out_scores(self) -> HeldOutScores:
+        """What `roc` takes from it."""
+        target = self.target
+        if len(target.levels) != 2:
+            raise InputError("An ROC curve needs a task with two classes.")
+        scores, positive = self.prob.to_numpy()[:, 1], None if target.guessed else target.positive
+        return HeldOutScores("predictions", scores, self.id, int(self.id.max()) + 1, target.levels, self.y, positive)
 
     def to_frame(self) -> pd.DataFrame:
         """mlr's columns: `id`, `truth`, `prob.<class>` if asked for, `response`, and `iter` after resampling."""

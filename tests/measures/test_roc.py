@@ -75,7 +75,7 @@ def test_curves_are_paired_on_the_rows_that_both_have(table):
         (lambda t: cw.roc(t["binary"], t["real"].sort_values()), "another order"),
         (
             lambda t: cw.roc(t["binary"], t["real"].where(t["binary"] == 0)),
-            "missing in every row whose response is '1'",
+            "No row whose response is '1'",
         ),
         (lambda t: cw.roc(t["label"], t["real"], ["a", "c"]), "levels must be two of"),
         (lambda t: cw.roc("binary ~ y1 + y2", t), "one predictor"),
@@ -89,6 +89,53 @@ def test_curves_are_paired_on_the_rows_that_both_have(table):
 def test_refused(table, call, message):
     with pytest.raises((cw.InputError, cw.InputTypeError), match=message):
         call(table)
+
+
+def _task(table, **options):
+    return cw.makeClassifTask(data=table[["binary", "x0", "x1"]], target="binary", **options)
+
+
+def test_held_out_predictions_come_from_any_result(table, foldid):
+    x, y = table[["x0", "x1"]], table["binary"]
+    held_out = np.empty(len(y))
+    for fold in np.unique(foldid):
+        model = cw.glm("binary ~ x0 + x1", "binomial", table[foldid != fold])
+        held_out[foldid == fold] = cw.predict(model, table[foldid == fold], type="response")
+    wanted, learner = cw.roc(y, held_out), cw.makeLearner("classif.logreg", predict_type="prob")
+    path = {"foldid": foldid, "keep": True, "lambda_": [0.1, 0], "family": "binomial"}
+    resampled = cw.resample(learner, _task(table), foldid)
+    curves = [
+        cw.roc(resampled),
+        cw.roc(resampled.pred),
+        cw.roc(cw.benchmark([learner, "classif.lda"], _task(table), foldid), learner="classif.logreg"),
+        cw.roc(y, cw.cv_glmnet(x, y, **path), s=0),
+        cw.roc(y, cw.cva_glmnet(x, y, alpha=[0, 1], **path), s=0, alpha=1),
+        cw.roc(y, cw.kfoldcv(x, y, cw.glmnet, **path), s=0),
+    ]
+    for curve in curves:
+        assert curve.levels == ("0", "1")
+        assert list(cw.ci_auc(curve)) == pytest.approx(list(cw.ci_auc(wanted)))
+        assert cw.roc_test(curve, wanted).df is None
+    turned = cw.roc(cw.resample(learner, _task(table, positive=0), foldid))
+    assert turned.levels == ("1", "0")
+    np.testing.assert_allclose(np.sort(turned.cases), np.sort(1 - wanted.controls))
+
+
+def test_repeats_do_not_narrow_the_interval(table, foldid):
+    pairs = [(np.flatnonzero(foldid != fold), np.flatnonzero(foldid == fold)) for fold in np.unique(foldid)]
+    once, thrice = (cw.resample("classif.lda", _task(table), pairs * times) for times in (1, 3))
+    assert list(cw.ci_auc(thrice)) == pytest.approx(list(cw.ci_auc(once)))
+    assert "repeated predictions of 120 rows" in str(cw.roc(thrice))
+
+
+def test_a_result_that_lacks_something_says_what(table, x):
+    y = table["binary"]
+    with pytest.raises(cw.InputError, match="keep=True"):
+        cw.roc(y, cw.cv_glmnet(x, y, family="binomial"))
+    with pytest.raises(cw.InputTypeError, match="pass them first"):
+        cw.roc(cw.cv_glmnet(x, y, family="binomial", keep=True))
+    with pytest.raises(cw.InputTypeError, match="no held-out predictions"):
+        cw.roc(cw.glm("binary ~ x0", "binomial", table))
 
 
 def test_plot_adds_curves_to_one_axes(table):
