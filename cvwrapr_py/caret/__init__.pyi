@@ -1,7 +1,13 @@
 # The public names. `__init__.py` reads this list, and imports each name on first use.
+from .comparing import Resamples as Resamples
+from .comparing import ResamplesSummary as ResamplesSummary
+from .comparing import bwplot as bwplot
+from .comparing import resamples as resamples
 from .confusion import ConfusionMatrix as ConfusionMatrix
 from .confusion import ResampledConfusion as ResampledConfusion
 from .confusion import confusionMatrix as confusionMatrix
+from .control import TrainControl as TrainControl
+from .control import trainControl as trainControl
 from .draws import RowSets as RowSets
 from .draws import TimeSlices as TimeSlices
 from .draws import createDataPartition as createDataPartition
@@ -10,6 +16,9 @@ from .draws import createMultiFolds as createMultiFolds
 from .draws import createResample as createResample
 from .draws import createTimeSlices as createTimeSlices
 from .draws import groupKFold as groupKFold
+from .fit import Train as Train
+from .importance import VarImp as VarImp
+from .importance import varImp as varImp
 from .preprocessing import PreProcess as PreProcess
 from .preprocessing import nearZeroVar as nearZeroVar
 from .preprocessing import preProcess as preProcess
@@ -25,3 +34,4 @@ from .summaries import multiClassSummary as multiClassSummary
 from .summaries import postResample as postResample
 from .summaries import prSummary as prSummary
 from .summaries import twoClassSummary as twoClassSummary
+from .training import train as train

@@ -14,6 +14,10 @@ from cvwrapr_py.formula.table import Table
 from cvwrapr_py.tasks.features import Features
 
 
+def _unnamed(count: int) -> tuple[str, ...]:
+    return tuple(f"V{j + 1}" for j in range(count))
+
+
 def read_table(x: Any, name: str) -> Table:
     x = as_table(x, name)
     if not row_count(x, name):
@@ -25,8 +29,21 @@ def read_table(x: Any, name: str) -> Table:
         if matrix.ndim > 2:
             raise InputError(f"{name} must be a table or a matrix, but has shape {matrix.shape}.")
         matrix = matrix.reshape(len(matrix), -1)
-        x = pd.DataFrame(matrix, columns=[f"V{j + 1}" for j in range(matrix.shape[1])])
+        x = pd.DataFrame(matrix, columns=_unnamed(matrix.shape[1]))
     return Table(x, argument=name)
+
+
+def read_new_rows(newdata: Any, names: tuple[str, ...]) -> Table:
+    """A matrix's columns are taken by position, as are a frame's if the fit had a matrix."""
+    if not isinstance(newdata, pd.Series):  # one row of a frame
+        newdata = as_table(newdata, "newdata")
+        given = column_names(newdata)
+        if given is None or (names == _unnamed(len(names)) and not set(names) <= set(given)):
+            matrix = np.atleast_2d(as_floats(newdata, "newdata"))
+            if matrix.shape[1:] != (len(names),):
+                raise InputError(f"newdata has shape {matrix.shape}, but the model has {len(names)} predictors.")
+            newdata = pd.DataFrame(matrix, newdata.index if is_pandas(newdata) else None, names)
+    return Table(newdata, argument="newdata")
 
 
 def read_columns(table: Table, names: tuple[str, ...]) -> Features:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,10 @@ from cvwrapr_py.caret.text import folded
 from cvwrapr_py.data.numeric import as_floats
 from cvwrapr_py.data.tables import as_table, column_names, is_pandas
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.learners.preprocessed import learn, numeric_names
 from cvwrapr_py.learners.transforms import Preprocessing, Spread, Step, Transform
 from cvwrapr_py.regression.layout import figure
+from cvwrapr_py.tasks.features import Features
 
 _WORDS = {
     "center": "centered",
@@ -56,6 +58,17 @@ class PreProcess(Result):
     options: Preprocessing
     transform: Transform
 
+    @classmethod
+    def of(cls, data: Features, rows: Ints, options: Preprocessing, transform: Transform) -> PreProcess:
+        """From what was learnt on these rows."""
+        numeric = numeric_names(data)
+        removed = set(np.delete(np.array(numeric, object), transform.kept))
+        complete = np.ones(data.n, bool)
+        for name in set(data.incomplete) - removed:
+            complete &= ~data.values[name].missing()
+        ignored = tuple(sorted(data.values.keys() - numeric, key=list(data.values).index))
+        return cls(tuple(numeric), ignored, int(complete[rows].sum()), options, transform)
+
     @property
     def _kept(self) -> list[str]:
         return [self.columns[j] for j in self.transform.kept]
@@ -63,10 +76,11 @@ class PreProcess(Result):
     @property
     def method(self) -> dict[str, list[str]]:
         """The columns that each step applies to, with those to `"ignore"` and to `"remove"`."""
-        method = dict.fromkeys(self.options.applied(len(self.columns)), self._kept)
+        applied = dict.fromkeys(self.options.applied(len(self.columns)), self._kept)
+        asked: dict[str, list[str]] = {step: applied[step] for step in self.options.steps if step in applied}
+        method = asked | {"ignore": list(self.ignored)} | applied
         if "range" in method:
             method["range"] = [self.columns[j] for j in self.transform.kept[~self.transform.constant]]
-        method["ignore"] = list(self.ignored)
         if removed := np.delete(np.array(self.columns, object), self.transform.kept).tolist():
             method["remove"] = removed
         return method
@@ -217,14 +231,9 @@ def preProcess(
         {str(name) for name, kind in table.data.dtypes.items() if kind.kind in "mM"} if is_pandas(table.data) else ()
     )
     features = read_columns(table, tuple(name for name in table.names if name not in dated))
-    numeric = [name for name, value in features.values.items() if value.kind in ("double", "integer")]
-    if not numeric:
-        raise InputError("x has no numeric column to preprocess.")
-    transform = options.learn(stacked(features, numeric), numeric)
-    ignored = tuple(name for name in table.names if name not in numeric)
-    remaining = [*ignored, *(numeric[j] for j in transform.kept)]
-    incomplete = np.any([table.missing(name) for name in remaining], axis=0)
-    return PreProcess(tuple(numeric), ignored, table.n - int(incomplete.sum()), options, transform)
+    rows = np.arange(table.n)
+    learnt = PreProcess.of(features, rows, options, learn(options, features, rows))
+    return replace(learnt, ignored=(*learnt.ignored, *sorted(dated)))
 
 
 @checks_names

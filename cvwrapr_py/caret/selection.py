@@ -43,8 +43,9 @@ def best(x: pd.DataFrame, metric: str, maximize: bool) -> int:
     2
     """
     losses = _losses(x, metric, maximize)
-    # Means of the same scores in another order differ by rounding here, but not in R's extended precision.
-    return int(np.argmax(np.isclose(losses, np.nanmin(losses), rtol=4 * np.finfo(float).eps, atol=0)))
+    # Equal models can differ in a score's last bits here, though not in R. Ratios of counts round as they do in R.
+    rounding = 0 if metric in ("Accuracy", "Kappa", "Sens", "Spec") else 1e-14
+    return int(np.argmax(np.isclose(losses, np.nanmin(losses), rtol=rounding, atol=0)))
 
 
 @checks_names

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names, choice
-from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.caret.pairs import class_pairs, number_pairs
 from cvwrapr_py.data.labels import Factor, match_labels
 from cvwrapr_py.data.numeric import as_matrix, refuse
@@ -21,15 +21,6 @@ from cvwrapr_py.measures.caret import Scores
 from cvwrapr_py.splits.caret import read_outcome
 
 Levels = Sequence[Hashable] | None
-
-
-class HeldOut(NamedTuple):
-    """The truth, and predictions as (rows, points). Classes are codes, and `prob` is (rows, classes, points)."""
-
-    obs: Floats | Ints
-    pred: Floats | Ints
-    prob: Floats | None
-    classes: int
 
 
 class Summary(NamedTuple):

@@ -15,11 +15,11 @@ from cvwrapr_py.regression.layout import table
 _WIDTH = 80
 
 
-def figures(values: Iterable[Any], digits: int = 7) -> list[str]:
-    """A column in one format, with NA for an undefined number."""
+def figures(values: Iterable[Any], digits: int = 7, undefined: str = "NA") -> list[str]:
+    """A column in one format."""
     values = list(values)
     if all(isinstance(value, int | float | np.number) and not isinstance(value, bool) for value in values):
-        return ["NA" if cell == "NaN" else cell for cell in format_numbers(values, digits)]
+        return [undefined if cell == "NaN" else cell for cell in format_numbers(values, digits)]
     return [label_text(value) for value in values]
 
 

@@ -138,6 +138,10 @@ class EstimatorLearner(Learner):
         own = all(type(part).__module__.startswith(plain) and not hasattr(part, "func") for part in inside)
         return "array" if own else "named matrix"
 
+    @property
+    def codes_factors(self) -> bool:
+        return self._takes in ("frame", "categories")
+
     def _own_name(self, name: str) -> str:
         return self.path if self.path and python_name(name) in _PATH_NAMES else name
 

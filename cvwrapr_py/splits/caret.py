@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from cvwrapr_py.base.arguments import checks_names, flag, number, whole_number
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.columns import read_column
 from cvwrapr_py.data.labels import Factor, as_factor, label_text, sort_levels
 from cvwrapr_py.data.numeric import as_vector
-from cvwrapr_py.data.tables import is_pandas, row_count
+from cvwrapr_py.data.tables import row_count
 from cvwrapr_py.errors import CVWarning, InputError, warn
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
@@ -84,19 +85,12 @@ def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{k:0{len(str(count))}}" for k in range(1, count + 1)]
 
 
-def read_outcome(y: Any, name: str = "y") -> Factor | Floats:
+def read_outcome(y: Any, name: str = "y", classes: Callable[[Any, str], Factor] = as_factor) -> Factor | Floats:
     """Numbers stay numbers, as in R. Text, booleans and categories are classes."""
     if isinstance(y, Surv):
         return y.time
-    if is_pandas(y) and y.ndim == 2 and y.shape[1] == 1:
-        y = y.iloc[:, 0]
-    if str(getattr(y, "dtype", "")).startswith(("int", "float")) and np.ndim(y) == 1:
-        return as_vector(y, name)
-    factor = as_factor(y, name)
-    declared = str(getattr(y, "dtype", getattr(y, "type", ""))).lower().startswith(("categ", "enum", "dictionary"))
-    if declared or any(isinstance(level, str | bool | np.bool_) for level in factor.levels):
-        return factor
-    return as_vector(y, name)
+    row_count(y, name)
+    return as_vector(y, name) if read_column(y, name).kind in ("integer", "double") else classes(y, name)
 
 
 def _quantile_bins(y: Floats, count: int) -> Factor:

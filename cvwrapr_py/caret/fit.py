@@ -1,0 +1,267 @@
+"""The result of `train`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+
+from cvwrapr_py.base.arguments import checks_names, choice
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.result import Result
+from cvwrapr_py.caret.columns import read_new_rows
+from cvwrapr_py.caret.confusion import Norm, ResampledConfusion, labelled
+from cvwrapr_py.caret.control import TrainControl
+from cvwrapr_py.caret.design import Study, design_columns
+from cvwrapr_py.caret.methods import METHODS
+from cvwrapr_py.caret.preprocessing import PreProcess
+from cvwrapr_py.caret.printout import train_lines
+from cvwrapr_py.caret.scoring import HeldOut
+from cvwrapr_py.caret.text import figures
+from cvwrapr_py.engine.fitted import Predictions
+from cvwrapr_py.engine.protocol import Learner
+from cvwrapr_py.engine.trained import WrappedModel
+from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.table import Table
+from cvwrapr_py.plotting.tuning import plot_tuning
+from cvwrapr_py.splits.caret import numbered
+from cvwrapr_py.splits.split import Split
+from cvwrapr_py.tasks.features import Features
+from cvwrapr_py.tasks.task import Task
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Failure(NamedTuple):
+    """A fit that failed on one split. `candidates` are the rows of `results` that it would have given."""
+
+    split: str
+    candidates: tuple[int, ...]
+    error: str
+
+    def __str__(self) -> str:
+        return f"On {self.split}: {self.error}"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Train(Result):
+    """The result of `train`. It also serves as a learner, which repeats the whole tuning on any training rows.
+
+    Attributes
+    ----------
+    results : pandas.DataFrame
+        A row for each candidate: its parameters, its mean scores, and their standard deviations over the splits.
+    bestTune : pandas.Series
+        The chosen parameters.
+    finalModel
+        The model with those parameters on all rows, such as a `glm` or `glmnet` result or a fitted estimator.
+    resample : pandas.DataFrame or None
+        The scores on each split.
+    pred : pandas.DataFrame or None
+        The held-out predictions, if `savePredictions` asked for them. `rowIndex` is 0-based.
+    preProcess : PreProcess or None
+        The preprocessing of the final model.
+    control : TrainControl
+        The settings, with the `index`, `indexOut` and `seeds` that were used.
+    metric : str
+        The score that chose the parameters, and `maximize` its direction. `perfNames` are all the scores.
+    undefined : pandas.DataFrame
+        For each candidate and score, the number of splits that are left out because it is undefined there.
+    failures : tuple
+        Each fit that failed, with its `split`, its `candidates` and its `error`.
+    """
+
+    method: str
+    label: str
+    metric: str
+    maximize: bool
+    results: pd.DataFrame
+    tuned: dict[str, Any]
+    chosen: int  # the row of `results` that has the `tuned` parameters
+    perfNames: tuple[str, ...]
+    scores: Floats  # (splits, candidates, perfNames)
+    splits: tuple[Split, ...]
+    settings: TrainControl
+    study: Study
+    model: WrappedModel
+    learner: Learner
+    preProcess: PreProcess | None = None
+    pred: pd.DataFrame | None = None
+    counts: Ints | None = None  # the chosen candidate's held-out rows, by predicted and true class
+    failures: tuple[Failure, ...] = ()
+
+    digits = 7
+    _storing_advice = "Store its results or its resample, and the model with joblib.dump."
+
+    @property
+    def bestTune(self) -> pd.Series:
+        floats = all(type(value) is float for value in self.tuned.values())
+        return pd.Series(self.tuned, dtype=float if floats else object)
+
+    @property
+    def finalModel(self) -> Any:
+        return self.model.learner_model
+
+    @property
+    def modelType(self) -> Literal["Classification", "Regression"]:
+        return "Classification" if self.levels else "Regression"
+
+    @property
+    def levels(self) -> tuple[Any, ...]:
+        """The classes, or nothing for a regression."""
+        return self.study.target.levels
+
+    @property
+    def task(self) -> Task:
+        """The rows that it was trained on, with their raw predictors, for `resample` or `validate`."""
+        return self.study.task()
+
+    @property
+    def control(self) -> TrainControl:
+        if not self.splits:
+            return self.settings
+        index = {split.label: split.train for split in self.splits}
+        tests = dict(zip(numbered("Resample", len(index)), (split.test for split in self.splits), strict=True))
+        return replace(self.settings, index=index, indexOut=tests, drawn_for=len(self.study.y))
+
+    @property
+    def resample(self) -> pd.DataFrame | None:
+        if self.settings.returnResamp == "none" or self.settings.method in ("none", "LOOCV"):
+            return None
+        labels = [split.label for split in self.splits]
+        if self.settings.returnResamp == "final":
+            return pd.DataFrame(self.scores[:, self.chosen], columns=self.perfNames, copy=True).assign(Resample=labels)
+        scores = pd.DataFrame(self.scores.reshape(-1, len(self.perfNames)), columns=self.perfNames)
+        grid = pd.concat([self.results[list(self.tuned)]] * len(labels), ignore_index=True)
+        return pd.concat([grid, scores], axis=1).assign(Resample=np.repeat(labels, len(self.results)))
+
+    @property
+    def undefined(self) -> pd.DataFrame:
+        counts = np.isnan(self.scores).sum(axis=0)
+        for failure in self.failures:
+            counts[list(failure.candidates)] -= 1
+        return pd.DataFrame(counts.clip(min=0), columns=self.perfNames)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A copy of `results`."""
+        return self.results.copy()
+
+    def as_learner(self) -> Learner:
+        """The same call of `train`, to be repeated on other rows."""
+        return self.learner
+
+    def columns_of(self, table: Table) -> Features:
+        """Raw rows as the columns that the model reads."""
+        blueprint, columns = self.study.blueprint, self.model.columns
+        if blueprint is not None and self.study.coded:
+            return design_columns(blueprint, table)
+        table.require(columns.values)
+        return columns.like(Features.read(table, columns.values, table.argument), table.argument)
+
+    def _predictable(self, data: Features) -> Ints:
+        """The rows that are complete, or whose gaps the model can handle."""
+        lacking = data.incomplete
+        if self.preProcess is not None:
+            method = self.preProcess.method
+            lacking = [
+                name for name in lacking if name not in {*method.get("medianImpute", ()), *method.get("remove", ())}
+            ]
+        if self.study.has_gaps and self.preProcess is None:
+            lacking = []
+        return np.flatnonzero(~np.any([np.zeros(data.n, bool), *(data.values[n].missing() for n in lacking)], axis=0))
+
+    @checks_names
+    def predict(self, newdata: Any = None, type: Literal["raw", "prob"] = "raw") -> pd.Series | pd.DataFrame:
+        """Predict with the final model, after the same formula and preprocessing.
+
+        Parameters
+        ----------
+        newdata : table or matrix, optional
+            Raw rows. The default is the training rows.
+        type : {"raw", "prob"}
+            Numbers or classes, or the probability of each class.
+
+        Returns
+        -------
+        pandas.Series or pandas.DataFrame
+            One entry for each row. It is missing for a row that lacks a value which the model needs.
+        """
+        prob, levels = choice(type, "type", ("raw", "prob")) == "prob", list(self.levels)
+        if prob and not (levels and "prob" in self.model.learner.properties):
+            raise InputError(
+                f"type='prob' needs a model that gives probabilities of classes, and {self.method} does not."
+            )
+        table = self.study.table if newdata is None else read_new_rows(newdata, self.study.table.names)
+        data = self.columns_of(table)
+        rows = self._predictable(data)
+        values = np.full((data.n, len(levels)) if prob else data.n, -1 if levels and not prob else np.nan)
+        if len(rows):
+            said = HeldOut.of(
+                Predictions(self.model.fitted, data, rows), prob, self.settings.bounds(self.study.outcome)
+            )
+            values[rows] = said.pred[:, 0] if said.prob is None else said.prob[..., 0]
+        if prob:
+            return pd.DataFrame(values, table.index.copy(), levels)
+        return pd.Series(pd.Categorical.from_codes(values, levels) if levels else values, table.index.copy())
+
+    def coef(self, **at: Any) -> pd.Series | pd.DataFrame:
+        """The final model's coefficients at the chosen parameters, for the columns after any preprocessing."""
+        return self.model.coef(**at)
+
+    def summary(self, **options: Any) -> Any:
+        """The final model's summary."""
+        if not hasattr(self.finalModel, "summary"):
+            raise InputError(f"The final model of {self.method} has no summary. Print the result, or its finalModel.")
+        return self.finalModel.summary(**options)
+
+    def confusion(self, norm: Norm, dnn: Sequence[str]) -> ResampledConfusion:
+        """See `confusionMatrix`."""
+        if self.counts is None or self.failed:
+            raise InputError("A confusion matrix needs classes, and held-out predictions from every split.")
+        scale = {"overall": self.counts.sum() / 100, "average": len(self.splits), "none": 1}
+        table = labelled(self.counts / scale[choice(norm, "norm", get_args(Norm))], self.levels, dnn)
+        return ResampledConfusion(table, norm, self.settings.describe(len(self.splits)))
+
+    @property
+    def failed(self) -> bool:
+        """Whether the chosen candidate failed on a split, and so has no score."""
+        return any(self.chosen in failure.candidates for failure in self.failures)
+
+    def plot(self, metric: str | None = None, *, ax: Axes | None = None, **titles: str) -> Axes:
+        """The mean score of each candidate, with a ring around the chosen one.
+
+        Parameters
+        ----------
+        metric : str, optional
+            The score to show. The default is the one that chose.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+        **titles : str
+            Any of `xlab`, `ylab` and `main`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The parameter with the most values runs along x, and the others choose the line.
+        """
+        texts = {name: [figures([value], 4)[0] for value in self.results[name]] for name in self.tuned}
+        varying = sorted((name for name in texts if len(set(texts[name])) > 1), key=lambda name: -len(set(texts[name])))
+        if not varying:
+            raise InputError(f"{self.method} was not tuned: no parameter has more than one value to plot.")
+        metric, (first, *others) = choice(metric or self.metric, "metric", self.perfNames), varying
+        x = self.results[first].to_numpy() if self.results[first].dtype.kind in "iuf" else np.array(texts[first])
+        y, rows = self.results[metric].to_numpy(float), np.argsort(x) if x.dtype.kind in "iuf" else range(len(x))
+        keys = [", ".join(texts[name][k] for name in others) for k in range(len(x))]
+        places = {key: [k for k in rows if keys[k] == key] for key in dict.fromkeys(keys)}
+        lines = {key: (x[ks], y[ks]) for key, ks in places.items()}
+        words = METHODS[self.method].parameters if self.method in METHODS else {}
+        legend = ",\n".join(words.get(name, name) for name in others)
+        names = words.get(first, first), f"{metric} ({self.settings.short_name})", legend
+        return plot_tuning(lines, (x[self.chosen], y[self.chosen]), names, ax, titles)
+
+    def _printout(self, digits: int) -> list[str]:
+        return train_lines(self, digits)
