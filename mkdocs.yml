@@ -15,6 +15,7 @@ nav:
       - bootstrap.md
       - roc.md
       - experiments.md
+      - caret.md
       - files.md
       - bridge.md
   - Trust:

@@ -20,6 +20,7 @@ PAGES = [
 ]
 PUBLIC = [*(getattr(cw, name) for name in cw.__all__), GlmnetClassifier, GlmnetCox, GlmnetRegressor]
 DOCUMENTED = {item.__name__: item.__doc__ for item in PUBLIC if ">>>" in item.__doc__}
+DOCUMENTED |= {f"caret.{name}": doc for name in cw.caret.__all__ if ">>>" in (doc := getattr(cw.caret, name).__doc__)}
 
 
 def run_doctest(text, name, variables):

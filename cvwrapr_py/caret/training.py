@@ -117,7 +117,7 @@ def train(
     >>> fit = cw.caret.train("dist ~ speed", cars, method="lm", trControl=cw.caret.trainControl("LOOCV"))
     >>> fit.results.round(3)
        intercept   RMSE  Rsquared    MAE
-    0       True  0.891     0.977  0.739
+    0       True  0.893     0.977  0.736
     """
     arguments = argument_dict(arguments, "train's arguments")
     for name in _SHORT_FOR_PREPROCESS:
