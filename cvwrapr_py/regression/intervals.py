@@ -10,7 +10,7 @@ from cvwrapr_py.base.arguments import checks_names, nearest, number, whole_numbe
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.errors import InputError, warning_once
-from cvwrapr_py.regression.fitted_model import FittedModel, any_model
+from cvwrapr_py.regression.estimates import Estimates, any_estimates
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.number_table import NumberTable
 
@@ -37,26 +37,27 @@ def _level(level: float) -> float:
     return float(level)
 
 
-def _table(model: FittedModel, positions: Ints, limits: Floats, percentages: Iterable[str]) -> NumberTable:
+def _table(model: Estimates, positions: Ints, limits: Floats, percentages: Iterable[str]) -> NumberTable:
     columns = {f"{percentage} %": values for percentage, values in zip(percentages, limits.T, strict=True)}
     if len(columns) < 2:
         raise InputError("level is so near 0 that both limits are the estimate.")
-    return NumberTable.of("", columns, model.problem.design.index[positions])
+    return NumberTable.of("", columns, model.coefficients.index[positions])
 
 
-def _wald(model: FittedModel, parm: Coefficients, level: float, df: float) -> NumberTable:
+def _wald(model: Estimates, parm: Coefficients, level: float, df: float) -> NumberTable:
     from scipy.special import stdtrit
 
-    solution, positions = model.fit.solution, _positions(parm, model.problem.design.names)
+    estimates = model.coefficients
+    positions = _positions(parm, list(estimates.index))
     tails = np.array([1 - level, 1 + level]) / 2
-    errors = np.full(len(solution.coefficients), np.nan)
-    errors[solution.kept] = np.sqrt(np.diagonal(model.covariance()))
-    limits = solution.estimates[:, None] + errors[:, None] * stdtrit(df, tails)
+    errors = np.full(len(estimates), np.nan)
+    errors[model.kept] = np.sqrt(np.diagonal(model.covariance()))
+    limits = estimates.to_numpy()[:, None] + errors[:, None] * stdtrit(df, tails)
     return _table(model, positions, limits[positions], format_numbers(100 * tails, 3))
 
 
 @checks_names
-def confint(model: FittedModel, parm: Coefficients = None, level: float = 0.95) -> NumberTable:
+def confint(model: Estimates, parm: Coefficients = None, level: float = 0.95) -> NumberTable:
     """R's `confint`: t intervals for an `lm`, profile likelihood ones for a `glm`, and Wald ones for `coxph`.
 
     Parameters
@@ -81,10 +82,14 @@ def confint(model: FittedModel, parm: Coefficients = None, level: float = 0.95) 
     {'2.5 %': [-0.03], '97.5 %': [0.74]}
     """
     level = _level(level)
-    if not isinstance(model, FormulaModel):
+    # A model read from R's file says which it is, and a Cox model is neither.
+    is_lm = model.recipe.kind.least_squares if isinstance(model, FormulaModel) else getattr(model, "is_lm", None)
+    if is_lm is None:
         return confint_default(model, parm, level)
-    if model.recipe.kind.least_squares:
-        return _wald(model, parm, level, model.df_residual)
+    if is_lm:
+        return _wald(model, parm, level, model.nobs - model.rank)
+    if not isinstance(model, FormulaModel):
+        raise InputError("model came from R, and profiling has to refit it. Fit it with glm, or use confint_default.")
     from cvwrapr_py.regression.profiles import profile_limits
 
     positions, kept = _positions(parm, model.problem.design.names), model.fit.solution.kept
@@ -95,7 +100,7 @@ def confint(model: FittedModel, parm: Coefficients = None, level: float = 0.95) 
 
 
 @checks_names
-def confint_default(model: FittedModel, parm: Coefficients = None, level: float = 0.95) -> NumberTable:
+def confint_default(model: Estimates, parm: Coefficients = None, level: float = 0.95) -> NumberTable:
     """R's `confint.default`: each estimate, less and plus a normal quantile times its standard error.
 
     Parameters
@@ -119,4 +124,4 @@ def confint_default(model: FittedModel, parm: Coefficients = None, level: float 
          2.5 %   97.5 %
     x 1.381442 2.418558
     """
-    return _wald(any_model(model), parm, _level(level), np.inf)
+    return _wald(any_estimates(model), parm, _level(level), np.inf)

@@ -258,3 +258,17 @@ def test_a_step_with_a_known_scale_is_repeated_in_each_fold(table):
     chosen = cw.step(start, scale=1e6, trace=0)
     with pytest.warns(cw.CVWarning, match="chosen again"):
         assert cw.cv_glm(table, chosen).delta[0] == pytest.approx(cw.cv_glm(table, cw.lm("real ~ 1", table)).delta[0])
+
+
+@pytest.mark.live
+def test_intervals_of_models_that_r_saved(r, tmp_path):
+    code = """
+    models <- list(lm(mpg ~ wt, mtcars), coxph(Surv(time, status) ~ age, lung), glm(am ~ wt, binomial, mtcars))
+    saveRDS(models, path)
+    list(lm = confint(models[[1]]), cox = confint(models[[2]]), glm = confint.default(models[[3]]))
+    """
+    theirs = r(code, path=str(tmp_path / "models.rds"))
+    lm, cox, glm = cw.read_rds(tmp_path / "models.rds")
+    assert_same({"lm": cw.confint(lm), "cox": cw.confint(cox), "glm": cw.confint_default(glm)}, theirs, 1e-10)
+    with pytest.raises(cw.InputError, match="confint_default"):
+        cw.confint(glm)
