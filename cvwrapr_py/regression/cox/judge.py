@@ -68,25 +68,32 @@ class CoxJudge:
         # The quadratic approximation's gradient at 0, from which each model's first coefficients follow.
         gradient = likelihood.scores(columns, point)[0] + information @ coefficients
         limit = alias_limit(information, self.response)
-        size = max(_BATCH_SIZE // max(columns.shape[1], len(used) ** 2), 1)
+        width = max(map(len, models))
+        size = max(_BATCH_SIZE // max(columns.shape[1], width**2), 1)
         for first in range(0, len(models), size):
             some = models[first : first + size]
-            inverses = np.zeros((len(some), len(used), len(used)))
+            places, inverses = np.zeros((len(some), width), np.int64), np.zeros((len(some), width, width))
             for i, model in enumerate(some):
-                places = used.searchsorted(model)
-                places = places[factorised(information[places][:, places], limit)[0]]
-                ranks[first + i] = len(places)
-                inverses[i, places[:, None], places] = np.linalg.inv(information[places][:, places])
-            deviances[first : first + size] = -2 * self._maxima(columns, inverses @ gradient, inverses)
+                own = used.searchsorted(model)
+                own = own[factorised(information[np.ix_(own, own)], limit)[0]]
+                ranks[first + i] = rank = len(own)
+                places[i, :rank], inverses[i, :rank, :rank] = own, np.linalg.inv(information[np.ix_(own, own)])
+            starts = (inverses @ gradient[places][..., None])[..., 0]
+            deviances[first : first + size] = -2 * self._maxima(columns, places, starts, inverses)
 
-    def _maxima(self, columns: Floats, coefficients: Floats, inverses: Floats) -> Floats:
-        """BFGS for each row of `coefficients`. An inverse Hessian is 0 for the columns that its model lacks."""
+    def _maxima(self, columns: Floats, places: Ints, coefficients: Floats, inverses: Floats) -> Floats:
+        """BFGS for several models. Each has a row of `places` among the columns, and of `coefficients` for them.
+
+        A smaller model is padded with places whose coefficients and inverse Hessian are 0.
+        """
         likelihood, live = self.response.likelihood, np.arange(len(coefficients))
         maxima = np.full(len(live), np.nan)
         steps = before = np.zeros_like(coefficients)
         for iteration in range(_MOST_ITERATIONS):
-            point = likelihood.at(self.response.plus_offset(coefficients @ columns))
-            scores = likelihood.scores(columns, point)
+            spread, entries = np.zeros((len(live), len(columns))), (np.arange(len(live))[:, None], places[live])
+            np.add.at(spread, entries, coefficients)
+            point = likelihood.at(self.response.plus_offset(spread @ columns))
+            scores = likelihood.scores(columns, point)[entries]
             if iteration:
                 _update(inverses, steps, before - scores)
             steps = (inverses @ scores[..., None])[..., 0]
