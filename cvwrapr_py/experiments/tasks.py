@@ -43,9 +43,10 @@ def _make(kind: TaskType, id: Any, data: Any, target: Any, weights: Any, blockin
         raise InputError("data has no rows.")
     listed = isinstance(target, Sequence | np.ndarray | pd.Index) and not isinstance(target, str)
     names = tuple(map(str, target if listed else [target]))
-    if len(names) != len(set(names)) or len(names) != (2 if kind == "surv" else 1) or isinstance(target, pd.Series):
+    counts = (2, 3) if kind == "surv" else (1,)
+    if len(names) != len(set(names)) or len(names) not in counts or isinstance(target, pd.Series):
         wanted = "the names of two columns, the time and the event" if kind == "surv" else "the name of one column"
-        raise InputError(f"target must be {wanted}.")
+        raise InputError(f"target must be {wanted}." + " A start time may come first." * (kind == "surv"))
     by_row = {"weights": weights, "blocking": blocking}
     roles = dict.fromkeys(names, "target") | {v: k for k, v in by_row.items() if isinstance(v, str)}
     for name, role in roles.items():
@@ -149,7 +150,7 @@ def makeSurvTask(
     data : table
         A pandas, polars or Arrow table, or a dict of columns. Every column that has no other role is a feature.
     target : list of str
-        The columns of the time and of the event.
+        The columns of the time and of the event, or of the start, the stop and the event.
     weights : vector or str, optional
         Weights for fitting, not for scoring, or the name of their column.
     blocking : vector or str, optional

@@ -11,6 +11,7 @@ from cvwrapr_py.base.arguments import choice, nearest, number
 from cvwrapr_py.base.generics import predict
 from cvwrapr_py.engine.protocol import Learner
 from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.learners.coxph import CoxLearner
 from cvwrapr_py.learners.estimator import EstimatorLearner
 from cvwrapr_py.learners.estimator_path import EstimatorPath
 from cvwrapr_py.learners.formula import FormulaLearner
@@ -18,6 +19,7 @@ from cvwrapr_py.learners.functions import Call, FunctionLearner
 from cvwrapr_py.learners.glmnet import GlmnetLearner
 from cvwrapr_py.learners.named import named_learners
 from cvwrapr_py.learners.solvers import solver_name
+from cvwrapr_py.regression.cox.model import CoxModel
 from cvwrapr_py.regression.fitted_model import FittedModel
 
 # What stands in for mlr's other learners, in scikit-learn. The nearest of our names would be another model.
@@ -29,7 +31,7 @@ _IN_SCIKIT_LEARN = {
     ("knn", "fnn", "IBk"): "KNeighbors",
     ("ada", "boosting"): "AdaBoost",
 }
-_OTHERS = "svm ksvm multinom binomial probit glm coxph rda mda fda sda plr earth mars gausspr lssvm pcr plsr cubist"
+_OTHERS = "svm ksvm multinom binomial probit glm rda mda fda sda plr earth mars gausspr lssvm pcr plsr cubist"
 
 
 def _unknown(name: str) -> InputError:
@@ -68,6 +70,8 @@ def as_learner(learner: Any) -> Learner:
         if learner not in named_learners():
             raise _unknown(learner)
         return named_learners()[learner]
+    if isinstance(learner, CoxModel):
+        return CoxLearner.of(learner.recipe)
     if isinstance(learner, FittedModel):
         return FormulaLearner.of(learner.recipe)
     if not isinstance(learner, type):

@@ -19,7 +19,7 @@ from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import Labels, as_labels, with_known_levels
 from cvwrapr_py.regression.calls import check_arrays_follow
 from cvwrapr_py.regression.fitted_model import FittedModel
-from cvwrapr_py.regression.prediction import in_place, linear_predictor
+from cvwrapr_py.regression.prediction import in_place
 from cvwrapr_py.regression.problem import Problem, response_classes
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe
 from cvwrapr_py.regression.stepwise import repeat
@@ -128,13 +128,17 @@ class Refit:
         return self._model
 
     def means(self, rows: Ints | None = None) -> Floats:
-        """On the response scale, for some rows of the table or for all. NaN where a predictor is missing."""
+        """On the response scale."""
+        with np.errstate(all="ignore"):
+            return self._refitter.recipe.family.link.linkinv(self.linear_predictors(rows))
+
+    def linear_predictors(self, rows: Ints | None = None) -> Floats:
+        """For some rows of the table or for all. NaN where a predictor is missing."""
         recipe, model, complete = self._refitter.recipe, self._model, None
         if self._shares_columns and (columns := self._refitter.shared_columns(rows)):
             xt, offset = columns
         else:
             part = recipe if rows is None else recipe.take(rows)
             xt, offset, complete = model.problem.columns(part.table, part.offset)
-        with np.errstate(all="ignore"):
-            means = recipe.family.link.linkinv(linear_predictor(model.problem, model.fit, xt, offset))
-        return in_place(means, complete, recipe.table.n if rows is None else len(rows))
+        eta = recipe.kind.linear_predictor(model, xt, offset)
+        return in_place(eta, complete, recipe.table.n if rows is None else len(rows))

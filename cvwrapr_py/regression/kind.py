@@ -70,6 +70,10 @@ class Kind(ABC):
         """The fit of some columns, which are the rows of `xt`."""
 
     @abstractmethod
+    def linear_predictor(self, model: Any, xt: Floats, offset: Floats | None) -> Floats:
+        """For the columns of other rows. It warns if an aliased column would matter for them."""
+
+    @abstractmethod
     def criterion(
         self, response: Response, rank: int, deviance: float, k: float, mu: Floats | None = None
     ) -> tuple[int, float]:

@@ -22,6 +22,7 @@ from cvwrapr_py.regression.layout import AnovaTable, figure
 from cvwrapr_py.regression.likelihood import Response
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.pool import Pool
+from cvwrapr_py.regression.prediction import linear_predictor
 from cvwrapr_py.regression.recipe import Control, Recipe
 from cvwrapr_py.regression.search import Judge
 
@@ -64,6 +65,9 @@ class _WithFamily(Kind):
 
     def fit(self, xt: Floats, response: Response, recipe: Recipe, start: Floats | None = None) -> fitting.Fit:
         return fitting.fit(xt, response, recipe, start)
+
+    def linear_predictor(self, model: FormulaModel, xt: Floats, offset: Floats | None) -> Floats:
+        return linear_predictor(model.problem, model.fit, xt, offset)
 
     def judge(self, pool: Pool, k: float) -> Judge:
         return LinearJudge(pool, k) if pool.response.is_linear else GeneralisedJudge(pool, k)

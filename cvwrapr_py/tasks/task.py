@@ -40,7 +40,7 @@ class Target(NamedTuple):
     def of(cls, truth: Dataset) -> Target:
         """For a response that came without a table. As in glmnet, the second of two classes is the positive one."""
         if truth.family == "cox":
-            return cls("surv", ("time", "event"))
+            return cls("surv", ("time", "event") if truth.y.start is None else ("start", "time", "event"))
         if truth.family not in ("binomial", "multinomial"):
             return cls("regr", ("y",))
         levels = truth.labels or tuple(range(truth.y.shape[1]))
@@ -147,6 +147,8 @@ class Task(Result):
         import pandas as pd
 
         columns = [self.y.time, self.y.event] if self.type == "surv" else [self.y]
+        if len(self.target.names) == 3:
+            columns.insert(0, self.y.start)
         if self.type == "classif":
             columns = [pd.Categorical.from_codes(self.y, list(self.class_levels))]
         target = pd.DataFrame(dict(zip(self.target.names, columns, strict=True)))

@@ -7,6 +7,7 @@ import re
 import numpy as np
 
 import cvwrapr_py as cw
+from tests.cases.experiments import _learner
 from tests.cases.regression import in_r, tidy
 from tests.harness.case import Case
 
@@ -221,9 +222,41 @@ def _others_ours(table):
     return tidy({f"text{i}": f"{text}\n" for i, text in enumerate(texts)} | numbers)
 
 
-def _others_theirs(r, table):
-    """R's printouts of these name the caller's variables in a line of their own."""
-    return tidy(in_r(r, OTHERS, data=frame(table)))
+RECIPES = """
+library(survival); km <- survfit(Surv(tied, status) ~ 1, data, conf.type = "log-log"); early <- 1:5
+m <- coxph(Surv(time, status) ~ x0 + x1, data); horizons <- c(0.5, 1.5)
+censoring <- survfit(Surv(time, 1 - status) ~ 1, data); uncensored <- stepfun(censoring$time, c(1, censoring$surv))
+score <- function(t) {
+  predicted <- c(summary(survfit(m, newdata = data), times = t)$surv); died <- data$time <= t & data$status == 1
+  mean(ifelse(died, predicted^2 / uncensored(data$time), (data$time > t) * (1 - predicted)^2 / uncensored(t)))
+}
+auc <- function(t) {
+  cases <- data$time <= t & data$status == 1; weights <- 1 / uncensored(data$time[cases])
+  signs <- sign(outer(predict(m)[cases], predict(m)[data$time > t], "-"))
+  weighted.mean(rowMeans(signs + 1) / 2, weights)
+}
+list(km = cbind(km$time, km$surv, km$lower, km$upper)[early, ],
+     chisq = survdiff(Surv(tied, status) ~ label, data)$chisq,
+     brier = sapply(horizons, score), auc = sapply(horizons, auc))
+"""
+
+
+def _recipes_ours(table):
+    """The manual's, with scikit-survival."""
+    from sksurv.compare import compare_survival
+    from sksurv.metrics import brier_score, cumulative_dynamic_auc
+    from sksurv.nonparametric import kaplan_meier_estimator
+
+    data, horizons = frame(table), [0.5, 1.5]
+    tied, model = cw.Surv(data["tied"], data["status"]).to_sksurv(), cw.coxph("Surv(time, status) ~ x0 + x1", data)
+    time, surviving, limits = kaplan_meier_estimator(tied["event"], tied["time"], conf_type="log-log")
+    outcome, predicted = model.y.to_sksurv(), cw.summary(cw.survfit(model, data), times=horizons).surv.T
+    return {
+        "km": np.column_stack([time, surviving, *limits])[:5],
+        "chisq": compare_survival(tied, data["label"])[0],
+        "brier": brier_score(outcome, outcome, predicted, horizons)[1],
+        "auc": cumulative_dynamic_auc(outcome, outcome, 1 - predicted, horizons)[0],
+    }
 
 
 def _fit_case(name, spec):
@@ -244,5 +277,7 @@ def _step_case(name, spec, scope, options):
 CASES = [
     *(_fit_case(name, spec) for name, spec in FITS.items()),
     *(_step_case(name, *arguments) for name, arguments in STEPS.items()),
-    Case("others", _others_ours, _others_theirs, "tall"),
+    Case("others", _others_ours, lambda r, table: tidy(in_r(r, OTHERS, data=frame(table))), "tall"),
+    Case("recipes", _recipes_ours, lambda r, table: in_r(r, RECIPES, data=frame(table)), "tall"),
+    _learner("surv.coxph", "surv", 1e-12, weighted=True, ties="breslow"),
 ]

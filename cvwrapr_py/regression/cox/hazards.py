@@ -12,7 +12,8 @@ from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.survival import grouping
-from cvwrapr_py.regression.cox.rows import CoxRows, strata_columns
+from cvwrapr_py.formula.table import Table
+from cvwrapr_py.regression.cox.rows import CoxRows, strata_columns, strata_in
 from cvwrapr_py.regression.recipe import RowValues
 from cvwrapr_py.survival.curves import Band, Survfit, curve_names
 from cvwrapr_py.survival.hazard import Baseline
@@ -86,6 +87,22 @@ def curves(
     (xt, risks), covariance = hazards.centred(rows), model.covariance() if band else None
     made = tuple(baselines[stratum].for_row(name, risks[i], xt[:, i], covariance) for name, i, stratum in wanted)
     return Survfit(made, bool(levels), band, every)
+
+
+def stratum_effects(model: CoxModel, table: Table) -> Floats:
+    """For each row, the log of its stratum's cumulative hazard at `means`, averaged over the times of all events.
+
+    Added to the linear predictor, it ranks rows of different strata. One that the fit lacks gets their mean.
+    """
+    likelihood, strata, labels = model.response.likelihood, model.response.strata, strata_in(model, table)
+    events, risks = likelihood.events, np.exp(model.linear_predictors.to_numpy())
+    jumps = events.weights / likelihood.faced_by_events(risks[None], likelihood.weights)[0]
+    times = model.y.time[events.rows]
+    lasting = 1 - np.sort(times).searchsorted(times) / len(times)  # the share of the times that each jump counts at
+    hazards = np.bincount(strata[events.rows], jumps * lasting, len(model.y.strata_levels))
+    effects = np.log(np.maximum(hazards, hazards[hazards > 0].min() / 2))  # a stratum with no events ranks lowest
+    own = np.append(effects, effects[strata].mean())[labels.codes_in(model.y.strata_levels)]
+    return np.where(labels.missing(), np.nan, own)
 
 
 def _check_complete(model: CoxModel, rows: CoxRows) -> None:

@@ -19,6 +19,7 @@ from cvwrapr_py.regression.cox import anova, fitting, summary
 from cvwrapr_py.regression.cox.judge import CoxJudge
 from cvwrapr_py.regression.cox.model import CoxModel
 from cvwrapr_py.regression.cox.response import CoxResponse
+from cvwrapr_py.regression.cox.rows import check_aliased
 from cvwrapr_py.regression.fitting import Fit
 from cvwrapr_py.regression.kind import Kind
 from cvwrapr_py.regression.layout import AnovaTable
@@ -108,6 +109,11 @@ class Cox(Kind):
         return CoxModel(
             recipe, problem, fitting.fit(problem.xt, response, recipe.control, recipe.start, problem.design.names)
         )
+
+    def linear_predictor(self, model: CoxModel, xt: Floats, offset: Floats | None) -> Floats:
+        check_aliased(model, xt)
+        eta = fitting.combined(model.fit.solution.coefficients, xt - model.centre[:, None])
+        return eta if offset is None else eta + offset
 
     def criterion(
         self, response: Response, rank: int, deviance: float, k: float, mu: Floats | None = None

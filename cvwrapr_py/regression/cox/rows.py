@@ -9,11 +9,11 @@ import numpy as np
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.frame import ModelFrame, variable
-from cvwrapr_py.formula.survival import grouping_positions, groups_in, times_of
+from cvwrapr_py.formula.frame import variable
+from cvwrapr_py.formula.survival import crossed, grouping_positions, times_of
 from cvwrapr_py.formula.syntax import names_in
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.values import take, with_known_levels
+from cvwrapr_py.formula.values import Labels, as_labels, take, with_known_levels
 from cvwrapr_py.regression.prediction import new_rows, warn_if_unrelated
 from cvwrapr_py.regression.recipe import RowValues
 from cvwrapr_py.survival.surv import Surv
@@ -59,10 +59,7 @@ class CoxRows(NamedTuple):
                 f"newdata lacks {lacking[0]}, which gives each row its stratum. A linear predictor or a risk can do "
                 "without it, with reference='sample'."
             )
-        table.conform(model.recipe.table.types(names), model.recipe.table.marks)
-        values = {i: variable(terms.variables[i], table, dict(model.problem.learnt))[0] for i in positions}
-        labels = groups_in(terms, ModelFrame(values, None, table.n).take(self.places).values, "strata")
-        assert labels
+        labels = as_labels(take(strata_in(model, table), self.places))
         codes = with_known_levels(labels, model.y.strata_levels, terms.label(positions)).array
         return self._replace(strata=codes).take(np.flatnonzero(codes >= 0))
 
@@ -89,6 +86,14 @@ def check_aliased(model: CoxModel, xt: Floats) -> None:
     relations = np.linalg.lstsq(basis.T, old[aliased].T)[0].T
     exact = np.abs(old[aliased] - relations @ basis).max(axis=1) <= 1e-6 * np.abs(old[aliased]).max(axis=1)
     warn_if_unrelated(model.problem, aliased[exact], relations[exact], new_basis, xt[aliased[exact]])
+
+
+def strata_in(model: CoxModel, table: Table) -> Labels:
+    """The stratum of each row of other data, under the names that the model gives its own."""
+    terms, fitted = model.problem.terms, model.recipe.table
+    table.conform(fitted.types(strata_columns(model)), fitted.marks)
+    nodes = (terms.variables[position] for position in grouping_positions(terms, "strata"))
+    return crossed([as_labels(variable(node, table, dict(model.problem.learnt))[0]) for node in nodes])
 
 
 def strata_columns(model: CoxModel) -> list[str]:
