@@ -81,8 +81,7 @@ class Recipe(Frozen):
     """`subset`, `weights` and `offset` are None, an R expression in the columns of `data`, or an array.
 
     An array `subset` holds 0-based rows. `family` is gaussian for `lm`, and poisson for `coxph`, whose events are
-    counts. `formula` is the one that was fitted,
-    so after `stepAIC` the chosen one, and `selection` tells how it was chosen.
+    counts. `formula` is the one that was fitted, so after `stepAIC` the chosen one, and `selection` tells how.
     """
 
     kind: Kind
@@ -96,17 +95,6 @@ class Recipe(Frozen):
     control: Control = Control()  # noqa: RUF009
     start: Floats | None = None
     contrasts: dict[str, Contrasts] | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if isinstance(name := vars(self)["kind"], str):
-            from cvwrapr_py.regression.kinds import GLM, LM
-
-            vars(self)["kind"] = {"lm": LM, "glm": GLM}[name]
-
-    @property
-    def function(self) -> str:
-        return self.kind.name
 
     @property
     def data(self) -> Any:

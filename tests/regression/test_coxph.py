@@ -89,6 +89,7 @@ def test_other_containers_give_the_same_model(data):
 def test_columns_without_information_are_aliased(data):
     model = cw.coxph("Surv(tied, status) ~ I(0 * x0 + 0.1) + stratum + x0 + strata(stratum)", data)
     assert model.coefficients.isna().tolist() == [True, True, False]
+    assert cw.vcov(model).iloc[-1].isna().tolist() == [True, True, False]
     assert np.isnan(cw.coxph("Surv(tied, status) ~ stratum + strata(stratum)", data).coefficients).all()
     assert np.isfinite(cw.predict(model, data, "expected")).all()
 

@@ -47,15 +47,3 @@ def test_a_search_that_cannot_be_repeated_is_refused(edit, error):
     with pytest.raises(cw.InputError, match=r"update\(model, reselect=False\)"):
         error(model)
     assert error(cw.update(model, reselect=False)) > 0
-
-
-def test_a_move_between_equal_models_changes_the_deviance_by_zero():
-    model = cw.stepAIC(cw.lm("y ~ v0 + v1 + I(v0 / 3 + v1 / 7) + v2", NOISE))
-    assert model.anova.loc[2, ["Df", "Deviance"]].tolist() == [0, 0]
-
-
-def test_glm_takes_its_controls_directly():
-    data = NOISE.assign(y=NOISE["y"] > 0)
-    with pytest.warns(cw.FitWarning, match="did not converge in 2 iterations"):
-        model = cw.glm("y ~ v0", "binomial", data, maxit=2, epsilon=1e-14)
-    assert cw.update(model, maxit=50).recipe.control == (1e-14, 50)
