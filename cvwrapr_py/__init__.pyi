@@ -80,6 +80,7 @@ from .penalised.coxnet_path import coxnet_path as coxnet_path
 from .penalised.fit import GlmnetFit as GlmnetFit
 from .penalised.glmnet import glmnet as glmnet
 from .penalised.glum_path import glum_path as glum_path
+from .penalised.make_x import makeX as makeX
 from .penalised.survfit import survfit as survfit
 from .penalised.unpenalised import bigGlm as bigGlm
 from .penalised.unpenalised import relax_glmnet as relax_glmnet

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import math
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from cvwrapr_py.base.arguments import number, whole_number
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.base.optional import require
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
+from cvwrapr_py.cv.scoring import TypeMeasure
 from cvwrapr_py.data.marks import check_encoding, marks_of
 from cvwrapr_py.data.numeric import as_matrix
 from cvwrapr_py.data.tables import as_table, check_same_order, column_names, is_pandas, is_sparse, row_index
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.families.distributions import to_response
+from cvwrapr_py.families.distributions import FamilyLike, to_response
+from cvwrapr_py.penalised.choices import ByColumn, CoxSolver, CoxTies, TypeMultinomial
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.folds import make_foldid
 from cvwrapr_py.survival.concordance import getCindex
@@ -36,32 +41,28 @@ def _seed(random_state: Any) -> int:
 
 
 class _Glmnet(BaseEstimator):
-    """Parameters are `cv_glmnet`'s, apart from these.
-
-    `s` is the lambda to predict at, and `lambdas` the grid. `cv` is a number of folds, fold labels, or a splitter
-    whose test sets partition the rows. An integer `random_state` draws the folds as `set_seed` would, and None
-    continues the global stream. After `fit`, `cv_` is the `cv_glmnet` result, and `lambda_` the chosen lambda.
-    """
+    """What the three estimators share."""
 
     def __init__(
         self,
         alpha: float = 1.0,
         *,
-        s: str | float = "lambda.1se",
+        s: Literal["lambda.1se", "lambda.min"] | float = "lambda.1se",
         cv: Any = 10,
-        type_measure: str = "default",
-        family: Any = None,
-        lambdas: Any = None,
+        type_measure: TypeMeasure = "default",
+        family: FamilyLike | None = None,
+        lambdas: ArrayLike | None = None,
         nlambda: int = 100,
         lambda_min_ratio: float | None = None,
         standardize: bool = True,
         fit_intercept: bool = True,
-        penalty_factor: Any = None,
-        lower_limits: Any = -math.inf,
-        upper_limits: Any = math.inf,
+        penalty_factor: ByColumn | None = None,
+        lower_limits: ByColumn = -math.inf,
+        upper_limits: ByColumn = math.inf,
         relax: bool = False,
-        type_multinomial: str = "ungrouped",
-        cox_ties: str = "breslow",
+        type_multinomial: TypeMultinomial = "ungrouped",
+        cox_ties: CoxTies = "breslow",
+        cox_solver: CoxSolver | None = None,
         thresh: float = 1e-7,
         maxit: int = 100_000,
         random_state: int | None = None,
@@ -72,7 +73,7 @@ class _Glmnet(BaseEstimator):
         self.standardize, self.fit_intercept, self.penalty_factor = standardize, fit_intercept, penalty_factor
         self.lower_limits, self.upper_limits, self.relax = lower_limits, upper_limits, relax
         self.type_multinomial, self.cox_ties, self.thresh, self.maxit = type_multinomial, cox_ties, thresh, maxit
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.cox_solver, self.random_state, self.n_jobs = cox_solver, random_state, n_jobs
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -123,21 +124,66 @@ class _Glmnet(BaseEstimator):
 
 
 class GlmnetRegressor(MultiOutputMixin, RegressorMixin, _Glmnet):
-    """A cross-validated elastic net. `family` defaults to "gaussian", or "mgaussian" for several responses.
+    """A cross-validated elastic net.
 
+    Parameters
+    ----------
+    alpha : float, default 1
+        The mix of penalties: 1 is the lasso, and 0 is ridge.
+    s : {"lambda.1se", "lambda.min"} or float, default "lambda.1se"
+        The lambda to predict at.
+    cv : int, fold labels or splitter, default 10
+        The folds that choose lambda.
+    type_measure : str, default "default"
+        What those folds are scored by, as for `cv_glmnet`.
+    family : str or Family, optional
+        By default "gaussian", or "mgaussian" for several responses.
+    lambdas : array-like, optional
+        Your own grid.
+    fit_intercept : bool, default True
+        glmnet's `intercept`.
+    nlambda, lambda_min_ratio, standardize, penalty_factor, lower_limits, upper_limits, relax
+        The grid and the penalty, as for `glmnet`.
+    type_multinomial, cox_ties, cox_solver, thresh, maxit
+        The solver's settings, as for `glmnet`.
+    random_state : int, optional
+        Draws the folds as `set_seed` would. None continues the global stream.
+    n_jobs : int, optional
+        The number of workers for the folds.
+
+    Attributes
+    ----------
+    cv_ : CVGlmnet
+        The result of `cv_glmnet`.
+    lambda_ : float
+        The chosen lambda.
+    coef_, intercept_ : ndarray
+        The coefficients and the intercept there.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_diabetes
     >>> from cvwrapr_py.estimators import GlmnetRegressor
     >>> GlmnetRegressor(random_state=1).fit(*load_diabetes(return_X_y=True)).coef_.shape
     (10,)
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: ResponseLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Self:
+        """Choose lambda and fit, for numbers. Rows of one of the `groups` share a fold."""
         check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups, offset=offset, cv=self.cv)
         X, y = self._validate(X, y, multi_output=True, y_numeric=True, ensure_min_samples=3)
         family = "mgaussian" if y.ndim == 2 and self.family is None else "gaussian"
         return self._fit(X, y, sample_weight, groups, offset, family)
 
-    def predict(self, X: Any, offset: Any = None) -> Any:
+    def predict(self, X: TableLike, offset: ArrayLike | None = None) -> Floats:
+        """The mean of each row's response."""
         eta = self._link(X, offset)
         return to_response(self.cv_.glmnet_fit.family, eta)
 
@@ -145,6 +191,17 @@ class GlmnetRegressor(MultiOutputMixin, RegressorMixin, _Glmnet):
 class GlmnetClassifier(ClassifierMixin, _Glmnet):
     """A cross-validated logistic or multinomial elastic net. A number of folds is stratified by class.
 
+    Parameters
+    ----------
+    family : str or Family, optional
+        By default "binomial", or "multinomial" for more than two classes.
+    alpha, s, cv, type_measure, lambdas, nlambda, lambda_min_ratio, standardize, fit_intercept, penalty_factor
+        As for `GlmnetRegressor`, whose attributes it has too.
+    lower_limits, upper_limits, relax, type_multinomial, cox_ties, cox_solver, thresh, maxit, random_state, n_jobs
+        Likewise.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> from cvwrapr_py.estimators import GlmnetClassifier
     >>> X, y = load_iris(return_X_y=True)
@@ -152,7 +209,15 @@ class GlmnetClassifier(ClassifierMixin, _Glmnet):
     array([0])
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: ResponseLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Self:
+        """Choose lambda and fit, for classes. Rows of one of the `groups` share a fold."""
         import pandas as pd
 
         check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups, offset=offset, cv=self.cv)
@@ -168,16 +233,19 @@ class GlmnetClassifier(ClassifierMixin, _Glmnet):
         self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         return self
 
-    def decision_function(self, X: Any, offset: Any = None) -> Any:
+    def decision_function(self, X: TableLike, offset: ArrayLike | None = None) -> Floats:
+        """The linear predictor, or for more than two classes one for each."""
         eta = self._link(X, offset)
         return eta[:, 1] - eta[:, 0] if eta.shape[1:] == (2,) else eta
 
-    def predict_proba(self, X: Any, offset: Any = None) -> Any:
+    def predict_proba(self, X: TableLike, offset: ArrayLike | None = None) -> Floats:
+        """The probability of each of `classes_`."""
         eta = self._link(X, offset)
         mu = to_response(self.cv_.glmnet_fit.family, eta)
         return mu if mu.ndim == 2 else np.column_stack([1 - mu, mu])
 
-    def predict(self, X: Any, offset: Any = None) -> Any:
+    def predict(self, X: TableLike, offset: ArrayLike | None = None) -> NDArray[Any]:
+        """The most probable class."""
         chosen = self.predict_proba(X, offset).argmax(axis=1)
         return self.classes_[chosen]
 
@@ -185,6 +253,17 @@ class GlmnetClassifier(ClassifierMixin, _Glmnet):
 class GlmnetCox(_Glmnet):
     """A cross-validated Cox elastic net. `predict` is the log relative risk, and `score` the C-index.
 
+    Parameters
+    ----------
+    family : str or Family, optional
+        It is "cox".
+    alpha, s, cv, type_measure, lambdas, nlambda, lambda_min_ratio, standardize, fit_intercept, penalty_factor
+        As for `GlmnetRegressor`, whose attributes it has too.
+    lower_limits, upper_limits, relax, type_multinomial, cox_ties, cox_solver, thresh, maxit, random_state, n_jobs
+        Likewise.
+
+    Examples
+    --------
     >>> import cvwrapr_py as cw
     >>> from cvwrapr_py.estimators import GlmnetCox
     >>> X = cw.RNG(1).rnorm(100).reshape(50, 2)
@@ -193,14 +272,24 @@ class GlmnetCox(_Glmnet):
     1.0
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: ResponseLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Self:
+        """Choose lambda and fit, for a `Surv` or scikit-survival's array. Rows of one of the `groups` share a fold."""
         check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups, offset=offset, cv=self.cv)
         X = self._validate(X, ensure_min_samples=3)
         return self._fit(X, as_surv(y), sample_weight, groups, offset, "cox")
 
-    def predict(self, X: Any, offset: Any = None) -> Any:
+    def predict(self, X: TableLike, offset: ArrayLike | None = None) -> Floats:
+        """The log relative risk."""
         return self._link(X, offset)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: TableLike, y: ResponseLike, sample_weight: ArrayLike | None = None) -> float:
+        """The C-index."""
         check_same_order(X=X, y=y)
         return getCindex(self.predict(X), y, sample_weight)

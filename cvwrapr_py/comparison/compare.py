@@ -15,7 +15,7 @@ from cvwrapr_py import __version__
 from cvwrapr_py.base.arguments import checks_names, nearest, number, python_name
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.comparison import declarations, models, paths, tables
-from cvwrapr_py.comparison.differences import Fields, difference, fold_numbers
+from cvwrapr_py.comparison.differences import Difference, Fields, difference, fold_numbers
 from cvwrapr_py.comparison.kind import Kind, Sides, fields_by_name, own_fields
 from cvwrapr_py.comparison.report import Cause, Report
 from cvwrapr_py.errors import InputError, InputTypeError
@@ -98,6 +98,19 @@ def _causes(kind: Kind, sides: Sides, failing: list[str], shown: list[str]) -> l
     return causes
 
 
+def _with_members(report: Report, members: list[tuple[str, Report]]) -> Report:
+    """Each field of the members gets one row: that of the member in which it differs most."""
+    worst: dict[str, Difference] = {}
+    for label, member in members:
+        for row in member.differences:
+            held = worst.get(row.field)
+            if held is None or (not row.ok, row.relative) > (not held.ok, held.relative):
+                worst[row.field] = row._replace(detail=f"{label}, {row.detail}") if row.detail else row
+    causes = {cause.name: cause for _, member in reversed(members) for cause in member.causes}
+    rows = (*report.differences, *worst.values())
+    return dataclasses.replace(report, differences=rows, causes=(*report.causes, *causes.values()))
+
+
 def compared(ours: Any, theirs: Any, rtol: float, hidden: tuple[str, ...] = ()) -> Report:
     """`hidden` fields serve as evidence, and are not themselves compared."""
     kind, sides = _sides(ours, theirs)
@@ -112,7 +125,10 @@ def compared(ours: Any, theirs: Any, rtol: float, hidden: tuple[str, ...] = ()) 
     causes = _causes(kind, sides, failing, shown) if shown else []
     here = {"Python": platform.python_version(), "cvwrapr_py": __version__, "NumPy": version("numpy")}
     one_sided = tuple(name for name in names if (name in a) != (name in b) and name not in hidden)
-    return Report(rows, tuple(causes), rtol, ours, sides.theirs, {"Python": here}, one_sided, tuple(sides.notes))
+    report = Report(rows, tuple(causes), rtol, ours, sides.theirs, {"Python": here}, one_sided, tuple(sides.notes))
+    return _with_members(
+        report, [(label, compared(one, other, rtol, hidden)) for label, one, other in kind.members(sides)]
+    )
 
 
 @checks_names

@@ -27,7 +27,9 @@ class Difference(NamedTuple):
 
 
 def fold_numbers(foldid: Any) -> Any:
-    """Folds numbered by their first row, since labels are only names."""
+    """Folds numbered by their first row, since labels are only names. Repeats have a column each."""
+    if np.ndim(foldid) == 2:
+        return np.column_stack([fold_numbers(column) for column in np.transpose(foldid)])
     _, first, codes = np.unique(np.asarray(foldid).astype(str), return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[codes] + 1
 

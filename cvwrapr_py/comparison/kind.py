@@ -39,7 +39,7 @@ class Kind(NamedTuple):
     """`fields` reads a result of ours. `r_fields(theirs, ours)` reads R's object, if `is_r` knows it.
 
     `align` may adjust the fields before they are compared, and `causes` accounts for those that then differ.
-    `advice` is added when no cause fits.
+    `advice` is added when no cause fits. `members` pairs the results within the two, each pair with a label.
     """
 
     type: Any
@@ -50,6 +50,7 @@ class Kind(NamedTuple):
     align: Callable[[Sides], None] = lambda sides: None
     causes: Callable[[Sides, list[str]], Iterable[Cause]] = _no_causes
     advice: Callable[[Sides], str] = lambda sides: ""
+    members: Callable[[Sides], Iterable[tuple[str, Any, Any]]] = lambda sides: ()
 
     def is_r(self, theirs: Any) -> bool:
         if isinstance(theirs, RRecord):

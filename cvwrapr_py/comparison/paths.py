@@ -10,8 +10,9 @@ import numpy as np
 from cvwrapr_py.comparison import curve_causes, fit_causes
 from cvwrapr_py.comparison.differences import Fields, fold_numbers
 from cvwrapr_py.comparison.fit_causes import family_text
-from cvwrapr_py.comparison.kind import Kind, Sides, present
+from cvwrapr_py.comparison.kind import Kind, Sides, declared, present
 from cvwrapr_py.comparison.report import Cause
+from cvwrapr_py.cv.cva_glmnet import CVAGlmnet
 from cvwrapr_py.cv.glmnet_result import CVGlmnet
 from cvwrapr_py.cv.predmat import PredMat
 from cvwrapr_py.cv.result import CVResult
@@ -49,8 +50,10 @@ def _kept_fields(cv: CVResult, response: bool) -> Fields:
     """`response` puts the kept predictions on that scale."""
     kept, fit = cv.fit_preval, fit_of(cv)
     if isinstance(kept, dict) and isinstance(cv, CVGlmnet) and cv.relaxed is not None:
-        return {"fit_preval": np.stack([kept[gamma].values for gamma in cv.relaxed.gamma])}
-    if kept is None:
+        return {"fit_preval": np.stack([np.asarray(kept[gamma]) for gamma in cv.relaxed.gamma])}
+    if isinstance(kept, tuple):  # one for each repeat
+        return {"fit_preval": np.stack([one.values for one in kept])}
+    if not isinstance(kept, PredMat):
         return {}
     changed = response and kept.scale == "link" and fit is not None
     return {"fit_preval": to_response(fit.family, kept.values) if fit and changed else kept.values, "cvraw": kept.cvraw}
@@ -211,7 +214,17 @@ def _predmat_causes(sides: Sides, failing: list[str]) -> Iterator[Cause]:
         yield Cause("labelled class columns in another order", explanation, tuple(failing), True)
 
 
+def _by_alpha(sides: Sides) -> Iterator[tuple[str, Any, Any]]:
+    ours, theirs = sides.ours, sides.theirs
+    if isinstance(theirs, dict) or np.size(sides.b["alpha"]) != len(ours.alpha):
+        return
+    others = theirs.modlist if isinstance(theirs, CVAGlmnet) else theirs.record.fields["modlist"].value
+    for alpha, one, other in zip(ours.alpha, ours.modlist, others, strict=True):
+        yield f"at alpha {alpha:.4g}", one, other
+
+
 KINDS = [
+    declared(CVAGlmnet, "cva.glmnet", "alpha")._replace(members=_by_alpha),
     Kind(GlmnetFit, _fit_fields, align=_align, causes=_causes),
     Kind(CVResult, _curve_fields, align=_align, causes=_causes, advice=_advice),
     Kind(PredMat, _predmat_fields, causes=_predmat_causes),

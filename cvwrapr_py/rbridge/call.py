@@ -21,12 +21,14 @@ class Call(NamedTuple):
     """`source` is R's function, or code for one. `arguments(translation, given, our result)` makes its arguments.
 
     `finish` is R code for a function of its result, and `read` turns that into what is compared.
+    With `keeps`, both sides keep their predictions and folds, which tell one cause from another.
     """
 
     source: str
     arguments: Maker
     finish: str | None = None
     read: Callable[[RObject], Any] | None = None
+    keeps: bool = False
 
     @property
     def name(self) -> str:

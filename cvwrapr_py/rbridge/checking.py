@@ -14,6 +14,8 @@ import numpy as np
 from cvwrapr_py.base.arguments import argument_dict, check_names, number
 from cvwrapr_py.comparison.compare import compared
 from cvwrapr_py.comparison.report import Report
+from cvwrapr_py.cv.cva_glmnet import CVAGlmnet
+from cvwrapr_py.cv.result import CVResult
 from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
 from cvwrapr_py.rbridge import caret_calls, cv_calls, model_calls, validation_calls
 from cvwrapr_py.rbridge.arguments import Translation
@@ -63,6 +65,10 @@ def _in_r(call: Call, t: Translation, given: Arguments, ours: Any, rng: RNG) -> 
 
 
 def _unkept(result: Any) -> Any:
+    if isinstance(result, CVAGlmnet):
+        return replace(result, modlist=tuple(map(_unkept, result.modlist)))
+    if not isinstance(result, CVResult):
+        return result
     call = {"call": result.call.replace(", keep = TRUE", "")} if hasattr(result, "call") else {}
     return replace(result, fit_preval=None, foldid=None, **call)
 
@@ -109,9 +115,8 @@ def cross_check(
     interface()
     translation.need(*call.packages)
 
-    # Both sides keep their predictions and folds, which tell one cause from another.
     parameters = inspect.signature(function).parameters
-    hidden = _KEPT if "keep" in parameters and not given.get("keep") else ()
+    hidden = _KEPT if call.keeps and not given.get("keep") else ()
     given |= {"keep": True} if hidden else {}
     rng = stream(given.get("rng"))
     r_rng, start = copy.copy(rng), copy.copy(rng)

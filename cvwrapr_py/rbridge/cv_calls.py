@@ -9,7 +9,6 @@ import functools
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cvwrapr_py.base.arguments import argument_dict, python_name
 from cvwrapr_py.base.generics import predict
@@ -17,12 +16,14 @@ from cvwrapr_py.comparison.paths import fit_of
 from cvwrapr_py.cv.build_pred_mat import buildPredMat
 from cvwrapr_py.cv.compute_error import computeError
 from cvwrapr_py.cv.cv_glmnet import cv_glmnet
+from cvwrapr_py.cv.cva_glmnet import cva_glmnet
 from cvwrapr_py.cv.kfoldcv import kfoldcv
 from cvwrapr_py.cv.predmat import PredMat
-from cvwrapr_py.data.tables import has_columns, is_sparse
+from cvwrapr_py.data.tables import has_columns
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families.distributions import NAMED_FAMILIES, Family, as_family, to_scored_response
 from cvwrapr_py.penalised.glmnet import DEFAULTS, FORMULA_DEFAULTS, glmnet, read_formula
+from cvwrapr_py.penalised.make_x import named_frame
 from cvwrapr_py.penalised.unpenalised import bigGlm
 from cvwrapr_py.rbridge.arguments import Translation, doubles, fold_codes, plain, r_name
 from cvwrapr_py.rbridge.call import Arguments, Call
@@ -36,6 +37,23 @@ from cvwrapr_py.tasks.dataset import Dataset
 from cvwrapr_py.tasks.predictions import as_predictions
 
 _ROWS = ("weights", "offset", "newoffset")
+# What glmnetUtils does, without that package: the first alpha draws the folds, and the others take them.
+_FOR_EACH_ALPHA = """
+function(..., alpha) {
+  made <- match.call()
+  made[[1]] <- quote(glmnet::cv.glmnet)
+  made$keep <- TRUE
+  scope <- parent.frame()
+  modlist <- lapply(alpha, function(value) {
+    made$alpha <- value
+    if (exists("foldid", scope, inherits = FALSE)) made$foldid <- quote(foldid)
+    cv <- eval(made, scope)
+    assign("foldid", cv$foldid, scope)
+    cv
+  })
+  structure(list(alpha = alpha, modlist = modlist), class = "cva.glmnet")
+}
+"""
 
 
 def _passed_on(given: Arguments, *names: str) -> Arguments:
@@ -43,6 +61,10 @@ def _passed_on(given: Arguments, *names: str) -> Arguments:
 
 
 def _folds(t: Translation, given: Arguments, ours: Any) -> Arguments:
+    if given.get("repeats", 1) != 1 or np.ndim(ours.foldid) != 1:
+        raise InputTypeError("R cross-validates on one partition of the rows, so it has no repeats or other splits.")
+    if not isinstance(given.get("type_measure", ""), str):
+        raise InputTypeError("type_measure must be one of R's names, since R takes no other measures.")
     if given.get("groups") is not None:
         t.notes.append("R has no groups argument, so it was given our folds.")
     elif given.get("foldid") is None:
@@ -55,10 +77,8 @@ def with_columns(given: Arguments) -> Arguments:
     found = read_formula({"x": None, "y": None} | given)
     if found is None:
         return given
-    x = found.arguments["x"]
-    named = pd.DataFrame.sparse.from_spmatrix(x) if is_sparse(x) else pd.DataFrame(x)
     others = {name: value for name, value in given.items() if name not in FORMULA_DEFAULTS}
-    return others | found.arguments | {"x": named.set_axis(found.design.names, axis=1).fillna(0)}
+    return others | found.arguments | {"x": named_frame(found.arguments["x"], found.design.names)}
 
 
 def glmnet_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
@@ -76,6 +96,10 @@ def cv_glmnet_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
     if ours.relaxed is not None and "gamma" in given:
         own["gamma"] = numbers(ours.relaxed.gamma)
     return glmnet_call(t, given, ours) | own
+
+
+def cva_glmnet_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
+    return cv_glmnet_call(t, given | {"alpha": None}, ours.modlist[0]) | {"alpha": numbers(ours.alpha)}
 
 
 def _unwrapped(function: Any, params: Any, name: str) -> tuple[Any, Arguments]:
@@ -248,8 +272,9 @@ def build_pred_mat_call(t: Translation, given: Arguments, ours: Any) -> Argument
 CALLS = {
     glmnet: Call("glmnet::glmnet", glmnet_call),
     bigGlm: Call("glmnet::bigGlm", glmnet_call, "function(fit) { fit$call$path <- NULL; fit }"),
-    cv_glmnet: Call("glmnet::cv.glmnet", cv_glmnet_call),
-    kfoldcv: Call("cvwrapr::kfoldcv", kfoldcv_call),
+    cv_glmnet: Call("glmnet::cv.glmnet", cv_glmnet_call, keeps=True),
+    cva_glmnet: Call(_FOR_EACH_ALPHA, cva_glmnet_call, keeps=True),
+    kfoldcv: Call("cvwrapr::kfoldcv", kfoldcv_call, keeps=True),
     computeError: Call("cvwrapr::computeError", compute_error_call),
     buildPredMat: Call("cvwrapr:::buildPredMat", build_pred_mat_call, read=read_predmat),
 }

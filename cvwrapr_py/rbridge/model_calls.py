@@ -146,7 +146,7 @@ def _step_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
     if given.get("scope") is not None:
         bounds = {"lower": chosen.lower, "upper": chosen.upper}
         out["scope"] = call("list", **{side: _formula(bound) for side, bound in bounds.items() if bound})
-    return out | {"k": numbers(chosen.k), "steps": numbers(chosen.steps)}
+    return out | {"k": numbers(chosen.k), "steps": numbers(chosen.steps), "scale": numbers(chosen.scale)}
 
 
 def _scope(t: Translation, scope: Any, name: str) -> RObject:
@@ -237,6 +237,7 @@ CALLS = {
     cw.coxph: Call("survival::coxph", _model_call),
     cw.model_matrix: Call("stats::model.matrix", _model_matrix_call),
     cw.stepAIC: Call("MASS::stepAIC", _step_call, _WITH_ERRORS),
+    cw.step: Call("stats::step", _step_call, _WITH_ERRORS),
     cw.drop1: Call("stats::drop1", _of_model(scope=_scope)),
     cw.add1: Call("stats::add1", _of_model(scope=_scope)),
     cw.anova: Call("stats::anova", _anova_call),

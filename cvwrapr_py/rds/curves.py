@@ -204,6 +204,8 @@ def read_cv(record: RObject, read_model: Callable[[RObject], Any]) -> CVResult:
     if facts.get("whole") and not (grid % 1).any():
         curve = grid.astype(np.int64), *curve[1:]
     classes = facts.get("classes", getattr(fit, "labels", None))
+    if isinstance(classes, LeftOut):  # R keeps none for unnamed columns of counts
+        classes = None
     more: dict[str, Any] = {"classes": classes, "overallfit": fit} | read_fields(facts.get("fields"))
     if (kept := fields.get("fit.preval")) is not None:
         scale = "link" if glmnet else "response"

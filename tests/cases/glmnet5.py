@@ -1,10 +1,14 @@
-"""The iterates of glmnet 5.0: family objects, and Cox models with `cox_solver="5.0"`."""
+"""glmnet 5.0's iterates for family objects and Cox models, and its `relax.glmnet`, `bigGlm` and `makeX`."""
+
+import functools
 
 import numpy as np
+import pandas as pd
 
 import cvwrapr_py as cw
 from tests.cases.glmnet import SHORT
 from tests.harness.calls import curve, in_r, model_case
+from tests.harness.case import Case
 
 PATH = """
 a$x <- a$x + shift
@@ -100,4 +104,38 @@ CASES += [
         ("multinomial", "label", {}),
         ("cox", "surv tied", {"cox_solver": "5.0", "cox_ties": "efron"}),
     ]
+]
+
+
+def _frames(table):
+    """Missing values in each kind of column, a level that is not used, and one that only the test rows have."""
+    rows = table[:9]
+    frame = pd.DataFrame(
+        {
+            "number": rows["x0"].where(np.arange(9) % 4 > 0),
+            "text": ["u", "v", None, "u", "t", "v", "w", None, "u"],
+            "flag": pd.array([True, None, False, True, True, False, None, True, False], "boolean"),
+            "size": pd.Categorical(["lo", "hi", "lo", None, "lo", "hi", "hi", "lo", None], ["lo", "hi", "mid"], True),
+        }
+    )
+    return {"train": frame[:6], "test": frame[6:]}
+
+
+def _made(table, **options):
+    x, xtest = cw.makeX(**_frames(table), **options)
+    return {"x": x, "xtest": xtest, "names": list(x.columns), "alone": cw.makeX(_frames(table)["train"], **options)}
+
+
+MAKE_X = """
+both <- makeX(train, test, na.impute = impute)
+list(x = both$x[, ], xtest = both$xtest, names = colnames(both$x), alone = makeX(train, na.impute = impute)[, ])
+"""
+CASES += [
+    Case(
+        f"makeX {options}",
+        functools.partial(_made, **options),
+        lambda r, table, impute=options["na_impute"]: r(MAKE_X, **_frames(table), impute=impute),
+        "tall",
+    )
+    for options in ({"na_impute": False}, {"na_impute": True}, {"na_impute": True, "sparse": True})
 ]

@@ -95,3 +95,36 @@ def test_relax_glmnet_needs_the_data_of_the_fit(x, table):
         cw.relax_glmnet(fit, x, table["real"])
     with pytest.raises(cw.InputError, match="120 rows"):
         cw.relax_glmnet(fit, x[:50], table["real"][:50], weights=table["weights"][:50])
+
+
+def test_make_x_gives_glmnet_a_sparse_matrix_with_names(table):
+    table["label"] = table["label"].astype("category")
+    dense, thin = (cw.makeX(table[["x0", "label"]], sparse=is_sparse) for is_sparse in (False, True))
+    assert thin.sparse.density < 0.5
+    pd.testing.assert_frame_equal(
+        cw.glmnet(thin, table["real"], alpha=0.5).coef(), cw.glmnet(dense, table["real"], alpha=0.5).coef()
+    )
+
+
+def test_new_rows_that_make_x_encoded_alone_cannot_hide_an_unseen_level(table):
+    table["label"] = table["label"].replace("A", "d")
+    fit = cw.glmnet(cw.makeX(table[["x0", "label"]]), table["real"])
+    new = cw.makeX({"x0": [0.0] * 4, "label": ["a", "d", "b", "c"]})
+    with pytest.raises(cw.InputError, match="level 'c' of label"):
+        fit.predict(new)
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "message"),
+    [
+        ({"a": [1, 2]}, {"a": ["u", "v"]}, "only numbers or only labels"),
+        ({"a": [1, 2]}, {"b": [1, 2]}, "'a'"),
+        ({"a": ["b", "c"], "ab": [1, 2]}, None, "called 'ab'"),
+        ({"a": [np.nan, np.nan]}, None, "no mean"),
+        ({"a": ["1.5", "2.5", "?"]}, None, "numbers as text"),
+        (np.eye(2), None, "named columns"),
+    ],
+)
+def test_make_x_refuses(train, test, message):
+    with pytest.raises((cw.InputError, cw.InputTypeError), match=message):
+        cw.makeX(train, test, na_impute=True)

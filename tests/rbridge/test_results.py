@@ -36,7 +36,7 @@ def test_coxph():
 def test_what_takes_a_cox_model():
     lung = in_r("na.omit(survival::lung)")
     model, strata = cw.coxph(LUNG, lung), cw.coxph(LUNG + " - sex + strata(sex)", lung)
-    for function in (cw.summary, cw.confint, cw.anova, cw.drop1, cw.stepAIC, cw.stepAIC, cw.concordance, cw.basehaz):
+    for function in (cw.summary, cw.confint, cw.anova, cw.drop1, cw.stepAIC, cw.step, cw.concordance, cw.basehaz):
         agrees(function, model)
     assert {"surv", "lower", "n_risk"} <= fields(agrees(cw.survfit, model, lung[:3], conf_type="log-log"))
     agrees(cw.survfit, strata, newdata=lung[:4])
@@ -48,7 +48,7 @@ def test_what_takes_a_cox_model():
 def test_selection_and_tests_of_terms():
     births, cars = in_r("MASS::birthwt"), in_r("mtcars")
     for model, more in (cw.glm(BIRTHS, "binomial", births), "ui"), (cw.lm("mpg ~ wt + factor(cyl) + hp", cars), "am"):
-        assert "steps" in fields(agrees(cw.stepAIC, model, f"~ . + {more}", k=3))
+        assert "steps" in fields(agrees(cw.step, model, f"~ . + {more}", k=3))
         assert "AIC" in fields(agrees(cw.drop1, model, test="Chisq"))
         agrees(cw.add1, model, [more], "Chisq")
         agrees(cw.add1, model, "~ .^2")
@@ -127,6 +127,20 @@ def test_glmnet_with_a_formula():
     agrees(cw.glmnet, formula=LUNG, data=in_r("survival::lung"), family="cox", cox_solver="5.0", sparse=True)
     agrees(cw.model_matrix, BIRTHS + " + poly(bwt, 2):ui", births)
     agrees(cw.bigGlm, births[["age", "lwt"]], births["bwt"], lower_limits=0, path=True)
+
+
+def test_several_alphas(x, table):
+    report = agrees(cw.cva_glmnet, x, table["binary"], [0, 0.5, 1], 4, family="binomial", nlambda=8)
+    assert {"alpha", "cvm", "fit.beta"} <= fields(report)
+    other = cw.cva_glmnet(x, table["binary"], [0, 0.5, 1], 4, family="binomial", nlambda=8, rng=cw.RNG(77))
+    assert [cause.name for cause in cw.compare(other, report.theirs).causes] == ["other folds"]
+    assert cw.compare(other, other).ok
+    agrees(cw.cv_glmnet, "real ~ x0 + x1", table, nlambda=8, subset="x2 > -1", foldid=table["foldid"])
+
+
+def test_what_r_cannot_do_is_refused(x, table):
+    with pytest.raises(cw.InputTypeError, match="one partition"):
+        cross_check(cw.cv_glmnet, x, table["real"], nlambda=3, repeats=2)
 
 
 def test_factors_keep_their_contrasts():
