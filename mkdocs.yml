@@ -10,6 +10,7 @@ nav:
       - learners.md
       - model-matrix.md
       - formula-models.md
+      - survival.md
       - selection.md
       - diagnostics.md
       - bootstrap.md

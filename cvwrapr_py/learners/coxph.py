@@ -100,7 +100,8 @@ def _is_response(recipe: Recipe, frame: pd.DataFrame, y: Surv) -> bool:
     wanted = np.asarray(y).T
     if columns.shape != wanted.shape or not np.array_equal(columns[-1], y.event):
         return False
-    return np.array_equal(*(np.unique(both[:-1], return_inverse=True)[1] for both in (columns, wanted)))
+    ranks, wanted_ranks = (np.unique(both[:-1], return_inverse=True)[1] for both in (columns, wanted))
+    return np.array_equal(ranks, wanted_ranks)
 
 
 def _frame(task: Task, recipe: Recipe, id: str) -> pd.DataFrame:
