@@ -1,4 +1,4 @@
-"""What every learner must do."""
+"""What every train_fun must do in kfoldcv."""
 
 import pickle
 
