@@ -97,10 +97,17 @@ def _in_place(fitter: Fitter, arguments: dict[str, Any], params: dict[str, Any])
     return path_learner(fitter, arguments, newoffset=newoffset)
 
 
+def _are_numbers(y: Any) -> bool:
+    return not hasattr(getattr(y, "dtype", None), "categories") and np.asarray(y).dtype.kind in "fiu"
+
+
 def _family_of(learner: Learner, y: Any) -> str:
     if is_survival(y):
         return "cox"
-    if learner.type != "classif":
+    named = learner.par_vals.get("family")
+    if isinstance(named, str) and named in ("binomial", "multinomial"):
+        return named
+    if learner.type != "classif" and (learner.type is not None or _are_numbers(y)):
         return "gaussian"
     return "binomial" if len(as_factor(y, "y").drop_unused().levels) <= 2 else "multinomial"
 

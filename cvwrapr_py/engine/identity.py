@@ -33,9 +33,11 @@ def _own_source() -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))))
 
 
+@functools.cache
 def _release(module: str | None) -> Any:
     """What stands for the code of an installed module. None for a user's own, which may be edited at any time."""
-    top = (module or "__main__").partition(".")[0]
+    if (top := (module or "__main__").partition(".")[0]) == "__main__":
+        return None
     if top == _PACKAGE.name:
         return _own_source()
     if top in sys.stdlib_module_names:
@@ -82,27 +84,39 @@ class _Hasher(NumpyHasher):
     def __init__(self) -> None:
         super().__init__()
         self.streams: list[RNG] = []
-        self._met: set[int] = set()
 
     def memoize(self, obj: Any) -> None:
         """Equal tuples hash alike, whether or not they are one object."""
         if not isinstance(obj, tuple):
             super().memoize(obj)
 
-    def _code(self, obj: FunctionType | type) -> Any:
-        name, release = (obj.__module__, obj.__qualname__), _release(obj.__module__)
-        if id(obj) in self._met or (release is not None and "<" not in obj.__qualname__):
+    def save(self, obj: Any) -> None:
+        """joblib sorts a dict, whose order may be that of columns. A frozenset's order differs from run to run."""
+        if type(obj) is dict:
+            obj = list(obj.items())
+        super().save(set(obj) if type(obj) is frozenset else obj)
+
+    def _function(self, function: FunctionType) -> Any:
+        """Its globals tell where it is from, since `functools.wraps` copies another function's names."""
+        code, home = function.__code__, function.__globals__.get("__name__")
+        if (release := _release(home)) is None:
+            return code, function.__defaults__, function.__kwdefaults__, _outside_values(function)
+        # A library's wrapper may hold a user's function.
+        return home, release, code.co_firstlineno, [cell.cell_contents for cell in function.__closure__ or ()]
+
+    def _class(self, kind: type) -> Any:
+        name, release = (kind.__module__, kind.__qualname__), _release(kind.__module__)
+        if release is not None:
             return name, release
-        self._met.add(id(obj))
-        if isinstance(obj, FunctionType):
-            return name, obj.__code__, obj.__defaults__, obj.__kwdefaults__, _outside_values(obj)
-        own = {key: getattr(v, "__func__", getattr(v, "fget", v)) for key, v in vars(obj).items()}
+        own = {key: getattr(v, "__func__", getattr(v, "fget", v)) for key, v in vars(kind).items()}
         kept = {key: v for key, v in own.items() if isinstance(v, FunctionType) or not key.startswith("_")}
-        return name, obj.__bases__, {key: v for key, v in kept.items() if not hasattr(type(v), "__set_name__")}
+        return name, kind.__bases__, {key: v for key, v in kept.items() if not hasattr(type(v), "__set_name__")}
 
     def _description(self, obj: Any) -> Any:
-        if isinstance(obj, FunctionType | type) and obj is not _described:
-            return self._code(obj)
+        if isinstance(obj, FunctionType) and obj is not _described:
+            return self._function(obj)
+        if isinstance(obj, type):
+            return self._class(obj)
         if isinstance(obj, CodeType):
             return obj.co_code, obj.co_consts, obj.co_names
         if isinstance(obj, ModuleType):
@@ -111,7 +125,7 @@ class _Hasher(NumpyHasher):
             self.streams.append(obj)
             return "a stream"
         if isinstance(obj, Table):
-            return (obj.data,)
+            return obj.names, obj.data
         if dataclasses.is_dataclass(obj) and type(obj).__module__.startswith(_PACKAGE.name):  # with no cached values
             fields = [f.name for f in dataclasses.fields(obj) if f.hash is not False and f.name != "cache"]
             return type(obj), [getattr(obj, name) for name in fields]

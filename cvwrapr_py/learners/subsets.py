@@ -57,6 +57,8 @@ class SubsetsLearner(Learner):
 
     def _checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
         checked = argument_dict(values, "par_vals")
+        if "s" in checked:  # every path's name for the point to predict at
+            checked["nvmax"] = checked.pop("s")
         check_names(checked, ("nvmax", "method", *_FORCED, *_FLAGS), self.id)
         for name, value in checked.items():
             if name == "method":
@@ -69,7 +71,7 @@ class SubsetsLearner(Learner):
 
     @property
     def path_parameters(self) -> tuple[str, ...]:
-        return ("nvmax",)
+        return ("nvmax", "s")
 
     def along(self, name: str, values: Floats) -> Self:
         return self.with_parameters({"nvmax": np.max(values)})

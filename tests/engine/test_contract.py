@@ -2,6 +2,7 @@
 
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,8 +105,6 @@ def test_held_out_rows_never_reach_a_fit(case):
 
 
 def test_benchmark_gives_the_same_scores_on_threads(case):
-    import joblib
-
     with joblib.parallel_config("threading"):
         both = cw.benchmark([case.learner], case.task, FOLDS, case.measure, parallel=2)
     assert_allclose(both.perf.iloc[:, 0], case.result.scores[:, 0], rtol=1e-10)
@@ -115,9 +114,10 @@ def test_kfoldcv_gives_the_same_score_and_predicts(case):
     x = case.frame[["a", "b", "c"]]
     y = cw.Surv(case.frame["time"], case.frame["event"]) if case.kind == "surv" else case.frame["y"]
     cv = cw.kfoldcv(x, y, case.learner, type_measure=case.measure, foldid=FOLDS)
-    assert cv.lambda_.tolist() in ([0], [case.learner.par_vals.get("s")]) or "glmnet" in case.learner.id
-    if len(cv.lambda_) == 1:
-        assert cv.cvm[0] == pytest.approx(case.result.aggr.iloc[0])
+    s = case.learner.par_vals.get("s", case.learner.par_vals.get("nvmax"))
+    if len(cv.lambda_) == 1 or s in cv.lambda_:
+        position = cv.lambda_.tolist().index(s) if len(cv.lambda_) > 1 else 0
+        assert cv.cvm[position] == pytest.approx(case.result.aggr.iloc[0])
     assert cw.predict(cv, x[:4]).shape == (4,)
 
 

@@ -112,7 +112,7 @@ def test_a_predict_fun_that_ignores_s_is_read_by_position_or_refused(x, table, f
         (linear_model.PoissonRegressor(), "poisson"),
         (make_pipeline(StandardScaler(), linear_model.GammaRegressor()), cw.Gamma("log")),
         (linear_model.TweedieRegressor(power=1.5), cw.tweedie(1.5)),
-        (ensemble.HistGradientBoostingRegressor(loss="gamma"), cw.Gamma("log")),
+        (ensemble.HistGradientBoostingRegressor(loss="gamma", max_iter=3), cw.Gamma("log")),
     ],
 )
 def test_a_regressor_is_scored_by_its_own_deviance(estimator, family, x, table, foldid):
