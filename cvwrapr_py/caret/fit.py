@@ -30,6 +30,7 @@ from cvwrapr_py.plotting.tuning import plot_tuning
 from cvwrapr_py.splits.caret import numbered
 from cvwrapr_py.splits.split import Split
 from cvwrapr_py.tasks.features import Features
+from cvwrapr_py.tasks.held_out import HeldOutScores
 from cvwrapr_py.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -225,6 +226,22 @@ class Train(Result):
         scale = {"overall": self.counts.sum() / 100, "average": len(self.splits), "none": 1}
         table = labelled(self.counts / scale[choice(norm, "norm", get_args(Norm))], self.levels, dnn)
         return ResampledConfusion(table, norm, self.settings.describe(len(self.splits)))
+
+    def held_out_scores(self) -> HeldOutScores:
+        """For `roc`: the held-out probabilities at the chosen parameters."""
+        if len(self.levels) != 2:
+            raise InputError("A ROC curve needs an outcome of two classes.")
+        if self.pred is None or not self.settings.classProbs or self.failed:
+            raise InputError(
+                "A ROC curve needs held-out probabilities from every split. "
+                "Pass savePredictions='final' and classProbs=True to trainControl."
+            )
+        grid = self.pred[list(self.tuned)].astype(str)
+        pred = self.pred[(grid == self.results[list(self.tuned)].astype(str).iloc[self.chosen]).all(axis=1)]
+        rows, scores = pred["rowIndex"].to_numpy(), pred[self.levels[1]].to_numpy()
+        return HeldOutScores(
+            self.method, scores, rows, len(self.study.y), self.levels, pred["obs"].cat.codes.to_numpy(np.int64)
+        )
 
     @property
     def failed(self) -> bool:

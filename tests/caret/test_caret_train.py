@@ -188,6 +188,18 @@ def test_pairwise_is_the_corrected_test(numbers):
         caret.resamples([fit_of(numbers, method, {"method": "boot"}) for method in ("lm", "glm")]).pairwise()
 
 
+def test_its_roc_curve_is_that_of_the_chosen_candidate(classes):
+    fit = fit_of(classes, "glmnet", {"classProbs": True, "savePredictions": True}, tuneLength=2)
+    chosen = fit.pred.merge(fit.bestTune.to_frame().T)
+    assert_allclose(float(cw.auc(cw.roc(fit))), roc_auc_score(chosen["obs"] == "no", chosen["no"]))
+
+
+def test_it_is_validated_as_the_model_that_it_repeats(classes):
+    fit, model = fit_of(classes, "glm"), cw.glm("y ~ .", "binomial", classes)
+    ours, plain = (cw.validate(learner, fit.task, B=3, rng=cw.RNG(1)).to_frame() for learner in (fit, model))
+    pd.testing.assert_frame_equal(ours, plain)
+
+
 def test_plots(classes):
     fit = fit_of(
         classes.rename(columns={"x0": "$a_$b"}), "glmnet", tuneGrid={"alpha": [0, 1], "lambda": [0.01, 0.1, 1]}
