@@ -7,6 +7,8 @@ from tests.cases.formula import mixed_frame
 from tests.harness.case import Case
 
 # With no model frame, glmnetUtils documents its columns as those of each summand, coded on its own.
+# The two indicators of a two-level factor tie exactly, and rounding decides which enters. So fits are run to
+# their optimum, and compared by their means, which are unique there.
 CODE = """
 library(splines); library(survival)
 train <- data[1:45, ]; new <- data[46:60, ]
@@ -20,10 +22,11 @@ parts <- lapply(summands, function(summand) {
        new = model.matrix(right, fresh)[, kept, drop = FALSE])
 })
 joined <- function(name) do.call(cbind, lapply(parts, `[[`, name))
-fit <- glmnet::glmnet(joined("x"), parts[[1]]$y, family = family, nlambda = 8, lambda.min.ratio = 0.1)
+fit <- glmnet::glmnet(joined("x"), parts[[1]]$y, family = family, nlambda = 8, lambda.min.ratio = 0.1,
+                      control = list(thresh = 1e-22))
 complete <- complete.cases(joined("new"))
 list(names = colnames(joined("x")), lambda = fit$lambda, complete = as.numeric(complete),
-     new = c(predict(fit, joined("new")[complete, ], s = fit$lambda[6])))
+     new = c(predict(fit, joined("new")[complete, ], s = fit$lambda[6], type = "response")))
 """
 
 
@@ -33,9 +36,16 @@ def case(response, summands, family="gaussian", whole=False, sparse=False):
     def ours(table):
         data = mixed_frame(table, 60)
         fit = cw.glmnet(
-            formula, data[:45], family, nlambda=8, lambda_min_ratio=0.1, use_model_frame=whole, sparse=sparse
+            formula,
+            data[:45],
+            family,
+            nlambda=8,
+            lambda_min_ratio=0.1,
+            thresh=1e-22,
+            use_model_frame=whole,
+            sparse=sparse,
         )
-        new = fit.predict(data[45:], fit.lambda_[5])
+        new = fit.predict(data[45:], fit.lambda_[5], "response")
         complete = ~np.isnan(new.reshape(15, -1)[:, 0])
         names = np.array(fit.names)
         return {"names": names, "lambda": fit.lambda_, "complete": complete, "new": new[complete].ravel("F")}
@@ -46,7 +56,7 @@ def case(response, summands, family="gaussian", whole=False, sparse=False):
         return r(CODE, data=mixed_frame(table, 60), **given)
 
     return Case(
-        f"{formula}, {family}{', whole' if whole else ''}{', sparse' if sparse else ''}", ours, theirs, "tall", 1e-7
+        f"{formula}, {family}{', whole' if whole else ''}{', sparse' if sparse else ''}", ours, theirs, "tall", 1e-8
     )
 
 
