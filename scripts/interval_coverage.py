@@ -18,7 +18,9 @@ import pandas as pd
 import cvwrapr_py as cw
 
 LEVEL = 0.9
-METHODS = ("conservative_z", "nested_cv", "corrected_t")
+# Each column's method and repeats. To save time, the models whose fits are slow skip some.
+CHOICES = [("conservative_z", 10), ("conservative_z", 3), ("nested_cv", 25), ("nested_cv", 5), ("corrected_t", 25)]
+SLOW_SKIP = [("conservative_z", 3), ("nested_cv", 25)]
 NEW_ROWS = 20_000
 SIGNAL = np.array([0.8, -0.6, 0.4])
 
@@ -35,18 +37,19 @@ class Setting(NamedTuple):
         return f"{self.model}, {self.n:,} × {self.p}, `{self.measure}`"
 
     @property
-    def methods(self) -> list[str]:
-        return [method for method in METHODS if method != "nested_cv" or self.measure not in ("auc", "cindex")]
+    def choices(self) -> list[tuple[str, int]]:
+        tried = [one for one in CHOICES if self.model in ("Linear", "Logistic") or one not in SLOW_SKIP]
+        return [one for one in tried if one[0] != "nested_cv" or self.measure not in ("auc", "cindex")]
 
 
 SETTINGS = [
-    Setting("Linear", "mse", 60, 10, 400),
+    Setting("Linear", "mse", 60, 10, 300),
     Setting("Linear", "mse", 1000, 10, 200),
     Setting("Logistic", "mmce", 100, 5, 300),
     Setting("Logistic", "auc", 100, 5, 200),
     Setting("Logistic", "logloss", 1000, 10, 150),
-    Setting("Lasso", "mse", 60, 80, 60),
-    Setting("Lasso", "mse", 500, 20, 60),
+    Setting("Lasso", "mse", 60, 80, 75),
+    Setting("Lasso", "mse", 500, 20, 75),
     Setting("Cox", "cindex", 100, 5, 100),
     Setting("Cox", "cindex", 500, 5, 100),
 ]
@@ -81,22 +84,24 @@ def row(setting: Setting, data_sets: int) -> str:
         learner = learner_for(setting, task)
         (truth,) = cw.performance(cw.predict(cw.train(learner, task, rng=rng), new), setting.measure)
         found = [
-            cw.cv_interval(learner, task, setting.measure, method, LEVEL, rng=rng, parallel=False, progress=False)
-            for method in setting.methods
+            cw.cv_interval(learner, task, setting.measure, method, LEVEL, repeats=repeats, rng=rng, parallel=False)
+            for method, repeats in setting.choices
         ]
         covered.append([one.lower <= truth <= one.upper for one in found])
         widths.append([one.upper - one.lower for one in found])
-    shares, cells = np.mean(covered, axis=0), dict.fromkeys(METHODS, "")
-    for method, share, width in zip(setting.methods, shares, np.median(widths, axis=0), strict=True):
-        cells[method] = f"{100 * share:.0f} ± {100 * np.sqrt(share * (1 - share) / data_sets):.1f} ({width:.2g})"
+    shares, cells = np.mean(covered, axis=0), dict.fromkeys(CHOICES, "")
+    for choice, share, width in zip(setting.choices, shares, np.median(widths, axis=0), strict=True):
+        cells[choice] = f"{100 * share:.0f} ± {100 * np.sqrt(share * (1 - share) / data_sets):.1f} ({width:.2g})"
     return f"| {' | '.join([setting.name, str(data_sets), *cells.values()])} |"
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     factor, words = float(sys.argv[1]) if len(sys.argv) > 1 else 1, sys.argv[2:]
-    print(f"| Model, rows × columns, measure | Data sets | {' | '.join(f'`{method}`' for method in METHODS)} |")
-    print("|---" * (2 + len(METHODS)) + "|")
+    print(
+        f"| Model, rows × columns, measure | Data sets | {' | '.join(f'`{m}`, {repeats}' for m, repeats in CHOICES)} |"
+    )
+    print("|---" * (2 + len(CHOICES)) + "|")
     for setting in SETTINGS:
         if not words or any(word in setting.name for word in words):
             started = time.process_time()

@@ -170,7 +170,7 @@ def validate(
     --------
     >>> import cvwrapr_py as cw
     >>> cw.set_seed(1)
-    >>> noise = {name: cw.rnorm(40) for name in "yabcdefgh"}
+    >>> noise = {name: cw.rnorm(30) for name in "yabcdefghijkl"}
     >>> row = cw.validate(cw.lm("y ~ .", noise)).to_frame().loc["R-square"]
     >>> bool(row["index_corrected"] < 0 < row["index_orig"])
     True
