@@ -97,7 +97,7 @@ class Calibration(Result):
             f"n={len(self.predicted)}   Mean absolute error={round(absolute, 3):g}   "
             f"Mean squared error={round(squared, 5):g}\n0.9 Quantile of absolute error={round(quantile, 3):g}\n",
             Printout([], [str(row) for row in shown.index], columns),
-            "\n" + textwrap.fill(words, 80),
+            "\n" + textwrap.fill(words, 80, break_on_hyphens=False),
             *failure_lines(self.failures, self.B),
         ]
 
@@ -179,6 +179,8 @@ def _check(procedure: Procedure) -> None:
     if np.ptp(procedure.weights):
         raise InputError("calibrate takes no weights or counts. Fit the model to data with a row for each case.")
     procedure.check()
+    if task.type == "surv" and not procedure.gives_relative_risks():
+        raise InputError(f"{procedure.name} is no Cox model, so its scores give no survival to calibrate.")
 
 
 def _horizon(procedure: Procedure, u: float | None) -> float:

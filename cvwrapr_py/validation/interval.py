@@ -98,7 +98,7 @@ class CVInterval(Result):
             sentences.append(self._verdict())
         return [
             f"{self.measure} of {subject}: {estimate} ({100 * self.conf_level:g}% interval {lower} to {upper})\n",
-            textwrap.fill(" ".join(sentences), 80),
+            textwrap.fill(" ".join(sentences), 80, break_on_hyphens=False),
         ]
 
 

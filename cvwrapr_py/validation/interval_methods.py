@@ -134,7 +134,13 @@ def by_nested_cv(comparison: Comparison, rng: RNG, repeats: int, folds: int) -> 
     return Found(nested_cv(means, unit_weights[counted], labels[:, counted]), len(pairs))
 
 
-def _train_size(procedure: Procedure, ratio: float) -> int:
+def _train_size(comparison: Comparison, ratio: float) -> int:
+    procedure = comparison.first
+    if comparison.measure.id == "rsq" and (rows := round(procedure.task.size * (1 - ratio))) < 20:
+        raise InputError(
+            f"rsq is far too low on test sets of {rows} rows, whose own variance it divides by. Choose 'mse', or lower "
+            "ratio until they have 20."
+        )
     if (size := round(procedure.units * ratio)) == procedure.units:
         raise InputError(f"ratio={ratio} leaves none of the {size} {procedure.unit_name} to test on. Lower it.")
     return size
@@ -153,7 +159,7 @@ def _count_undefined(scores: Floats, comparison: Comparison) -> int:
 
 
 def by_corrected_t(comparison: Comparison, rng: RNG, repeats: int, ratio: float) -> Found:
-    units, size = comparison.first.units, _train_size(comparison.first, ratio)
+    units, size = comparison.first.units, _train_size(comparison, ratio)
     scores = comparison.scores(subsamples(np.arange(units), size, repeats, rng), repeats)
     undefined = _count_undefined(scores[None], comparison)
     return Found(corrected_t(scores[~np.isnan(scores)], (units - size) / size), repeats, undefined)
@@ -161,7 +167,7 @@ def by_corrected_t(comparison: Comparison, rng: RNG, repeats: int, ratio: float)
 
 def by_conservative_z(comparison: Comparison, rng: RNG, repeats: int, inner_repeats: int, ratio: float) -> Found:
     procedure, count = comparison.first, (1 + 2 * repeats) * inner_repeats
-    sides = paired_subsamples(procedure.units, _train_size(procedure, ratio), inner_repeats, repeats, rng)
+    sides = paired_subsamples(procedure.units, _train_size(comparison, ratio), inner_repeats, repeats, rng)
     scores = comparison.scores(sides, count).reshape(-1, inner_repeats)
     undefined, means = _count_undefined(scores, comparison), np.nanmean(scores, axis=1)
     return Found(conservative_z(means[0], means[1:].reshape(repeats, 2)), count, undefined)

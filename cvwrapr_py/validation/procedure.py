@@ -12,13 +12,16 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.cv.result import CVResult
 from cvwrapr_py.data.labels import as_factor, label_text
 from cvwrapr_py.data.tables import check_rows, check_same_order, take_rows
 from cvwrapr_py.engine.progress import Progress
 from cvwrapr_py.engine.protocol import Learner
 from cvwrapr_py.engine.runner import Run
+from cvwrapr_py.engine.trained import WrappedModel
 from cvwrapr_py.errors import InputError, InputTypeError, warning_once
 from cvwrapr_py.learners.make import as_learner
+from cvwrapr_py.measures.choice import as_measure
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.regression.cox.response import CoxResponse
 from cvwrapr_py.regression.fitted_model import FittedModel
@@ -65,6 +68,15 @@ class Procedure:
     def check(self, measures: Sequence[Measure] = ()) -> None:
         if self.model is None:  # a model suits the task that was made from it
             self.learner.check(self.task, measures)
+
+    def gives_relative_risks(self) -> bool:
+        """Some survival learners only rank the rows. They say so by refusing the Cox deviance."""
+        self.check()
+        try:
+            self.check([as_measure("deviance", "cox")])
+        except InputError:
+            return False
+        return True
 
     def rows_of(self, units: Ints) -> Ints:
         """A unit that is there twice brings its rows twice."""
@@ -135,13 +147,18 @@ def _own_task(model: FittedModel) -> Task:
 
 
 def as_procedure(learner: Any, task: Task | None) -> Procedure:
+    if isinstance(learner, CVResult):
+        raise InputTypeError(
+            "A cross-validation result does not hold its data, so it cannot be repeated. Pass the procedure and a "
+            "task, as in makeLearner(cv_glmnet, alpha=1) and makeClassifTask(data=data, target='y')."
+        )
     if task is not None:
-        found = as_learner(learner)
+        found = learner.learner if isinstance(learner, WrappedModel) else as_learner(learner)
         return Procedure(found, as_task(task), found.id)
     if not isinstance(learner, FittedModel):
         raise InputTypeError(
             "task is needed, since only a model from lm, glm, coxph or stepAIC holds its data. Make one with "
-            "makeClassifTask, makeRegrTask or makeSurvTask. For a lasso, pass a learner such as 'classif.cvglmnet'."
+            "makeClassifTask, makeRegrTask or makeSurvTask."
         )
     recipe, used = learner.recipe, learner.problem.frame.rows
     recipe.check_repeatable()

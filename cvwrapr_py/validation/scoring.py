@@ -47,6 +47,8 @@ class IndexScorer:
                     "wrap it in scikit-learn's CalibratedClassifierCV."
                 )
             kind = IndexScorer
+        if task.type == "surv" and not procedure.gives_relative_risks():
+            kind = _Ranking
         return kind(procedure, weights, _is_exact(procedure))
 
     def __call__(self, samples: Sequence[Sample]) -> Sides:
@@ -119,3 +121,10 @@ class _Cox(IndexScorer):
         y, weights = self.procedure.task.y, (self._counts(samples) == 0) * self.weights
         pairs = zip(_predicted(samples), weights, strict=True)
         return np.concatenate([indexes.cox_discrimination(Ranked.of(eta[None]), y, w) for eta, w in pairs])
+
+
+class _Ranking(_Cox):
+    """A score that is no log relative risk has no meaningful slope or likelihood."""
+
+    def __call__(self, samples: Sequence[Sample]) -> Sides:
+        return Sides(*({"Dxy": side["Dxy"]} for side in super().__call__(samples)))

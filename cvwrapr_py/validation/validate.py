@@ -85,9 +85,9 @@ class Validation(Result):
             sentences.append(f"The corrected {'AUC' if 'gp' in self.indexes else 'C-index'} is {(dxy + 1) / 2:.3f}.")
         return [
             Printout([], self.indexes, list(zip(_R_NAMES, cells, strict=True))),
-            "\n" + textwrap.fill(" ".join(sentences), 80),
+            "\n" + textwrap.fill(" ".join(sentences), 80, break_on_hyphens=False),
             *failure_lines(self.failures, self.B),
-            *(["\n" + textwrap.fill(self.caution, 80)] if self.caution else []),
+            *(["\n" + textwrap.fill(self.caution, 80, break_on_hyphens=False)] if self.caution else []),
         ]
 
     def plot(self, ax: Axes | None = None, top: int = 40, **titles: str) -> Axes:
@@ -140,7 +140,7 @@ def validate(
     Parameters
     ----------
     model : formula model or learner
-        A model from `lm`, `glm`, `coxph` or `stepAIC`, or any learner that `resample` takes.
+        A model from `lm`, `glm`, `coxph` or `stepAIC`, any learner that `resample` takes, or a model from `train`.
     task : Task, optional
         The data. A formula model needs none, since it holds its own.
     B : int

@@ -113,6 +113,7 @@ def _logistic(table, cases):
         (lambda t: cw.cv_interval(_logistic(t, 4)), "4 rows of class '1'.*less rare"),
         (lambda t: cw.cv_interval(_logistic(t, 10), measure="auc", ratio=0.98), "lower ratio"),
         (lambda t: cw.cv_interval(_logistic(t, 50), measure="auc", method="nested_cv"), "mean over rows"),
+        (lambda t: cw.cv_interval(cw.lm("real ~ x0", t), measure="rsq"), "test sets of 12 rows"),
         (lambda t: cw.cv_interval(cw.lm("real ~ x0", t), folds=10), "folds has no meaning"),
         (lambda t: cw.cv_interval(cw.lm("real ~ x0", t), method="nested_cv", folds=70), "Lower it"),
         (lambda t: cw.cv_interval(cw.lm("real ~ x0", t), conf_level=95), "between 0 and 1"),

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from sksurv.tree import SurvivalTree
 
 import cvwrapr_py as cw
 from tests.cases.validation import our_calibration, our_validation, their_calibration, their_validation
@@ -147,6 +148,14 @@ def test_the_calibration_plot_shows_both_curves(table):
     assert result.errors["mean_absolute"] < 0.1
 
 
+def test_a_survival_score_that_only_ranks_has_only_dxy(table):
+    task = cw.makeSurvTask(data=table[["time", "status", "x0", "x1"]], target=["time", "status"])
+    tree = SurvivalTree(max_depth=1)
+    assert list(cw.validate(tree, task, 2).to_frame().index) == ["Dxy"]
+    with pytest.raises(cw.InputError, match="no Cox model"):
+        cw.calibrate(tree, task, u=0.5)
+
+
 def _cox(table):
     return cw.coxph("Surv(time, status) ~ x0", table)
 
@@ -155,6 +164,7 @@ def _cox(table):
     ("call", "message"),
     [
         (lambda t: cw.validate("regr.lm"), "task is needed"),
+        (lambda t: cw.validate(cw.cv_glmnet(t[["x0", "x1"]], t["real"])), "Pass the procedure and a task"),
         (lambda t: cw.validate(cw.lm("real ~ x0", t), 200), "task must come from"),
         (lambda t: cw.validate(cw.lm("real ~ x0", t), B=1), "B must be between 2"),
         (lambda t: cw.validate(cw.lm("real ~ x0", t[:6])), "6 rows, which is too few"),
