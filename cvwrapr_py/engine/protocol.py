@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -70,6 +70,11 @@ class Model:
     @property
     def search(self) -> Any:
         """The TuneResult that chose its parameters, if there is one."""
+        return None
+
+    @property
+    def reads(self) -> Collection[str] | None:
+        """The features that it uses, or None for all."""
         return None
 
     def detached(self) -> Model:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from cvwrapr_py.engine.fitted import Fitted, Predictions
 from cvwrapr_py.engine.protocol import Learner, listing
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.table import Table
+from cvwrapr_py.formula.values import Labels
 from cvwrapr_py.splits.given import as_rows
 from cvwrapr_py.tasks.features import Features
 from cvwrapr_py.tasks.prediction import Prediction
@@ -29,6 +30,17 @@ class WrappedModel(Result):
     task_id: str
     columns: Features
     subset: Ints
+
+    _storing_advice = "Keep such a model with joblib.dump, or store its predictions or its to_frame()."
+
+    def _stored(self) -> dict[str, Any]:
+        """The levels of a feature that the model does not use may be people's names."""
+        used, values = self.fitted.model.reads, dict(self.columns.values)
+        for name, value in values.items():
+            if used is not None and name not in used and isinstance(value, Labels):
+                values[name] = Labels(value.array, value.kind, ())
+        columns = replace(self.columns, values=values)
+        return {"fitted": self.fitted, "task_id": self.task_id, "columns": columns, "subset": self.subset}
 
     @classmethod
     def of(cls, fitted: Fitted, task: Task, rows: Ints) -> WrappedModel:

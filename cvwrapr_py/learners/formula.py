@@ -43,6 +43,10 @@ class FormulaFit(Model):
     def fit(self) -> FittedModel:
         return self.model
 
+    @property
+    def reads(self) -> list[str]:
+        return self.model.recipe.columns
+
     def predict(self, data: Features, rows: Ints) -> Floats:
         return _for_task(
             np.asarray(predict(self.model, data.frame.take(rows), type="response"), float), self.classifies

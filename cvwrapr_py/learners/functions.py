@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -122,6 +122,15 @@ class FunctionModel(Model):
     encoder: Encoder | None = None
     s: float | None = None
 
+    def _stored(self) -> dict[str, Any]:
+        """A file names no function, so the name stands for the default, our own `predict`."""
+        call = ("predict", *self.call[1:]) if self.call.function is predict else tuple(self.call)
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"call": call}
+
+    @classmethod
+    def _restored(cls, stored: dict[str, Any]) -> FunctionModel:
+        return cls(**stored | {"call": Call(predict, *stored["call"][1:])})
+
     @property
     def fit(self) -> Any:
         return self.result
@@ -191,6 +200,8 @@ def _named_matrix(encoder: Encoder, x: Floats) -> Any:
 class Functions(Portable):
     train: Call
     predict: Call
+
+    _dispensable = ("train", "predict")  # a trained model has its own way to predict
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -108,6 +108,14 @@ class SupportVectors(Model):
     @property
     def fit(self) -> Any:
         return self.svc
+
+    def _stored(self) -> dict[str, Any]:
+        """A file cannot hold scikit-learn's model, but the same rows and settings give it again."""
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "svc"}
+
+    @classmethod
+    def _restored(cls, stored: dict[str, Any]) -> SupportVectors:
+        return cls(**stored, svc=_fit(stored["settings"], stored["x"], stored["y"]))
 
     def _decisions(self, data: Features, rows: Ints) -> Floats:
         return _decisions(self.svc, (self.encoder.matrix(data, rows) - self.centre) / self.scale)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.storage import LeftOutError
 from cvwrapr_py.engine.evaluate import evaluate
 from cvwrapr_py.engine.protocol import Learner, Model, listing
 from cvwrapr_py.engine.runner import INNER, Run
@@ -49,6 +50,10 @@ class Tuned(Model):
     def search(self) -> TuneResult:
         return self.result
 
+    @property
+    def reads(self) -> Collection[str] | None:
+        return self.final.reads
+
     def predict_path(self, data: Any, rows: Ints, grid: Floats | None, prob: bool) -> Floats:
         return self.final.predict_path(data, rows, grid, prob)
 
@@ -76,7 +81,10 @@ class TuneWrapper(Learner):
     @functools.cached_property
     def _example(self) -> Learner:
         """The first point, since what an estimator can do may depend on its parameters."""
-        return self._inner.with_parameters({name: values.grid(1)[0] for name, values in self.ranges.items()})
+        try:
+            return self._inner.with_parameters({name: values.grid(1)[0] for name, values in self.ranges.items()})
+        except LeftOutError:  # a stored model predicts without its trafo
+            return self._inner
 
     @property
     def properties(self) -> frozenset[str]:

@@ -8,6 +8,7 @@ import shutil
 import warnings
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 import cvwrapr_py as cw
 from cvwrapr_py.rds.notes import FORMAT
@@ -58,8 +59,17 @@ def lasso():
     return cw.cv_glmnet(X, DATA["binary"], family="binomial", foldid=FOLDS, **PATH)
 
 
-def task():
-    return cw.makeClassifTask(data=DATA[["x0", "label", "outcome"]], target="outcome")
+def task(*more):
+    return cw.makeClassifTask(data=DATA[["x0", "label", "outcome", *more]], target="outcome")
+
+
+def own_path(x, y):
+    return cw.glmnet(x, y, "binomial", **PATH)
+
+
+def wrapper():
+    space = cw.makeParamSet(cw.makeNumericParam("k", 1, 2, trafo=lambda power: int(3**power)))
+    return cw.makeTuneWrapper("classif.kknn", THREE, par_set=space, control=cw.makeTuneControlGrid(resolution=2))
 
 
 def from_r(name):
@@ -95,6 +105,14 @@ RESULTS = {
     "task": (task, None),
     "instance": (lambda: cw.makeResampleInstance(THREE, task()), None),
     "trained": (lambda: cw.train(cw.makeLearner("classif.lda", predict_type="prob"), task()), DATA[:5]),
+    "trained glmnet": (lambda: cw.train(cw.makeLearner("classif.glmnet", s=0.05, **PATH), task()), DATA[:5]),
+    "trained cvglmnet": (lambda: cw.train(cw.makeLearner("classif.cvglmnet", nfolds=3, **PATH), task()), DATA[:5]),
+    "trained ksvm": (lambda: cw.train("classif.ksvm", task()), DATA[:5]),
+    "trained formula": (lambda: cw.train(logistic(), task("x1", "name")), DATA[:5]),
+    "trained function": (lambda: cw.train(cw.makeLearner(own_path, s=0.05), task()), DATA[:5]),
+    "trained wrapper": (lambda: cw.train(wrapper(), task()), DATA[:5]),
+    "subsets learner": (lambda: cw.makeLearner(cw.regsubsets), None),
+    "tuned estimator": (lambda: cw.tuneParams(LogisticRegression(), task(), THREE, par_set={"tol": [1, 0.1]}), None),
     "prediction": (lambda: cw.train("classif.logreg", task()).predict(task()), None),
     "resample": (lambda: cw.resample("classif.naiveBayes", task(), THREE, models=True), None),
     "tuneParams": (lambda: cw.tuneParams("classif.kknn", task(), THREE, par_set={"k": [3, 5]}), None),

@@ -19,6 +19,8 @@ from cvwrapr_py.rds.stored import TABLE, stored_fields
 from tests.harness.every_result import RESULTS, SECRET, frozen_path, made
 from tests.harness.results import assert_identical
 
+# These are made of scikit-learn's fitted models, or exist only while a cross-validation runs.
+NEVER_STORED = ("EstimatorFit", "Ready", "PathLearner")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -35,6 +37,11 @@ def assert_same_fields(ours, back, place):
             assert_same_fields(ours[key], back[key], f"{place}.{key}")
     elif not (isinstance(ours, float) and np.isnan(ours) and np.isnan(back)):
         assert_identical(ours, back, place)
+
+
+def predicted(result, rows):
+    values = cw.predict(result, rows)
+    return values.to_frame() if isinstance(values, Result) else pd.DataFrame(values)
 
 
 def drawn(result):
@@ -55,18 +62,32 @@ def test_it_comes_back_whole(name, tmp_path):
     assert (type(back), str(back)) == (type(result), str(result))
     assert_same_fields(result, back, name)
     if rows is not None:
-        assert_identical(np.asarray(cw.predict(back, rows)), np.asarray(cw.predict(result, rows)))
+        assert_identical(predicted(back, rows), predicted(result, rows))
     if isinstance(result, Result):
         assert_identical(back.to_frame(), result.to_frame())
     if inspect.ismethod(getattr(type(result), "plot", None) and result.plot):
         np.testing.assert_array_equal(drawn(back), drawn(result))
     contents = gzip.decompress(path.read_bytes())
     assert SECRET.encode() not in contents
-    assert not [module for module in classes.own_modules() if f"{module.__name__}.".encode() in contents]
+    assert not [module for module in classes.own_modules() if module.__name__.encode() in contents]
+
+
+def classes_within(value):
+    if classes.is_own(type(value)) and not isinstance(value, cw.Family):
+        return {type(value)}.union(*map(classes_within, stored_fields(value).values()))
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, tuple | list) else ()
+    return set().union(*map(classes_within, parts))
 
 
 def own_classes():
     return [cls for module in classes.own_modules() for cls in classes.classes_in(module)]
+
+
+def test_no_kind_of_result_is_untested():
+    """A new kind needs a line in tests/harness/every_result.py."""
+    tested = {base for name in RESULTS for cls in classes_within(made(name)[0]) for base in cls.__mro__}
+    kinds = [cls for cls in own_classes() if issubclass(cls, Result) and cls.__name__ not in NEVER_STORED]
+    assert [cls.__name__ for cls in kinds if cls not in tested] == []
 
 
 def test_a_stored_name_and_its_fields_tell_the_class():
@@ -88,4 +109,4 @@ def test_a_frozen_file_opens_as_it_was(path):
     result, rows = made(name)
     assert type(back) is type(result)
     if rows is not None:
-        pd.testing.assert_frame_equal(*(pd.DataFrame(cw.predict(each, rows)) for each in (back, result)), rtol=1e-6)
+        pd.testing.assert_frame_equal(predicted(back, rows), predicted(result, rows), rtol=1e-6)

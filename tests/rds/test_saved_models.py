@@ -1,0 +1,84 @@
+"""What R's saved models refuse, and what they do without. tests/cases/saved_models.py checks their numbers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cvwrapr_py as cw
+from tests.cases.saved_models import saved
+from tests.harness.results import assert_identical
+
+
+@pytest.fixture
+def cars():
+    return saved()["cars"].copy()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("centred", r"I\(wt - mean\(wt\)\) cannot be computed here: mean\(wt\) depends on all the training rows"),
+        ("nested", r"scale\(wt\) depends on all the training rows"),
+        ("own", r"term boom\(wt\) cannot be computed here"),
+        ("dollar", r"term cars\$wt cannot be computed here"),
+        ("no_levels", "levels of .* had been removed"),
+        ("robust", "class 'rlm' has methods of its own"),
+        ("tree", "Its method is 'rpart', and only lm, "),
+    ],
+)
+def test_what_cannot_be_computed_is_refused_by_name(name, message, cars):
+    assert "cannot be printed" not in str(saved()[name])
+    with pytest.raises(cw.InputError, match=message):
+        cw.predict(saved()[name], cars)
+
+
+def test_a_trimmed_model_predicts_and_names_what_it_lacks(cars):
+    trimmed = saved()["trimmed"]
+    assert_identical(trimmed.predict(cars), saved()["codings"].predict(cars))
+    for use, name in ((cw.summary, "qr"), (cw.fitted, "fitted.values"), (cw.nobs, "df.residual")):
+        with pytest.raises(cw.InputError, match=f"needs {name}, which was left out"):
+            use(trimmed)
+
+
+def test_new_rows_as_users_bring_them(cars):
+    model, columns = saved()["codings"], ["cyl", "gear", "wt", "manual", "engine"]
+    expected = model.predict(cars)
+    plain = cars[columns].astype({"cyl": int, "gear": str, "manual": int})
+    for rows in (plain, plain.iloc[:, ::-1].to_dict("records")):
+        np.testing.assert_allclose(model.predict(rows), expected, 1e-13)
+    gaps = model.predict(plain.assign(gear=plain["gear"].where(plain["wt"] < 3)))
+    np.testing.assert_array_equal(np.isnan(gaps), plain["wt"] >= 3)
+    with pytest.raises(cw.InputError, match="gear has the level '6', which the training rows lack"):
+        model.predict(plain.assign(gear=6))
+    with pytest.raises(cw.InputError, match="newdata has no column 'wt'"):
+        model.predict(plain.drop(columns="wt"))
+
+
+def test_rows_that_break_an_aliasing_get_a_warning(cars):
+    saved()["weighted"].predict(cars)
+    with pytest.warns(cw.FitWarning, match="the effect of twice is unknown"):
+        saved()["weighted"].predict(cars.assign(twice=1.0))
+
+
+def test_glm_nb_has_no_dispersion(cars):
+    model = saved()["negbin"]
+    assert (cw.summary(model).coefficients.columns[2], cw.logLik(model).df) == ("z value", 3)
+    np.testing.assert_allclose(model.predict(cars, "response"), cw.fitted(model), 1e-12)
+
+
+def test_strata_whose_means_are_not_stored():
+    model, rows = saved()["plain_strata"], saved()["patients"]
+    with pytest.raises(cw.InputError, match="Pass reference='sample'"):
+        model.predict(rows)
+    np.testing.assert_allclose(model.predict(rows, reference="sample"), model.linear_predictors, 1e-10)
+
+
+def test_a_row_with_a_gap_keeps_its_place_in_carets_predictions():
+    rows = saved()["flat"][:3].assign(wt=[2.0, np.nan, 3.0])
+    for name in ("train_lm", "train_glmnet", "train_multinomial", "train_qda"):
+        assert pd.isna(saved()[name].predict(rows)).tolist() == [False, True, False]
+
+
+def test_a_stored_copy_holds_none_of_the_data_in_rs_object(tmp_path):
+    cw.write_rds(saved()["gamma"], tmp_path / "a.rds", compress=False)
+    assert b"straight" not in (tmp_path / "a.rds").read_bytes()
