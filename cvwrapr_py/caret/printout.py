@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cvwrapr_py.caret.methods import METHODS
@@ -10,10 +11,11 @@ from cvwrapr_py.data.labels import label_text
 
 if TYPE_CHECKING:
     from cvwrapr_py.caret.fit import Train
+    from cvwrapr_py.rds.models.train import RTrain
 
 
-def _data_lines(fit: Train) -> list[str]:
-    rows, columns, levels = len(fit.study.y), len(fit.study.mentioned), fit.levels
+def _data_lines(fit: Train | RTrain, rows: int, columns: int) -> list[str]:
+    levels = fit.levels
     width = max(len(str(count)) for count in (rows, columns, len(levels)))
     final = "" if fit.settings.indexFinal is None else f", {len(fit.settings.indexFinal)} used for final model"
     plural = columns > 1 and len(str(columns)) == width  # caret leaves the s out after a padded number
@@ -23,12 +25,12 @@ def _data_lines(fit: Train) -> list[str]:
     return lines
 
 
-def _scheme_lines(fit: Train) -> list[str]:
+def _scheme_lines(fit: Train | RTrain, sizes: Sequence[int]) -> list[str]:
     lines = ["No pre-processing" if fit.preProcess is None else fit.preProcess.in_one_line()]
-    lines.append(f"Resampling: {fit.settings.describe(len(fit.splits))}")
-    if fit.splits:
-        sizes = [str(len(split.train)) for split in fit.splits[:6]]
-        lines.append(f"Summary of sample sizes: {', '.join(sizes + ['...'] * (len(sizes) > 5))}")
+    lines.append(f"Resampling: {fit.settings.describe(len(sizes))}")
+    if sizes:
+        shown = [*map(str, sizes[:6]), *["..."] * (len(sizes) > 5)]
+        lines.append(f"Summary of sample sizes: {', '.join(shown)}")
     if fit.settings.sampling:
         order = "" if fit.preProcess is None else " prior to pre-processing"
         lines += [f"Addtional sampling using {fit.settings.sampling}-sampling{order}", ""]  # caret's spelling
@@ -39,7 +41,7 @@ def assignments(values: dict[str, object], digits: int = 7) -> list[str]:
     return [f"{name} = {figures([value], digits)[0]}" for name, value in values.items()]
 
 
-def _choice_lines(fit: Train, digits: int) -> list[str]:
+def _choice_lines(fit: Train | RTrain, digits: int) -> list[str]:
     rules = {"best": f"the {'largest' if fit.maximize else 'smallest'} value", "oneSE": " the one SE rule"}
     rules["tolerance"] = " a tolerance rule"
     chosen_by = fit.settings.selectionFunction
@@ -50,7 +52,7 @@ def _choice_lines(fit: Train, digits: int) -> list[str]:
     return [selected, folded(f"The final {subject} {values}.")]
 
 
-def _result_lines(fit: Train, digits: int) -> list[str]:
+def _result_lines(fit: Train | RTrain, digits: int) -> list[str]:
     results, tuned = fit.results, len(fit.results) > 1
     parameters = [name for name in fit.tuned if name != "parameter"]
     constant = [name for name in parameters if len(set(figures(results[name], 15))) == 1]
@@ -87,8 +89,13 @@ def _notes(fit: Train) -> list[str]:
     return [note for note in notes if note]
 
 
+def caret_lines(fit: Train | RTrain, shape: tuple[int, int] | None, sizes: Sequence[int], digits: int) -> list[str]:
+    """`shape` is that of the predictors, if they were kept, and `sizes` are those of the training sets."""
+    data = [] if shape is None else [*_data_lines(fit, *shape), ""]
+    lines = [fit.label, "", *data, *_scheme_lines(fit, sizes)]
+    return lines + _result_lines(fit, digits) if sizes else lines
+
+
 def train_lines(fit: Train, digits: int) -> list[str]:
-    lines = [fit.label, "", *_data_lines(fit), "", *_scheme_lines(fit)]
-    if fit.splits:
-        lines += _result_lines(fit, digits)
-    return lines + _notes(fit)
+    shape = len(fit.study.y), len(fit.study.mentioned)
+    return caret_lines(fit, shape, [len(split.train) for split in fit.splits], digits) + _notes(fit)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.storage import LeftOutError
 from cvwrapr_py.base.threads import alongside
 from cvwrapr_py.engine.fitted import Fitted, Predictions
 from cvwrapr_py.engine.protocol import Learner, Model, Trainer
@@ -139,7 +140,7 @@ class _Job:
             with in_fold(training.split.label if self.raising else None):
                 return self._outcome(candidate, trainer, training)
         except Exception as error:
-            if self.raising:
+            if self.raising or isinstance(error, LeftOutError):  # which is no failure of the learner's
                 raise
             return Outcome(error=str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
 

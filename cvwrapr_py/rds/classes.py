@@ -57,8 +57,18 @@ def built_in_base(cls: type) -> type | None:
     return None if declared(cls) is not None else next((base for base in bases if issubclass(cls, base)), None)
 
 
+def stored_as(cls: type) -> type:
+    """A private variant of a class that restores itself, such as some rows of a table, is stored as that class."""
+    if hasattr(cls, "_restored"):
+        return next(base for base in cls.__mro__ if not base.__name__.startswith("_"))
+    return cls
+
+
 def is_storable(cls: type) -> bool:
-    return is_own(cls) and (hasattr(cls, "_restored") or declared(cls) is not None or built_in_base(cls) is not None)
+    """A private name may change at any time, so no file may rest on one."""
+    if not is_own(cls) or cls.__name__.startswith("_"):
+        return False
+    return hasattr(cls, "_restored") or declared(cls) is not None or built_in_base(cls) is not None
 
 
 def current_name(cls: type, stored: str) -> str:

@@ -92,7 +92,7 @@ class _Writer:
         if isinstance(value, Surv | Family | RRecord | bytes) or is_sparse(value):
             return self.in_r_form(value)
         if classes.is_own(type(value)):
-            return self.instance(value) if classes.is_storable(type(value)) else self.foreign(value)
+            return self.instance(value) if classes.is_storable(classes.stored_as(type(value))) else self.foreign(value)
         if isinstance(value, np.ndarray | np.generic):
             return self.array(value)
         if isinstance(converted := tables.as_pandas(value), pd.DataFrame | pd.Series | pd.Index | pd.Categorical):
@@ -187,7 +187,7 @@ class _Writer:
         return named_list(records)
 
     def instance(self, value: Any) -> RObject:
-        cls = type(value)
+        cls = classes.stored_as(type(value))
         if (record := _in_r_class(value)) is not None:
             return _tagged(record, type="R")
         if (base := classes.built_in_base(cls)) is not None and not hasattr(cls, "_restored"):
@@ -220,6 +220,14 @@ def rebuilt(cls: Any, fields: Mapping[str, Any]) -> Any:
     else:
         for name, value in fields.items():
             object.__setattr__(instance, name, value)
+    return instance
+
+
+def _extension(cls: Any, base: Any, contents: Any) -> Any:
+    """An instance of a class that extends `base`, whatever its own `__init__` takes."""
+    if base in (tuple, float):
+        return base.__new__(cls, contents)
+    base.__init__(instance := base.__new__(cls), contents)
     return instance
 
 
@@ -260,7 +268,7 @@ class _Reader:
         base = classes.built_in_base(cls)
         if base is None:
             raise InputError(f"It is damaged: a {cls.__name__} is not a {tags.get('type')}.")
-        value = cls(self.built_in(record, tags))
+        value = _extension(cls, base, self.built_in(record, tags))
         for name, item in self.fields(record.attributes[_EXTRA].fields).items():
             if not name.startswith("_"):
                 object.__setattr__(value, name, item)

@@ -114,7 +114,7 @@ out
 _TRAIN = """
 rows <- if (name == "train_imputed") cars[1:6, ] else flat[1:6, ]
 if (name == "train_bounded") rows <- as.matrix(rows[2:5])
-out <- list(raw = as.numeric(predict(m, rows, na.action = na.pass)))
+out <- list(raw = as.numeric(predict(m, rows, na.action = na.pass)), printed = words(m))
 if (m$modelType == "Classification") out$prob <- as.matrix(predict(m, rows, type = "prob"))
 out
 """
@@ -141,7 +141,7 @@ def _cox(name):
 
 def _train(name):
     model, rows = saved()[name], saved()["cars" if name == "train_imputed" else "flat"][:6]
-    out = {"raw": model.predict(rows)}
+    out = {"raw": model.predict(rows), "printed": words(model)}
     if model.levels:
         out |= {
             "raw": np.array([model.levels.index(label) + 1 for label in out["raw"]]),

@@ -72,6 +72,15 @@ def wrapper():
     return cw.makeTuneWrapper("classif.kknn", THREE, par_set=space, control=cw.makeTuneControlGrid(resolution=2))
 
 
+def tuned_by_caret(method="glm", **options):
+    control = cw.caret.trainControl("cv", 3, savePredictions="final", classProbs=True)
+    return cw.caret.train("outcome ~ x0 + x1", DATA, method=method, trControl=control, rng=cw.RNG(1), **options)
+
+
+def resamples():
+    return cw.caret.resamples({"glm": tuned_by_caret(), "lda": tuned_by_caret("lda")})
+
+
 def from_r(name):
     return lambda: saved()[name]
 
@@ -123,6 +132,17 @@ RESULTS = {
     "boot": (bootstrap, None),
     "boot_ci": (lambda: cw.boot_ci(bootstrap(), type=("norm", "perc"), conf=0.8), None),
     "confusionMatrix": (lambda: cw.caret.confusionMatrix(DATA["label"].to_numpy()[::-1], DATA["label"]), None),
+    "createFolds": (lambda: cw.caret.createFolds(DATA["label"], 3), None),
+    "caret glm": (tuned_by_caret, DATA[:5]),
+    "caret glmnet": (lambda: tuned_by_caret("glmnet", tuneLength=2, preProcess="pca", **PATH), DATA[:5]),
+    "resampled confusionMatrix": (lambda: cw.caret.confusionMatrix(tuned_by_caret()), None),
+    "varImp": (lambda: cw.caret.varImp(tuned_by_caret()), None),
+    "resamples": (resamples, None),
+    "summary of resamples": (lambda: cw.summary(resamples()), None),
+    "validate": (lambda: cw.validate(logistic(), B=3), None),
+    "calibrate": (lambda: cw.calibrate(logistic(), B=3), None),
+    "cv_interval": (lambda: cw.cv_interval("classif.lda", task(), method="corrected_t", repeats=3), None),
+    "coxph learner": (lambda: cw.makeLearner("surv.coxph"), None),
     "preProcess": (lambda: cw.caret.preProcess(X, "pca"), X[:5]),
     "lm from R": (from_r("bases"), lambda: saved()["cars"][:5]),
     "coxph from R": (from_r("cox"), lambda: saved()["patients"][:5]),

@@ -65,7 +65,7 @@ def test_it_comes_back_whole(name, tmp_path):
         assert_identical(predicted(back, rows), predicted(result, rows))
     if isinstance(result, Result):
         assert_identical(back.to_frame(), result.to_frame())
-    if inspect.ismethod(getattr(type(result), "plot", None) and result.plot):
+    if inspect.isfunction(getattr(type(result), "plot", None)) and name != "caret glm":  # which has nothing tuned
         np.testing.assert_array_equal(drawn(back), drawn(result))
     contents = gzip.decompress(path.read_bytes())
     assert SECRET.encode() not in contents

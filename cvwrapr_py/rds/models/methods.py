@@ -5,7 +5,7 @@ Each gives a number for each row, or a probability for each row and class.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,15 +79,15 @@ class SavedDiscriminant(NamedTuple):
 Predictor = SavedFormula | SavedPath | SavedSubset | SavedDiscriminant
 
 
-def _formula(record: RObject, best: pd.Series, classes: tuple[str, ...]) -> SavedFormula:
+def _formula(record: RObject, best: Mapping[str, Any], classes: tuple[str, ...]) -> SavedFormula:
     return SavedFormula(read_linear(record), bool(classes))
 
 
-def _path(record: RObject, best: pd.Series, classes: tuple[str, ...]) -> SavedPath:
+def _path(record: RObject, best: Mapping[str, Any], classes: tuple[str, ...]) -> SavedPath:
     return SavedPath(read_fit(record), float(best["lambda"]))
 
 
-def _subset(record: RObject, best: pd.Series, classes: tuple[str, ...]) -> SavedSubset:
+def _subset(record: RObject, best: Mapping[str, Any], classes: tuple[str, ...]) -> SavedSubset:
     """leaps keeps no coefficients, but the QR of all columns: a diagonal `d`, a unit triangle `rbar`, and `thetab`.
 
     Its columns are in the order `vorder`, and `lopt` lists the columns of the best model of each size in turn.
@@ -104,7 +104,7 @@ def _subset(record: RObject, best: pd.Series, classes: tuple[str, ...]) -> Saved
     return SavedSubset(tuple(slopes.index), slopes.to_numpy(), float(estimates.get("(Intercept)", 0)))
 
 
-def _discriminant(record: RObject, best: pd.Series, classes: tuple[str, ...]) -> SavedDiscriminant:
+def _discriminant(record: RObject, best: Mapping[str, Any], classes: tuple[str, ...]) -> SavedDiscriminant:
     fields = record.fields
     if tuple(axis_names(fields["means"], 0) or ()) != classes:
         raise InputError("Its final model lacks one of the classes.")
@@ -116,7 +116,7 @@ def _discriminant(record: RObject, best: pd.Series, classes: tuple[str, ...]) ->
     return SavedDiscriminant(tuple(axis_names(fields["means"], 1) or ()), means, scaling, weights)
 
 
-METHODS: dict[str, Callable[[RObject, pd.Series, tuple[str, ...]], Any]] = {
+METHODS: dict[str, Callable[[RObject, Mapping[str, Any], tuple[str, ...]], Any]] = {
     **dict.fromkeys(("lm", "glm", "lmStepAIC", "glmStepAIC"), _formula),
     "glmnet": _path,
     **dict.fromkeys(("leapForward", "leapBackward", "leapSeq"), _subset),

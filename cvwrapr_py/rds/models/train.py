@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,10 @@ import pandas as pd
 from cvwrapr_py.base.arguments import checks_names, choice
 from cvwrapr_py.base.generics import summary
 from cvwrapr_py.base.result import Result
+from cvwrapr_py.base.storage import LeftOut
+from cvwrapr_py.caret.control import Scheme, TrainControl, trainControl
 from cvwrapr_py.caret.preprocessing import PreProcess
+from cvwrapr_py.caret.printout import caret_lines
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.rds.models.design import SavedDesign, checked_design, usable
@@ -29,8 +32,8 @@ class RTrain(Result):
     ----------
     method, metric : str
         caret's names for the model, and for the measure that chose among its settings.
-    results, resample, pred : DataFrame or None
-        The tables of R's object. Those that it lacks are None.
+    results, resample, pred : DataFrame
+        The tables of R's object. The last two are None if it lacks them.
     bestTune : Series
         The chosen settings.
     levels : tuple of str
@@ -46,8 +49,11 @@ class RTrain(Result):
     metric: str
     maximize: bool
     perfNames: tuple[str, ...]
-    results: pd.DataFrame | None
-    bestTune: pd.Series
+    results: pd.DataFrame
+    tuned: dict[str, Any]
+    settings: TrainControl
+    shape: tuple[int, int] | None  # of the predictors, if R kept them
+    sizes: tuple[int, ...] | None  # of the training sets, or None if the scheme is not known here
     resample: pd.DataFrame | None
     pred: pd.DataFrame | None
     levels: tuple[str, ...]
@@ -58,7 +64,12 @@ class RTrain(Result):
     predictor: Predictor | str  # or why there is none
     bounds: tuple[float, float]
 
+    digits = 7
     _dispensable = ("finalModel",)
+
+    @property
+    def bestTune(self) -> pd.Series:
+        return pd.Series(self.tuned)
 
     def _frame(self, newdata: Any) -> pd.DataFrame:
         if self.design is not None:
@@ -102,18 +113,36 @@ class RTrain(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """`results`: a row for each setting that was tried."""
-        return (self.bestTune.to_frame().T if self.results is None else self.results).copy()
+        return self.results.copy()
 
     def summary(self) -> Any:
         """As in R, that of the final model."""
         return summary(self.finalModel)
 
     def _printout(self, digits: int) -> list[str]:
-        return [self.label, "", self.to_frame().to_string(index=False)]
+        if self.sizes is None:
+            return [self.label, "", self.results.to_string(index=False)]
+        return caret_lines(self, self.shape, self.sizes, digits)
 
 
 def _texts(record: RObject | None) -> tuple[str, ...]:
     return tuple(record.value) if record is not None and record.kind == "character" else ()
+
+
+def _scheme(control: dict[str, Any]) -> tuple[TrainControl, tuple[int, ...] | None]:
+    """What the printout shows of R's `trainControl`, and the sizes of the training sets."""
+    method = (_texts(control.get("method")) or ("",))[0]
+    if method not in get_args(Scheme) or (method != "none" and not control.get("index")):
+        return trainControl("none"), None
+    sizes = () if method == "none" else tuple(len(rows.value) for rows in control["index"].value)
+    stated = {name: scalar(control[name]) for name in ("number", "repeats", "horizon") if control.get(name)}
+    changes: dict[str, Any] = {name: int(value) for name, value in stated.items() if value == value}
+    changes |= {"p": scalar(control["p"]), "fixedWindow": bool(scalar(control["fixedWindow"]))}
+    rule = _texts(control.get("selectionFunction"))
+    changes["selectionFunction"] = rule[0] if rule else LeftOut.trimmed("selectionFunction")
+    if control.get("sampling"):
+        changes["sampling"] = control["sampling"].fields["name"].value[0]
+    return replace(trainControl("none"), method=method, **changes), sizes  # type: ignore[arg-type]
 
 
 def _bounds(fields: dict[str, Any]) -> tuple[float, float]:
@@ -134,7 +163,10 @@ def read_train(record: RObject, read_part: Callable[[RObject | None], Any]) -> R
     method, levels = fields["method"].value[0], _texts(fields.get("levels"))
     own = final.fields if final is not None and final.kind == "list" else {}
     levels = levels or _texts(own.get("obsLevels"))
-    best = read_part(fields["bestTune"]).iloc[0].rename(lambda name: name.lstrip("."))
+    best = read_part(fields["bestTune"]).rename(columns=lambda name: name.lstrip("."))
+    tuned, results = best.to_dict("records")[0], read_part(fields.get("results"))
+    settings, sizes = _scheme(fields["control"].fields if fields.get("control") else {})
+    data = fields.get("trainingData")
     preprocess = None
     try:
         preprocess = read_preprocess(fields["preProcess"]) if fields.get("preProcess") else None
@@ -144,7 +176,7 @@ def read_train(record: RObject, read_part: Callable[[RObject | None], Any]) -> R
             raise InputError(f"Its method is {method!r}, and only {', '.join(METHODS)} can predict here.")
         if final is None:
             raise InputError("It lacks 'finalModel', which prediction needs.")
-        predictor = METHODS[method](final, best, levels)
+        predictor = METHODS[method](final, tuned, levels)
     except InputError as error:
         predictor = f"This model from caret cannot predict without R. {error}"
     raw = fields.get("ptype") or fields.get("trainingData")
@@ -161,8 +193,11 @@ def read_train(record: RObject, read_part: Callable[[RObject | None], Any]) -> R
         metric=(_texts(fields.get("metric")) or ("",))[0],
         maximize=bool(fields.get("maximize") and scalar(fields["maximize"])),
         perfNames=_texts(fields.get("perfNames")),
-        results=read_part(fields.get("results")),
-        bestTune=best,
+        results=best if results is None else results,
+        tuned=tuned,
+        settings=settings,
+        shape=_shape(data),
+        sizes=None if results is None or (fields.get("preProcess") and not preprocess) else sizes,
         resample=read_part(fields.get("resample")),
         pred=read_part(fields.get("pred")),
         levels=levels,
@@ -173,6 +208,13 @@ def read_train(record: RObject, read_part: Callable[[RObject | None], Any]) -> R
         predictor=predictor,
         bounds=(-np.inf, np.inf) if levels else _bounds(fields),
     )
+
+
+def _shape(data: RObject | None) -> tuple[int, int] | None:
+    """`trainingData` has the response too."""
+    if data is None or "data.frame" not in data.classes or ".outcome" not in data.fields:
+        return None
+    return len(data.fields[".outcome"].value), len(data.value) - 1
 
 
 def _names(table: RObject | None) -> list[str]:
