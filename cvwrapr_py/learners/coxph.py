@@ -19,8 +19,7 @@ from cvwrapr_py.formula.survival import grouping_positions
 from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import as_labels
-from cvwrapr_py.learners.formula import FormulaLearner
-from cvwrapr_py.learners.formula import _frame as task_frame
+from cvwrapr_py.learners.formula import FormulaLearner, task_frame
 from cvwrapr_py.learners.named import register_learner
 from cvwrapr_py.learners.refitting import Refit, Refitter
 from cvwrapr_py.measures.measure import Measure
@@ -51,7 +50,7 @@ class CoxFit(Model):
 
     def predict(self, data: Features, rows: Ints) -> Floats:
         frame = data.frame.take(rows)
-        eta = cast(Floats, self.model.predict(frame, reference="sample"))
+        eta = self.model.predict(frame, reference="sample")
         return eta + stratum_effects(self.model, Table(frame, argument="newdata")) if self.across_strata else eta
 
 

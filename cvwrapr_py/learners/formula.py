@@ -87,7 +87,7 @@ def _on_all_features(task: Task) -> Refitter:
     return Refitter(Recipe(kind, formula, family, table), weights=task.weights)
 
 
-def _frame(task: Task, recipe: Recipe) -> pd.DataFrame:
+def task_frame(task: Task, recipe: Recipe) -> pd.DataFrame:
     """A column that the formula only leaves out, as in `y ~ . - id`, need not be in the task."""
     frame, every, selection = task.to_frame(), [recipe.terms], recipe.selection
     while selection:
@@ -137,7 +137,7 @@ class FormulaLearner(Learner):
             elif task.predictors is None:
                 task.cache[recipe] = Refitter(recipe)
             else:
-                task.cache[recipe] = Refitter(recipe, _frame(task, recipe), task.weights)
+                task.cache[recipe] = Refitter(recipe, task_frame(task, recipe), task.weights)
         return task.cache[recipe]
 
     def check(self, task: Task, measures: Sequence[Measure] = (), rows: Ints | slice = slice(None)) -> None:

@@ -1,4 +1,4 @@
-"""R's `lm`, `glm` and `stepAIC`. A recipe becomes a problem, that a fit, and the three together a model."""
+"""R's `lm`, `glm`, `coxph` and `stepAIC`. A recipe becomes a problem, that a fit, and the three together a model."""
 
 from cvwrapr_py.base.generics import summary
 from cvwrapr_py.regression.calls import glm, lm, update

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, cast, get_args
+from typing import TYPE_CHECKING, Literal, cast, get_args, overload
 
 import numpy as np
 import pandas as pd
@@ -229,6 +229,26 @@ class CoxModel(FittedModel):
         """
         return CoxSummary(self, confidence_level(conf_int))
 
+    @overload
+    def predict(
+        self,
+        newdata: TableLike | None = None,
+        type: Literal["lp", "risk", "expected", "survival"] = "lp",
+        *,
+        se_fit: Literal[False] = False,
+        reference: Literal["strata", "sample", "zero"] | None = None,
+        offset: RowValues | None = None,
+    ) -> Floats: ...
+    @overload
+    def predict(
+        self,
+        newdata: TableLike | None = None,
+        type: Literal["lp", "risk", "expected", "survival", "terms"] = "lp",
+        *,
+        se_fit: bool = False,
+        reference: Literal["strata", "sample", "zero"] | None = None,
+        offset: RowValues | None = None,
+    ) -> Floats | pd.DataFrame | prediction.CoxPrediction: ...
     @checks_names
     def predict(
         self,
