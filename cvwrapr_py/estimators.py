@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -222,7 +222,7 @@ class GlmnetClassifier(ClassifierMixin, _Glmnet):
 
         check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups, offset=offset, cv=self.cv)
         # scikit-learn would turn nullable booleans and integers into floats.
-        X, y = self._validate(X, y.to_numpy() if is_pandas(y) else y, ensure_min_samples=3)
+        X, y = self._validate(X, cast(Any, y).to_numpy() if is_pandas(y) else y, ensure_min_samples=3)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y.astype(y.dtype.newbyteorder("=")), return_inverse=True)
         labels = pd.Categorical.from_codes(codes, self.classes_)

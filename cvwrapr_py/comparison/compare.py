@@ -14,7 +14,7 @@ import numpy as np
 from cvwrapr_py import __version__
 from cvwrapr_py.base.arguments import checks_names, nearest, number, python_name
 from cvwrapr_py.base.result import Result
-from cvwrapr_py.comparison import declarations, models, paths, tables
+from cvwrapr_py.comparison import caret, models, paths, regression, tables, validation
 from cvwrapr_py.comparison.differences import Difference, Fields, difference, fold_numbers
 from cvwrapr_py.comparison.kind import Kind, Sides, fields_by_name, own_fields
 from cvwrapr_py.comparison.report import Cause, Report
@@ -25,7 +25,7 @@ from cvwrapr_py.rds.plain import RRecord
 from cvwrapr_py.rds.records import RObject
 
 UNKNOWN = "cannot tell"
-_KINDS = [*paths.KINDS, *models.KINDS, *declarations.KINDS]
+_KINDS = [*paths.KINDS, *models.KINDS, *regression.KINDS, *validation.KINDS, *caret.KINDS]
 
 
 def _kind_of(ours: Any, theirs: Any) -> Kind:

@@ -9,7 +9,7 @@ import numpy as np
 from cvwrapr_py.data.tables import is_pandas
 
 # A result's values by name. Two entries list other fields: `_by_lambda` those whose last axis runs along a path,
-# and `_logarithms` those whose error counts as that of their exponentials.
+# and `_unit_scale` those, such as log odds, in which an error near 0 counts against 1.
 Fields = dict[str, Any]
 ROUNDING = 1e-13
 # Sums of terms of both signs. Rounding leaves an error in proportion to the terms, however small the sum.
@@ -50,7 +50,7 @@ def _floor(name: str, size: Any, signed: bool, fields: Fields) -> Any:
     if last in ("fit_preval", "values"):  # a typical one, so that one huge value hides nothing
         return ROUNDING * np.quantile(size[size > 0], 0.5, method="lower") if signed and size.any() else 0.0
     if last == "a0":  # with x and y centred, it is nothing but rounding in the units of y
-        nulldev, rows = (fields.get(key, fields.get(f"fit.{key}", 1)) for key in ("nulldev", "nobs"))
+        nulldev, rows = ((fields.get(key) or fields.get(f"fit.{key}") or 1) for key in ("nulldev", "nobs"))
         return ROUNDING * max(size.max(), np.sqrt(abs(nulldev) / rows))
     if last == "beta":  # each column of x has units of its own
         return ROUNDING * size.max(axis=tuple(range(1, size.ndim)), keepdims=True)
@@ -62,7 +62,7 @@ def relative_gaps(name: str, ours: Any, theirs: Any, fields: Fields) -> tuple[An
     finite = np.isfinite(ours) & np.isfinite(theirs)
     a, b = np.where(finite, ours, 0), np.where(finite, theirs, 0)
     gap, size = np.abs(a - b), np.maximum(np.abs(a), np.abs(b))
-    if name in fields.get("_logarithms", ()):
+    if name in fields.get("_unit_scale", ()):
         size = np.maximum(size, 1.0)
     # A zero that one side has exactly and the other all but exactly.
     vanishing = (a * b <= 0) & (size <= ROUNDING * size.max())

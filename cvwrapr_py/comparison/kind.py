@@ -14,9 +14,12 @@ from cvwrapr_py.base.arguments import python_name
 from cvwrapr_py.base.storage import LeftOut
 from cvwrapr_py.comparison.differences import Fields
 from cvwrapr_py.comparison.report import Cause
+from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.data.tables import is_pandas
 from cvwrapr_py.rds.plain import RRecord
 from cvwrapr_py.rds.records import RObject
+
+SAME_DRAWS = "Use the same seed, and the same draws before the call."
 
 
 @dataclass
@@ -65,6 +68,15 @@ def part(theirs: Any, path: str) -> Any:
             return None
         theirs = theirs[name]
     return theirs.value if isinstance(theirs, RRecord) else theirs
+
+
+def texts(labels: Any) -> list[str]:
+    return [label_text(label) for label in np.ravel(labels)]
+
+
+def row_names(theirs: Any, path: str) -> list[str] | None:
+    table = part(theirs, path)
+    return None if table is None else texts(table.index)
 
 
 def present(fields: Fields) -> Fields:

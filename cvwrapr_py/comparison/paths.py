@@ -114,7 +114,7 @@ def _align(sides: Sides) -> None:
         a |= present(_kept_fields(ours, True))
         b |= present(_kept_fields(theirs, True))
     elif isinstance(ours, CVGlmnet) and ours.glmnet_fit.family in ("binomial", "multinomial", "poisson", "cox"):
-        a["_logarithms"] = ("fit_preval",)
+        a["_unit_scale"] = ("fit_preval",)
     if here and there and (here.relaxed is None) != (there.relaxed is None):
         a["relax"], b["relax"] = here.relaxed is not None, there.relaxed is not None
     if sides.record is not None and isinstance(theirs, CVResult | GlmnetFit):

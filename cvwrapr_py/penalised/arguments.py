@@ -151,7 +151,7 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
     """`arguments` has every one of glmnet's, apart from those that `data` holds."""
     kind, p = family_kind(data.family), data.x.shape[1]
     algorithm = arguments["type_gaussian"]
-    chosen = {
+    chosen: dict[str, Any] = {
         "type_gaussian": algorithm and choice(algorithm, "type_gaussian", get_args(TypeGaussian)),
         "type_logistic": choice(arguments["type_logistic"], "type_logistic", get_args(TypeLogistic)),
         "type_multinomial": choice(arguments["type_multinomial"], "type_multinomial", get_args(TypeMultinomial)),
@@ -167,10 +167,9 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
     lambdas = None if arguments["lambda_"] is None else -np.sort(-as_lambdas(arguments["lambda_"], "lambda_"))
     nlambda = whole_number(arguments["nlambda"], "nlambda", 1) if lambdas is None else len(lambdas)
     control = _control(arguments)
-    for name in ("dfmax", "pmax"):
-        if kind == "GLM" and getattr(control, name) is not None:
-            warn(FitWarning(f"{name} is not used with a family object, as in R. Use lambda_min_ratio to end sooner."))
-            control = control._replace(**{name: None})
+    if kind == "GLM" and (control.dfmax is not None or control.pmax is not None):
+        warn(FitWarning("As in R, a family object uses neither dfmax nor pmax. Use lambda_min_ratio to end sooner."))
+        control = control._replace(dfmax=None, pmax=None)
     check_path_fits(data, nlambda, control)
     ratio = arguments["lambda_min_ratio"]
     if ratio is not None and (ratio := number(ratio, "lambda_min_ratio", 0, 1)) == 1:
@@ -180,6 +179,7 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
     grouped = chosen["type_multinomial"] == "grouped"
     if grouped and chosen["type_logistic"] != "Newton":
         warn(FitWarning("type_logistic is not used: a grouped multinomial always bounds its Hessian."))
+    by_column: dict[str, Any] = dict.fromkeys(("excluded", "penalty", "lower", "upper"))
     return Options(
         alpha=number(arguments["alpha"], "alpha", 0, 1),
         nlambda=nlambda,
@@ -196,7 +196,7 @@ def read_options(arguments: Mapping[str, Any], data: Dataset) -> Options:
         cox_solver=chosen["cox_solver"],
         scalar_lambda=lambdas is not None and np.ndim(arguments["lambda_"]) == 0,
         **relax_options(arguments),
-        **dict.fromkeys(("excluded", "penalty", "lower", "upper")) | column_options(arguments, data),
+        **by_column | column_options(arguments, data),
     )
 
 

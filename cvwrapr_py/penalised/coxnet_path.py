@@ -35,7 +35,7 @@ class _CoxnetFitter(ExternalFitter):
                 alphas=left, l1_ratio=task.options.alpha, penalty_factor=task.penalty, **self.settings
             )
             coefs = model.fit(x, as_structured(y)).coef_
-            deviances = coxnet_deviance(to_scored_response("cox", x @ coefs), y)
+            deviances = np.asarray(coxnet_deviance(to_scored_response("cox", x @ coefs), y))
             yield from map(Point, np.zeros(len(deviances)), coefs.T / task.scales, deviances)
             left = left[len(deviances) :]
 

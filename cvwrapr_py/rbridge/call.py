@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from cvwrapr_py.rbridge.arguments import Translation, plain, r_name
@@ -44,7 +44,7 @@ def as_is(t: Translation, value: Any, name: str) -> Any:
     return plain(value, name)
 
 
-def passing(*first: str, renamed: Mapping[str, str] | None = None, **converters: Converter) -> Maker:
+def passing(*first: str, **converters: Converter) -> Maker:
     """Pass each argument that was given, under R's spelling of its name, or by position if it is among the `first`.
 
     It goes as plain data unless it has a converter.
@@ -54,7 +54,7 @@ def passing(*first: str, renamed: Mapping[str, str] | None = None, **converters:
         out = {}
         for name in sorted(given, key=lambda name: first.index(name) if name in first else len(first)):
             if given[name] is not None and name not in _OF_THE_RUN:
-                tag = str(first.index(name)) if name in first else (renamed or {}).get(name, r_name(name))
+                tag = str(first.index(name)) if name in first else r_name(name)
                 out[tag] = converters.get(name, as_is)(t, given[name], name)
         return out
 

@@ -26,7 +26,18 @@ from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
 
 _CALLS: dict[Any, Call] = {**cv_calls.CALLS, **model_calls.CALLS, **validation_calls.CALLS, **caret_calls.CALLS}
-_FUNCTIONS = ("train_fun", "predict_fun", "exclude", "cost", "statistic", "ran_gen", "h", "hdot", "hinv")
+_FUNCTIONS: tuple[str, ...] = (
+    "train_fun",
+    "predict_fun",
+    "exclude",
+    "cost",
+    "statistic",
+    "ran_gen",
+    "h",
+    "hdot",
+    "hinv",
+)
+_FUNCTIONS += ("summaryFunction", "selectionFunction")
 _KEPT = ("fit_preval", "cvraw")
 
 

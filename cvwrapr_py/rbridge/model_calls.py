@@ -32,7 +32,7 @@ from cvwrapr_py.survival.curves import Survfit
 _WITH_ERRORS = "function(m) { if (inherits(m, 'lm')) m$std.errors <- sqrt(diag(suppressWarnings(stats::vcov(m)))); m }"
 
 
-def _formula(source: str) -> RObject:
+def formula_record(source: str) -> RObject:
     return call("~", *(tree_record(side) for side in parse(source) if side is not None))
 
 
@@ -56,16 +56,16 @@ def _column(table: Table, name: str) -> RObject:
     return numbers(value.array)
 
 
-def _frame(columns: dict[str, RObject], n: int) -> RObject:
+def frame_record(columns: dict[str, RObject], n: int) -> RObject:
     rows = RObject("integer", np.array([NA_INTEGER, -n], np.int32))
     return named_list(columns, "data.frame").having({"row.names": rows})
 
 
-def data_frame(t: Translation, table: Table, name: str = "data", **more: RObject) -> RObject:
+def data_frame(t: Translation, table: Table, name: str = "data", more: Arguments | None = None) -> RObject:
     """A table as a variable of R's, in a scope that has the functions which formulas may call."""
     t.scope |= {name: r_function(f"splines::{name}", name) for name in ("bs", "ns")}
     t.scope |= {"True": numbers(True), "False": numbers(False)}
-    return t.variable(name, _frame({name: _column(table, name) for name in table.names} | more, table.n))
+    return t.variable(name, frame_record({name: _column(table, name) for name in table.names} | (more or {}), table.n))
 
 
 def _rows(t: Translation, value: Any, name: str) -> RObject:
@@ -102,7 +102,7 @@ def _glm_settings(t: Translation, recipe: Recipe) -> Arguments:
 
 def _data_arguments(t: Translation, recipe: Recipe, in_data: bool = False) -> Arguments:
     """Arrays go by names that no column has. With `in_data` they join it, and so follow the rows into folds."""
-    out: Arguments = {"formula": _formula(recipe.formula)}
+    out: Arguments = {"formula": formula_record(recipe.formula)}
     joining = {}
     for name in ROW_ARGUMENTS:
         if isinstance(value := getattr(recipe, name), str):
@@ -111,7 +111,7 @@ def _data_arguments(t: Translation, recipe: Recipe, in_data: bool = False) -> Ar
             out[name], joining[f"({name})"] = symbol(f"({name})"), numbers(value)
         elif value is not None:
             out[name] = t.variable(f"({name})", numbers(value + 1 if name == "subset" else value))
-    return out | {"data": data_frame(t, recipe.table, **joining)}
+    return out | {"data": data_frame(t, recipe.table, more=joining)}
 
 
 def _model_arguments(t: Translation, recipe: Recipe, in_data: bool = False) -> Arguments:
@@ -145,26 +145,26 @@ def _step_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
     out = {"object": fitting(t, given["model"]), "direction": text(chosen.direction), "trace": numbers(0)}
     if given.get("scope") is not None:
         bounds = {"lower": chosen.lower, "upper": chosen.upper}
-        out["scope"] = call("list", **{side: _formula(bound) for side, bound in bounds.items() if bound})
+        out["scope"] = call("list", **{side: formula_record(bound) for side, bound in bounds.items() if bound})
     return out | {"k": numbers(chosen.k), "steps": numbers(chosen.steps), "scale": numbers(chosen.scale)}
 
 
 def _scope(t: Translation, scope: Any, name: str) -> RObject:
     """A formula, a model, or the labels of terms."""
     if isinstance(scope, FittedModel):
-        return _formula(scope.problem.terms.text())
+        return formula_record(scope.problem.terms.text())
     if isinstance(scope, str) and "~" in scope:
-        return _formula(scope)
+        return formula_record(scope)
     return t.variable("(scope)", text([scope] if isinstance(scope, str) else scope))
 
 
 def _coefficients(t: Translation, parm: Any, name: str) -> RObject:
-    chosen = [parm] if isinstance(parm, str | int) else list(parm)
+    chosen: list[Any] = [parm] if isinstance(parm, str | int) else list(parm)
     return text(chosen) if all(isinstance(item, str) for item in chosen) else numbers(np.add(chosen, 1))
 
 
 def _of_model(first: str = "model", **converters: Any) -> Maker:
-    return passing(first, **{first: fitting}, newdata=_rows, **converters)
+    return passing(first, **{first: fitting, "newdata": _rows} | converters)
 
 
 def _anova_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
@@ -212,7 +212,7 @@ def _subsets_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
 def _model_matrix_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
     if given.get("contrasts_arg") is not None:
         raise InputTypeError("cross_check takes no contrasts_arg. Write C(g, ...) in the formula.")
-    return {"0": _formula(given["formula"]), "data": _rows(t, given["data"], "data")}
+    return {"0": formula_record(given["formula"]), "data": _rows(t, given["data"], "data")}
 
 
 def _cv_glm_call(t: Translation, given: Arguments, ours: Any) -> Arguments:

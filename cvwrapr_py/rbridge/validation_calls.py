@@ -1,4 +1,4 @@
-"""R's calls of boot's and pROC's functions."""
+"""R's calls of boot's, pROC's and rms's functions."""
 
 from __future__ import annotations
 
@@ -11,12 +11,17 @@ from cvwrapr_py.errors import InputTypeError
 from cvwrapr_py.measures.roc import Roc, as_roc, auc, roc
 from cvwrapr_py.measures.roc_coords import coords
 from cvwrapr_py.measures.roc_delong import RocTest, ci_auc, roc_test
-from cvwrapr_py.rbridge.arguments import Translation, plain
+from cvwrapr_py.rbridge.arguments import Translation, fold_codes, plain
 from cvwrapr_py.rbridge.call import Arguments, Call, Maker, passing
+from cvwrapr_py.rbridge.model_calls import formula_record, frame_record
 from cvwrapr_py.rds.language import call, symbol
 from cvwrapr_py.rds.records import RObject, named_list, numbers, text
+from cvwrapr_py.regression.cox.model import CoxModel
+from cvwrapr_py.regression.fitted_model import FittedModel
 from cvwrapr_py.validation.boot import Boot, boot
 from cvwrapr_py.validation.boot_ci import boot_ci
+from cvwrapr_py.validation.calibrate import Calibration, calibrate
+from cvwrapr_py.validation.validate import validate
 
 
 def _curve_arguments(t: Translation, curve: Roc, direction: str | None = None, partner: Roc | None = None) -> Arguments:
@@ -120,7 +125,51 @@ def _boot_ci_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
     return {"0": _replicates(t, result, "result"), **stated, **functions}
 
 
+def _rms_fit(t: Translation, given: Arguments) -> RObject:
+    """The same model by `ols`, `lrm` or `cph`. rms has its own terms, so it is given our columns."""
+    model = given["model"]
+    if not isinstance(model, FittedModel) or given.get("task") is not None or given.get("measures") is not None:
+        raise InputTypeError("rms validates a model of lm, glm or coxph by its own indexes, and no learner or measure.")
+    response = model.problem.response
+    is_logistic = response.family.family == "binomial" and response.family.link.name == "logit"
+    lacking = {
+        "repeat our search for terms": model.recipe.selection is not None,
+        "refit with weights or an offset": response.weights is not None or response.offset is not None,
+        "fit this family": not (isinstance(model, CoxModel) or response.is_linear or is_logistic),
+        "fit with no intercept": not model.problem.terms.intercept,
+    }
+    for what in (what for what, found in lacking.items() if found):
+        raise InputTypeError(f"rms cannot {what}, so there is nothing to check this call against.")
+    used = model.coefficients.notna().to_numpy() & (model.coefficients.index != "(Intercept)")
+    columns = {f"x{j}": numbers(column) for j, column in enumerate(model.problem.xt[used], 1)}
+    terms, more = list(columns), {"x": numbers(True), "y": numbers(True)}
+    function, columns["y"] = "lrm" if is_logistic else "ols", numbers(response.y)
+    if isinstance(model, CoxModel):
+        function, columns["y"] = "cph", plain(model.y, "y")
+        more |= {"method": text("efron" if model.response.efron else "breslow"), "surv": numbers(True)}
+        more |= {"time.inc": numbers(given["u"])} if given.get("u") is not None else {}
+        if model.y.strata is not None:
+            raise InputTypeError("cross_check does not give rms a model with strata. Compare with its saved result.")
+    t.notes.append(f"R fitted the model's columns with rms's {function}.")
+    rows = t.variable("data", frame_record(columns, len(response.y)))
+    return call(f"rms::{function}", formula_record("y ~ " + " + ".join(terms)), rows, **more)
+
+
+def _rms_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
+    out = {"0": _rms_fit(t, given), "B": numbers(ours.B)}
+    for name in ("group", "cluster"):
+        if given.get(name) is not None:
+            out[name] = fold_codes(given[name])
+    if isinstance(ours, Calibration) and isinstance(given["model"], CoxModel):
+        if not ours.grouped:
+            raise InputTypeError("rms smooths survival by another method. Check the call with cmethod='KM'.")
+        return out | {"u": numbers(given["u"]), "cmethod": text("KM"), "m": numbers(given.get("m", 150))}
+    return out if given.get("predy") is None else out | {"predy": numbers(ours.predy)}
+
+
 CALLS = {
+    validate: Call("rms::validate", _rms_call),
+    calibrate: Call("rms::calibrate", _rms_call),
     boot: Call("boot::boot", _boot_call),
     boot_ci: Call("boot::boot.ci", _boot_ci_call),
     roc: Call("pROC::roc", _roc_call),

@@ -81,7 +81,7 @@ def _in_smaller_units(report: Report, runs: Reruns) -> Report:
         return report
     unit = 2.0 ** math.ceil(math.log2(max(np.abs(y.time).max(), 1)))
     smaller = Surv(y.time / unit, y.event) if y.start is None else Surv(y.start / unit, y.time / unit, y.event)
-    witness = runs.in_r(given | {"y": smaller.with_strata(y.strata, y.strata_levels)})
+    witness = runs.in_r(given | {"y": smaller if y.strata is None else smaller.with_strata(y.strata, y.strata_levels)})
     before, after = fit_of(report.theirs), fit_of(witness.theirs)
     if before is None or after is None or math.isclose(before.nulldev, after.nulldev, rel_tol=1e-12):
         return report

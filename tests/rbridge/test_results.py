@@ -156,3 +156,36 @@ def test_unusual_spaces_in_names_and_labels(name, table):
     agrees(cw.cv_glm, frame, cw.glm("y ~ .", "gaussian", frame), K=3)
     agrees(cw.glmnet, frame[["y", name]], table["x1"], nlambda=3)
     agrees(cw.glmnet, table[["x0", "x1"]], frame["g"], "binomial", nlambda=3)
+
+
+def test_train():
+    cars, pima = in_r("mtcars"), in_r("MASS::Pima.tr")
+    folds = caret.trainControl("repeatedcv", 3, 2, classProbs=True, summaryFunction=caret.twoClassSummary)
+    report = agrees(caret.train, "type ~ .", pima, "glmnet", metric="ROC", trControl=folds, tuneLength=2)
+    assert {"index", "results.ROC", "resample.Sens", "bestTune.lambda"} <= fields(report)
+    few = caret.trainControl(number=3, returnResamp="all", selectionFunction="oneSE")
+    agrees(caret.train, "log(mpg) ~ wt + factor(am)", cars, "lm", weights="gear", subset="hp > 60", trControl=few)
+    agrees(
+        caret.train, cars.iloc[:, 1:], cars["mpg"], "leapForward", "scale", tuneGrid={"nvmax": [3, 1]}, trControl=few
+    )
+    own = caret.trainControl("cv", index=caret.createFolds(pima["type"], 3, returnTrain=True))
+    agrees(caret.train, form="type ~ glu + bmi", data=pima, method="glm", family=cw.binomial("probit"), trControl=own)
+    again = caret.train("type ~ .", pima, "glmnet", metric="ROC", trControl=folds, tuneLength=2)
+    assert [cause.name for cause in cw.compare(again, report.theirs).causes] == ["other resamples"]
+    assert "package:caret" not in in_r("search()")
+
+
+def test_validate_and_calibrate():
+    cars, births, lung = in_r("mtcars"), in_r("MASS::birthwt"), in_r("survival::lung")
+    linear, logistic = cw.lm("mpg ~ wt + poly(hp, 2)", cars), cw.glm(BIRTHS, "binomial", births)
+    report = agrees(cw.validate, linear, B=10)
+    assert {"R-square", "Slope", "limits"} <= fields(report)
+    assert [c.name for c in cw.compare(cw.validate(linear, B=10), report.theirs).causes] == [
+        "other resamples, probably"
+    ]
+    agrees(cw.validate, logistic, B=10, group=births["low"], rng=cw.RNG(1), rtol=1e-4)
+    agrees(cw.validate, cw.coxph(LUNG, lung), B=5, rng=cw.RNG(1), rtol=1e-4)
+    agrees(cw.calibrate, logistic, B=5, rng=cw.RNG(1), rtol=1e-4)
+    agrees(cw.calibrate, cw.coxph(LUNG, lung), B=5, u=365, cmethod="KM", m=60, rng=cw.RNG(1), rtol=1e-4)
+    with pytest.raises(cw.InputTypeError, match="rms cannot repeat our search"):
+        cross_check(cw.validate, cw.stepAIC(linear), B=2)
