@@ -53,7 +53,7 @@ def _influences(curve: Roc) -> Floats:
     """Each row's part. A row that was predicted several times is still one row, so its parts are added up."""
     places = np.unique(curve.sign * curve.scored.scores, return_inverse=True)[1]
     parts = np.where(curve.scored.is_case, _placements(curve, True)[places], _placements(curve, False)[places])
-    return np.bincount(curve.scored.rows, parts)
+    return np.bincount(curve.scored.rows, parts).astype(float)
 
 
 def _variance(curve: Roc) -> float:

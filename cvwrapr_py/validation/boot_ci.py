@@ -113,7 +113,7 @@ def order_statistics(values: Floats, shares: Floats) -> Floats:
         warn(FitWarning("An interval ends at the most extreme replicate, so it is too short. Raise R."))
     inside = np.clip(shares, 1 / (count + 1), count / (count + 1))
     knots = _normal_quantiles(np.arange(1, count + 1) / (count + 1))
-    return np.interp(_normal_quantiles(inside), knots, np.sort(values))
+    return np.asarray(np.interp(_normal_quantiles(inside), knots, np.sort(values)))
 
 
 def _bca_shares(t: Floats, t0: float, tails: Floats, skew: Callable[[], float]) -> Floats:

@@ -29,7 +29,7 @@ def _baseline_hazards(likelihood: PartialLikelihood, y: Surv, risks: Floats, hor
     events = likelihood.events
     jumps = events.weights / likelihood.faced_by_events(risks[None], likelihood.weights)[0]
     codes = np.zeros(len(jumps), np.int64) if y.strata is None else y.strata[events.rows]
-    return np.bincount(codes, jumps * (y.time[events.rows] <= horizon), strata)
+    return np.bincount(codes, jumps * (y.time[events.rows] <= horizon), strata).astype(float)
 
 
 def predicted_survival(eta: Floats, y: Surv, rows: Ints, horizon: float, efron: bool) -> Floats:

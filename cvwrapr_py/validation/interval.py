@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -20,7 +21,7 @@ from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.measures.roc_delong import confidence_level, normal_quantile
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.validation.interval_formulas import Estimate
-from cvwrapr_py.validation.interval_methods import Comparison, by_conservative_z, by_corrected_t, by_nested_cv
+from cvwrapr_py.validation.interval_methods import Comparison, Found, by_conservative_z, by_corrected_t, by_nested_cv
 from cvwrapr_py.validation.procedure import Procedure, as_procedures
 
 if TYPE_CHECKING:
@@ -40,7 +41,11 @@ _IN_WORDS = {
     "corrected_t": "the corrected resampled t, with {repeats} subsamples",
     "conservative_z": "the conservative Z, with {repeats} halvings and {inner_repeats} subsamples of each half",
 }
-_METHODS = {"nested_cv": by_nested_cv, "corrected_t": by_corrected_t, "conservative_z": by_conservative_z}
+_METHODS: dict[str, Callable[..., Found]] = {
+    "nested_cv": by_nested_cv,
+    "corrected_t": by_corrected_t,
+    "conservative_z": by_conservative_z,
+}
 _FEWEST_UNITS = 20
 _FEWEST_OF_A_CLASS = 10
 

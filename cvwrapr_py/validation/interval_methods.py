@@ -126,7 +126,7 @@ def by_nested_cv(comparison: Comparison, rng: RNG, repeats: int, folds: int) -> 
     for (rows, losses), (r, j, k) in zip(comparison.losses(tests, len(pairs)), pairs, strict=True):
         other_fold = j + k - labels[r, unit_of[rows]]
         np.add.at(totals[r], (other_fold, unit_of[rows]), weights[rows] * losses)
-    unit_weights = np.bincount(unit_of, weights)
+    unit_weights = np.bincount(unit_of, weights).astype(float)
     counted = unit_weights > 0
     if min(np.bincount(row[counted], minlength=folds).min() for row in labels) < 2:
         raise InputError("A fold has under 2 rows of positive weight. Drop the rows whose weight is 0.")

@@ -104,7 +104,8 @@ class Bootstrap:
 
     def _sample(self, split: Split, outcome: Outcome) -> Sample:
         scores = [score.total[0] / score.weight if score.weight else np.nan for score in outcome.scores]
-        return Sample(split.train, *outcome.kept, np.reshape(scores, (2, -1)))
+        predicted, extra = outcome.kept
+        return Sample(split.train, predicted, extra, np.reshape(scores, (2, -1)))
 
     def apparent(self) -> Sample:
         """The fit to all rows."""

@@ -108,7 +108,7 @@ class Procedure:
         """The rows of each class, or the events."""
         task, counted = self.task, self.weights > 0
         if task.type == "surv":
-            return {"events": np.count_nonzero(task.truth.y.event & counted)}
+            return {"events": float(np.count_nonzero(task.truth.y.event & counted))}
         if task.type != "classif":
             return {}
         y = task.truth.y[counted]

@@ -25,7 +25,7 @@ from cvwrapr_py.validation.indexes import Indexes
 from cvwrapr_py.validation.optimism import Bootstrap, Optimism, Sample, failure_lines
 from cvwrapr_py.validation.procedure import as_procedure
 from cvwrapr_py.validation.scoring import IndexScorer
-from cvwrapr_py.validation.selection import Reader, Selected, tallied
+from cvwrapr_py.validation.selection import Reader, Selected, Uses, tallied
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from cvwrapr_py.rng.stream import RNG
     from cvwrapr_py.tasks.task import Task
 
+_NEARLY_PERFECT = 0.9
+_TOO_GOOD = 0.05  # by how much a corrected index may beat that of the rows which a sample lacks
 _MEMORISES = (
     "{name} fits its own rows almost perfectly, but scores {index} = {value:.3f} on the rows that a sample lacks. The "
     "optimism bootstrap corrects too little for a learner that memorises its rows, so use cv_interval instead."
@@ -184,24 +186,31 @@ def validate(
     if measures is not None:
         bootstrap.measures = as_measures(measures, task.target, learner.scored_family(task))
     procedure.check(bootstrap.measures)
-    scorer, bootstrap.extra = IndexScorer.of(procedure, bool(bootstrap.measures)), Reader(procedure)
-    whole, training, test, left_out, uses = bootstrap.apparent(), [], [], [], []
-    indexes = scorer([whole]).training
+    bootstrap.extra = Reader(procedure)
+    return _validated(bootstrap, IndexScorer.of(procedure, bool(bootstrap.measures)), source)
+
+
+def _validated(bootstrap: Bootstrap, scorer: IndexScorer, rng: RNG) -> Validation:
+    procedure, whole = bootstrap.procedure, bootstrap.apparent()
+    task, indexes = procedure.task, scorer([whole]).training
     # The first index is Dxy or R-square, which is 1 for a perfect fit.
-    name = next(iter(indexes), None)
-    is_suspect = name is not None and indexes[name][0] > 0.9
-    for samples in bootstrap.samples(source):
+    first = next(iter(indexes), None)
+    may_memorise = first is not None and indexes[first][0] > _NEARLY_PERFECT
+    training, test = [], []
+    uses: list[Uses] = []
+    out_of_sample: list[float] = []
+    for samples in bootstrap.samples(rng):
         with single_threaded_blas():
             scored = scorer(samples)
-            if is_suspect:
-                left_out.extend(scorer.out_of_sample(samples))
+            if may_memorise:
+                out_of_sample.extend(filter(np.isfinite, scorer.out_of_sample(samples)))
         training.append(_side_by_side(scored.training, samples, 0))
         test.append(_side_by_side(scored.test, samples, 1))
         uses.extend(sample.extra for sample in samples)
     figures = Optimism.of(_side_by_side(indexes, [whole], 0)[0], np.vstack(training), np.vstack(test))
-    caution, defined = None, [value for value in left_out if np.isfinite(value)]
-    if defined and figures.corrected[0] - np.median(defined) > 0.05:
-        caution = _MEMORISES.format(name=procedure.name, index=name, value=np.median(defined))
+    caution = None
+    if out_of_sample and figures.corrected[0] - np.median(out_of_sample) > _TOO_GOOD:
+        caution = _MEMORISES.format(name=procedure.name, index=first, value=np.median(out_of_sample))
         warn(CVWarning(caution))
     return Validation(
         indexes=(*indexes, *(measure.id for measure in bootstrap.measures)),
