@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -37,7 +38,14 @@ def _counts_rows(axis: pd.Index) -> bool:
     return all(label.isdigit() for label in _labels(axis))
 
 
-def _align_labels(sides: Sides) -> None:
+def _holds_carets_rows(value: Any) -> bool:
+    return isinstance(value, pd.DataFrame) and all(re.fullmatch(r"Resample\d+", str(name)) for name in value.columns)
+
+
+def _align(sides: Sides) -> None:
+    if isinstance(sides.ours, np.ndarray) and _holds_carets_rows(sides.theirs):
+        sides.b["values"] = sides.theirs - 1
+        sides.notes.append("R's matrix holds caret's rows, which count from 1. It was compared as from 0.")
     if not (is_pandas(sides.ours) and is_pandas(sides.theirs)):
         return
     for name, here, there in zip(("row_names", "names"), sides.ours.axes, sides.theirs.axes, strict=False):
@@ -73,5 +81,5 @@ def has_unlike_columns(value: Any) -> bool:
     return isinstance(value, AnovaTable) or any(dtype.kind not in "biuf" for dtype in value.dtypes)
 
 
-TABLE = Kind(pd.DataFrame, by_column, align=_align_labels, causes=_causes)
-ARRAY = Kind(object, lambda value: {"values": value}, align=_align_labels, causes=_causes)
+TABLE = Kind(pd.DataFrame, by_column, align=_align, causes=_causes)
+ARRAY = Kind(object, lambda value: {"values": value}, align=_align, causes=_causes)

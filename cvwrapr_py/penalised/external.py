@@ -68,6 +68,5 @@ class ExternalFitter(Fitter):
                 break
         count, coefs = len(points), np.column_stack([point.coefs for point in points])
         entered, a0 = coefs.any(axis=1), np.array([[point.a0 for point in points]])
-        return Path(
-            lambdas[:count], a0, columns[entered], coefs[entered, None], ratios[:count], first.nulldev, 0, RUNNING, 0
-        )
+        found = a0, columns[entered], coefs[entered, None], ratios[:count]
+        return Path(lambdas[:count], *found, first.nulldev, 0, RUNNING, float(lambdas[count - 1]))

@@ -21,8 +21,6 @@ from cvwrapr_py.rds.language import call, call_in, symbol
 from cvwrapr_py.rds.records import RObject, name_lists, named_list, numbers, text
 from cvwrapr_py.survival.surv import as_surv, is_survival
 
-# Rows that come as a matrix, and not as a list, are compared as plain numbers.
-_FROM_ZERO = "function(rows) if (is.matrix(rows)) unname(rows) - 1L else rows"
 # train attaches packages, whose names would then mask those in the user's session.
 _TRAIN = """
 function(...) {
@@ -128,10 +126,10 @@ def _train_call(t: Translation, given: Arguments, ours: Train) -> Arguments:
 
 CALLS = {
     caret.train: Call(_TRAIN, _train_call),
-    caret.createDataPartition: Call("caret::createDataPartition", passing(y=_outcome), _FROM_ZERO),
+    caret.createDataPartition: Call("caret::createDataPartition", passing(y=_outcome)),
     caret.createFolds: Call("caret::createFolds", passing(y=_outcome)),
     caret.createMultiFolds: Call("caret::createMultiFolds", passing(y=_outcome)),
-    caret.createResample: Call("caret::createResample", passing(y=_outcome), _FROM_ZERO),
+    caret.createResample: Call("caret::createResample", passing(y=_outcome)),
     caret.createTimeSlices: Call("caret::createTimeSlices", passing(y=lambda t, y, name: numbers(np.arange(len(y))))),
     caret.groupKFold: Call("caret::groupKFold", passing(group=_outcome)),
     caret.confusionMatrix: Call("caret::confusionMatrix", _confusion_call),

@@ -134,3 +134,21 @@ def test_coefficients_against_rs_sparse_matrix_and_by_name(ours):
     assert cw.compare(coefs, sparse.csc_array(coefs.to_frame())).ok
     assert cw.compare(coefs, coefs.to_frame()).ok
     assert failing(cw.compare(coefs.to_frame(), coefs.to_frame().set_axis(coefs.index[::-1]))) == ["row_names"]
+
+
+def test_a_result_with_no_declaration_is_compared_by_its_own_fields(table):
+    def scaling(unit):
+        return cw.caret.preProcess(table[["x0", "x1"]] * unit)
+
+    assert cw.compare(scaling(1), scaling(1)).ok
+    assert not cw.compare(scaling(1), scaling(2)).ok
+    with pytest.raises(cw.InputTypeError, match="not one kind"):
+        cw.compare(scaling(1), THEIRS)
+
+
+def test_repeats_are_compared_one_by_one(x, table):
+    def repeated(seed):
+        return cw.cv_glmnet(x, table["real"], nlambda=3, nfolds=3, repeats=2, keep=True, rng=cw.RNG(seed))
+
+    assert {"fit_preval", "foldid"} <= set(cw.compare(repeated(1), repeated(1)).to_frame().index)
+    assert [cause.name for cause in cw.compare(repeated(1), repeated(2)).causes] == ["other folds"]

@@ -128,3 +128,12 @@ def test_new_rows_that_make_x_encoded_alone_cannot_hide_an_unseen_level(table):
 def test_make_x_refuses(train, test, message):
     with pytest.raises((cw.InputError, cw.InputTypeError), match=message):
         cw.makeX(train, test, na_impute=True)
+
+
+def test_a_family_object_that_stops_short_in_small_units_says_how_to_mend_it(x, table):
+    y = table["real"] * 1e-4
+    with pytest.warns(cw.FitWarning, match="'thresh': 1e-16, 'epsnr': 1e-14"):
+        cw.glmnet(x, y, cw.gaussian(), lambda_=0)
+    mended = cw.glmnet(x, y, cw.gaussian(), lambda_=0, control={"thresh": 1e-16, "epsnr": 1e-14})
+    best = np.linalg.lstsq(np.column_stack([np.ones(120), x]), y)[0]
+    assert_allclose(mended.coef(), best, atol=1e-3 * np.abs(best[1:]).max())
