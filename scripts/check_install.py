@@ -1,11 +1,13 @@
-"""Install the package as users do, away from the checkout, and run the README and the examples there.
+"""Install the package as users do, away from the checkout, and run the README, the examples and the tests there.
 
-It is tried as a wheel with no extras, and from a git URL with the lowest versions that pyproject.toml allows.
-Both must print the same. Only what is committed is installed.
+It is tried as a wheel with no extras on the newest versions, and from a git URL with the lowest versions that
+pyproject.toml allows. Both must print the same, and pass the tests that need no extras. Only what is committed is
+installed.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = sorted(ROOT.glob("scripts/examples/*.py"))
+VARIABLES = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {"MPLBACKEND": "Agg"}
+FOR_TESTS = ["pytest", "polars", "pyarrow"]
 STORED = """
 import cvwrapr_py as cw
 assert "site-packages" in cw.__file__, cw.__file__
@@ -26,8 +30,7 @@ print(cw.read_rds("cv.rds"))
 
 
 def run(*command: str | Path, cwd: Path) -> str:
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    return subprocess.check_output(command, cwd=cwd, env=variables | {"MPLBACKEND": "Agg"}, text=True)
+    return subprocess.check_output(command, cwd=cwd, env=VARIABLES, text=True)
 
 
 def try_out(lowest: bool) -> str:
@@ -35,21 +38,29 @@ def try_out(lowest: bool) -> str:
         folder, url = Path(name), f"git+{ROOT.as_uri()}"
         venv.create(folder / "env", with_pip=True)
         python = folder / "env" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        run("git", "clone", "--quiet", ROOT, "source", cwd=folder)
         if lowest:
             needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
             wanted = [url, *(need.replace(">=", "==") for need in needs)]
         else:
-            run("git", "clone", "--quiet", ROOT, "source", cwd=folder)
             run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", "./source", cwd=folder)
             wanted = [str(wheel) for wheel in folder.glob("*.whl")]
-        run(python, "-m", "pip", "install", "--quiet", "--no-compile", *wanted, cwd=folder)
+        run(python, "-m", "pip", "install", "--quiet", "--no-compile", *wanted, *FOR_TESTS, cwd=folder)
         (opening,) = re.findall(r"```python\n(>>>.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
         (folder / "readme.txt").write_text(re.sub(r"\n\n+", "\n", opening))
         run(python, "-m", "doctest", "-o", "NORMALIZE_WHITESPACE", "readme.txt", cwd=folder)
-        return "".join(
+        printed = "".join(
             run(python, "-Werror::FutureWarning", *job, cwd=folder)
             for job in [*([path] for path in EXAMPLES), ["-c", STORED]]
         )
+        shutil.rmtree(folder / "source/cvwrapr_py")  # so that the tests get the installed package
+        tests = [python, "-m", "pytest", "-q", "--no-extras", "--tb=short"]
+        done = subprocess.run(tests, cwd=folder / "source", env=VARIABLES, capture_output=True, text=True)
+        versions = "lowest" if lowest else "newest"
+        if done.returncode:
+            sys.exit(f"{done.stdout}{done.stderr}\nThe tests fail on the {versions} versions.")
+        print(f"On the {versions} versions: {done.stdout.splitlines()[-1]}")
+        return printed
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import inspect
+import re
 
 import matplotlib
 import matplotlib.pyplot as plt
@@ -9,11 +10,34 @@ from tests.harness.session import CURRENT, connect
 
 matplotlib.use("Agg")
 _used = {}
+EXTRAS = ("glum", "sksurv", "distributed", "lightgbm", "xgboost", "statsmodels")
 
 
 def pytest_addoption(parser):
     parser.addoption("--live", action="store_true", help="run the tests that call R, and only those")
+    parser.addoption("--no-extras", action="store_true", help="skip the tests that need a library that is missing")
     parser.addoption("--live-seed", type=int, default=1, help="seed of the live tests' random inputs")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    return _skipped_without_extra(report, collector.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    return _skipped_without_extra(report, item.config)
+
+
+def _skipped_without_extra(report, config):
+    """With --no-extras, what fails for want of an optional library is skipped."""
+    if report.failed and config.getoption("--no-extras"):
+        lacking = re.findall(r"No module named '(\w+)", report.longreprtext)
+        if lacking and lacking[-1] in EXTRAS:
+            report.outcome, report.longrepr = "skipped", (report.nodeid, 0, f"needs {lacking[-1]}")
+    return report
 
 
 def pytest_collection_modifyitems(config, items):

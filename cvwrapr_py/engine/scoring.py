@@ -31,10 +31,16 @@ class Scorer:
         self._risk_sets = risk_sets(self.truth.y) if self.needs_training_rows else None
         if measure.own is not None:
             self._check_own()
+        elif "equal weights" in measure.needs and (np.ptp(self.truth.weights) or self._has_counts):
+            raise InputError(f"{measure.id} cannot weight the rows. Choose another, such as 'mse' or 'class'.")
+
+    @property
+    def _has_counts(self) -> bool:
+        return bool(self.task.class_levels) and self.truth.weights is not self.truth.given_weights
 
     def _check_own(self) -> None:
         truth, id = self.truth, self.measure.id
-        if self.task.class_levels and truth.weights is not truth.given_weights:
+        if self._has_counts:
             raise InputError(f"{id} needs one label for each row, but y has counts. Give y as labels with weights.")
         if np.ptp(truth.weights) and not self.measure.own.weight_argument:  # type: ignore[union-attr]
             raise InputError(f"The weights also weight the loss, so give {id}'s function an argument named weights.")

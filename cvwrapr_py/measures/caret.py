@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from cvwrapr_py.base.arrays import Bools, Floats, Ints
+from cvwrapr_py.measures.measure import CLASSES, NUMBERS, predicted_class, register
+from cvwrapr_py.tasks.dataset import Dataset
 
 Scores = dict[str, Floats]
 _CLIP = 1e-15
@@ -130,3 +135,27 @@ def multi_class_scores(obs: Ints, pred: Ints, prob: Floats | None, classes: int)
         label, rates = name.replace(" ", "_"), statistics[name]
         scores |= {label: rates[:, 0]} if classes == 2 else {f"Mean_{label}": rates.mean(axis=1)}
     return scores
+
+
+def _for_numbers(truth: Dataset, mu: Floats) -> Scores:
+    return regression_scores(truth.y, mu)
+
+
+def _for_classes(truth: Dataset, mu: Floats) -> Scores:
+    return agreement(cross_counts(truth.y.argmax(axis=1), predicted_class(mu), truth.y.shape[1]))
+
+
+def _one_of(scores: Callable[[Dataset, Floats], Scores], name: str, truth: Dataset, mu: Floats) -> Floats:
+    return scores(truth, mu)[name]
+
+
+# Those of caret's default summary are measures for every other front too.
+for _name, _minimize, _scores, _families, _bounds in [
+    ("RMSE", True, _for_numbers, NUMBERS, (0, np.inf)),
+    ("Rsquared", False, _for_numbers, NUMBERS, (0, 1)),
+    ("MAE", True, _for_numbers, NUMBERS, (0, np.inf)),
+    ("Accuracy", False, _for_classes, CLASSES, (0, 1)),
+    ("Kappa", False, _for_classes, CLASSES, (-1, 1)),
+]:
+    _function = functools.partial(_one_of, _scores, _name)
+    register("caret", _function, _name, _minimize, families=_families, needs=("equal weights",), bounds=_bounds)

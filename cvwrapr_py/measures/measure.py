@@ -45,6 +45,7 @@ class Measure(Result):
     - "prob": probabilities. Without it, a classifier's predictions serve only to choose its class.
     - "two classes", and "positive" if its function also takes the position of the positive class.
     - "chosen positive": the user must name that class if the labels are 0 and 1.
+    - "equal weights": it cannot weight the rows.
     - "link": log relative risks, in which rounding makes no ties.
     - "squares": nothing but the mean squared error, which some models have without predicting.
     """

@@ -41,17 +41,22 @@ def _roles(function: Callable[..., Any], names: tuple[str, ...]) -> tuple[str, .
 
 @dataclass(frozen=True, eq=False)
 class OwnFunction(Portable):
-    """`weight_argument` is the name under which it takes the rows' weights, if it does."""
+    """`weight_argument` is the name under which it takes the rows' weights, if it does.
+
+    Equal weights are passed only if it `needs_weights`, so that a default stands.
+    """
 
     function: Callable[..., Any]
     arguments: tuple[str, ...]
     extra_args: Mapping[str, Any]
     weight_argument: str | None = None
+    needs_weights: bool = False
 
     @classmethod
     def of(cls, function: Callable[..., Any], extra_args: Mapping[str, Any]) -> OwnFunction:
         parameters = dict(inspect.signature(function).parameters)
-        weights = next((name for name in ("weights", "sample_weight") if name in parameters), None)
+        weights = next((name for name in ("sample_weight", "weights") if name in parameters), None)
+        required = weights is not None and parameters[weights].default is inspect.Parameter.empty
         names = tuple(
             name
             for name, p in parameters.items()
@@ -59,7 +64,7 @@ class OwnFunction(Portable):
             and name != weights
             and (p.default is p.empty or name in (*OFFERED, *_SCORES))
         )
-        return cls(function, _roles(function, names), extra_args, weights)
+        return cls(function, _roles(function, names), extra_args, weights, required)
 
     def __call__(self, pred: Prediction, weights: Floats, task: Task | None, model: Callable[[], Any]) -> float:
         def sorted_prob() -> Floats:
@@ -75,7 +80,12 @@ class OwnFunction(Portable):
             "sorted prob": sorted_prob,
         }
         arguments = [offered[name]() if name in offered else getattr(pred, name) for name in self.arguments]
-        value = self.function(*arguments, **({self.weight_argument: weights.copy()} if self.weight_argument else {}))
+        named = (
+            {self.weight_argument: weights.copy()}
+            if self.weight_argument and (self.needs_weights or np.ptp(weights))
+            else {}
+        )
+        value = self.function(*arguments, **named)
         if np.ndim(value) or np.asarray(value).dtype.kind not in "fiub":
             raise InputError(f"A measure's function must return one number, not a {type(value).__name__}.")
         return float(value)

@@ -111,6 +111,7 @@ FORMS = {
 
 # An estimator gets the user's own container, which only some pipelines read.
 PASSED_ON = [("list of dicts", "estimator_path"), ("record array", "estimator_path")]
+PASSED_ON += [("float32", "estimator_path")]  # which Ridge then fits in single precision
 
 
 @functools.cache

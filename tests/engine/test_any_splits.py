@@ -87,6 +87,7 @@ def test_untested_rows_have_no_prediction(x, table):
         ({"foldid": TimeSeriesSplit(3), "groups": np.arange(120) // 7}, "has a group in both"),
         ({"foldid": {"a": np.arange(90), "b": np.arange(30, 120)}}, "training rows or test rows"),
         ({"foldid": np.arange(120) % 4, "repeats": 2}, "cannot go with foldid"),
+        ({"type_measure": "RMSE", "weights": np.arange(120)}, "cannot weight the rows"),
         ({"repeats": 10**12}, "repeats=.* needs"),
         ({"type_measure": metrics.mean_absolute_error}, "better low or high"),
         ({"type_measure": cw.setAggregation("mse", "test.sd")}, "cvm is a mean"),
@@ -132,6 +133,19 @@ def test_resample_scores_the_learners_own_deviance(table, foldid):
     assert_allclose(result.scores[:, 0], expected)
     with pytest.raises(cw.InputError, match="cannot be compared"):
         cw.benchmark([model, "regr.lm"], task, foldid, "deviance")
+
+
+def test_carets_measures_keep_carets_definitions(table, foldid):
+    result = cw.resample("regr.lm", cw.makeRegrTask(data=table[["x0", "real"]], target="real"), foldid, "Rsquared")
+    expected = [part["truth"].corr(part["response"]) ** 2 for _, part in result.pred.data.groupby("iter")]
+    assert_allclose(result.scores[:, 0], expected)
+    result = cw.resample(
+        "classif.lda",
+        cw.makeClassifTask(data=table[["x0", "binary"]], target="binary"),
+        foldid,
+        ["Kappa", metrics.cohen_kappa_score],
+    )
+    assert_allclose(*result.scores.T, atol=1e-12)
 
 
 def test_log_loss_gets_probabilities_whatever_it_calls_them(table, foldid):
