@@ -16,17 +16,15 @@ from cvwrapr_py.caret.columns import read_new_rows
 from cvwrapr_py.caret.confusion import Norm, ResampledConfusion, labelled
 from cvwrapr_py.caret.control import TrainControl
 from cvwrapr_py.caret.design import Study, design_columns
-from cvwrapr_py.caret.methods import METHODS
 from cvwrapr_py.caret.preprocessing import PreProcess
 from cvwrapr_py.caret.printout import train_lines
+from cvwrapr_py.caret.profile import plot_profile
 from cvwrapr_py.caret.scoring import HeldOut
-from cvwrapr_py.caret.text import figures
 from cvwrapr_py.engine.fitted import Predictions
 from cvwrapr_py.engine.protocol import Learner
 from cvwrapr_py.engine.trained import WrappedModel
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.plotting.tuning import plot_tuning
 from cvwrapr_py.splits.caret import numbered
 from cvwrapr_py.splits.split import Split
 from cvwrapr_py.tasks.features import Features
@@ -265,20 +263,7 @@ class Train(Result):
         matplotlib.axes.Axes
             The parameter with the most values runs along x, and the others choose the line.
         """
-        texts = {name: [figures([value], 4)[0] for value in self.results[name]] for name in self.tuned}
-        varying = sorted((name for name in texts if len(set(texts[name])) > 1), key=lambda name: -len(set(texts[name])))
-        if not varying:
-            raise InputError(f"{self.method} was not tuned: no parameter has more than one value to plot.")
-        metric, (first, *others) = choice(metric or self.metric, "metric", self.perfNames), varying
-        x = self.results[first].to_numpy() if self.results[first].dtype.kind in "iuf" else np.array(texts[first])
-        y, rows = self.results[metric].to_numpy(float), np.argsort(x) if x.dtype.kind in "iuf" else range(len(x))
-        keys = [", ".join(texts[name][k] for name in others) for k in range(len(x))]
-        places = {key: [k for k in rows if keys[k] == key] for key in dict.fromkeys(keys)}
-        lines = {key: (x[ks], y[ks]) for key, ks in places.items()}
-        words = METHODS[self.method].parameters if self.method in METHODS else {}
-        legend = ",\n".join(words.get(name, name) for name in others)
-        names = words.get(first, first), f"{metric} ({self.settings.short_name})", legend
-        return plot_tuning(lines, (x[self.chosen], y[self.chosen]), names, ax, titles)
+        return plot_profile(self, metric, ax, titles)
 
     def _printout(self, digits: int) -> list[str]:
         return train_lines(self, digits)

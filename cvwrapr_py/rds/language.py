@@ -90,6 +90,8 @@ def deparse(record: RObject | None, otherwise: str = "...") -> str:
         return record.value if not record.value or record.value.endswith(")") else str(syntax.Name(record.value))
     if record.kind in (*NUMBERS, "character") and 0 < len(record.value) <= _SHOWN and not record.attributes:
         items = ", ".join(str(syntax.Constant(item)) for item in items_of(record))
+        if record.kind == "integer" and len(record.value) == 1 and items != "NA":
+            return f"{items}L"
         return items if len(record.value) == 1 else f"c({items})"
     if record.kind != "call":
         return otherwise

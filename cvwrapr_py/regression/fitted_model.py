@@ -94,6 +94,11 @@ Model = TypeVar("Model", bound=FittedModel)
 
 
 def any_model(model: object, name: str = "model") -> FittedModel:
+    if isinstance(model, Estimates) and not isinstance(model, FittedModel):
+        raise InputTypeError(
+            f"{name} was fitted by R, and this needs its data. Fit it here: pass {name}.formula and the data to lm, "
+            "glm or coxph."
+        )
     if not isinstance(model, FittedModel):
         raise InputTypeError(f"{name} must be a model from lm, glm, coxph or stepAIC, not a {type(model).__name__}.")
     return model

@@ -17,7 +17,7 @@ DATA = """
 suppressMessages({library(splines); library(MASS); library(caret)}); set.seed(1)
 cars <- transform(mtcars, cyl = ordered(cyl), gear = factor(gear), manual = am == 1, qsec = replace(qsec, 3, NA),
   engine = c("V", "straight")[vs + 1], twice = 2 * wt, am = factor(am, 0:1, c("auto", "manual")))
-cars$`rear axle` <- cars$drat; cars$size <- cbind(a = cars$disp, b = cars$hp)
+cars$built <- as.Date("1973-01-01") + (1:32)^2; cars$`rear axle` <- cars$drat; cars$size <- cbind(a = cars$disp, b = cars$hp)
 patients <- na.omit(lung[1:70, c("time", "status", "age", "sex", "ph.ecog", "wt.loss", "inst")])
 degree <- 2; flat <- na.omit(cars[c("mpg", "wt", "hp", "qsec", "disp", "gear", "am")])
 """
@@ -32,6 +32,7 @@ LINEAR = {
     "logistic": "glm(am ~ poly(wt, hp, degree = 1) + qsec - qsec, binomial('probit'), cars)",
     "counts": "glm(carb ~ log(hp) + cyl, quasipoisson, cars, offset = log(wt), model = FALSE)",
     "gamma": "glm(mpg ~ wt + gear, Gamma, cars, contrasts = list(gear = 'contr.helmert'))",
+    "dated": "lm(mpg ~ built + ns(wt, 1) + as.numeric(gear):hp + gear + I(drat * 2L), cars)",
     "quasi": "glm(mpg ~ wt, quasi('log', 'mu'), cars)",
 }
 COX = {
@@ -45,6 +46,7 @@ TRAIN = {
     "glmnet": f"train(am ~ ., flat, method = 'glmnet', preProcess = c('nzv', 'pca'), tuneLength = 2, "
     f"nlambda = 9, {_CV})",
     "multinomial": f"train(gear ~ wt + hp, flat, method = 'glmnet', tuneLength = 2, nlambda = 9, {_CV})",
+    "poisson": f"train(hp ~ wt + mpg, flat, method = 'glmnet', family = 'poisson', tuneLength = 2, nlambda = 9, {_CV})",
     "bounded": "train(as.matrix(flat[2:5]), flat$mpg, 'glmnet', tuneGrid = data.frame(alpha = 1, lambda = 0.3), "
     "nlambda = 9, trControl = trainControl('none', predictionBounds = c(NA, 22)))",
     "imputed": "train(mpg ~ wt + qsec, cars, method = 'lmStepAIC', na.action = na.pass, trace = 0, "
@@ -63,6 +65,8 @@ OTHERS = {
     "dollar": "lm(cars$mpg ~ cars$wt)",
     "robust": "rlm(mpg ~ wt, cars)",
     "plain_strata": "coxph(Surv(time, status) ~ age + strata(sex), patients)",
+    "dependent": "train(mpg ~ wt + I(2 * wt) + hp + qsec + disp, flat, method = 'leapForward', "
+    "tuneGrid = data.frame(nvmax = 3), trControl = trainControl('none'))",
     "tree": f"train(mpg ~ wt, flat, method = 'rpart', tuneLength = 2, {_CV})",
 }
 

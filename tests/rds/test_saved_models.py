@@ -79,6 +79,18 @@ def test_a_row_with_a_gap_keeps_its_place_in_carets_predictions():
         assert pd.isna(saved()[name].predict(rows)).tolist() == [False, True, False]
 
 
+def test_a_subset_of_dependent_columns_is_the_one_that_leaps_found():
+    """leaps moves a dependent column to the end, and R's coef then takes other columns than the search chose."""
+    model, rows = saved()["dependent"], saved()["flat"]
+    errors = model.predict(rows) - rows["mpg"]
+    assert errors @ errors == pytest.approx(model.finalModel["ress"][3, 0], 1e-10)
+
+
+def test_what_needs_the_data_says_how_to_refit():
+    with pytest.raises(cw.InputTypeError, match=r"fitted by R, .* pass model\.formula and the data"):
+        cw.anova(saved()["codings"])
+
+
 def test_a_stored_copy_holds_none_of_the_data_in_rs_object(tmp_path):
     cw.write_rds(saved()["gamma"], tmp_path / "a.rds", compress=False)
     assert b"straight" not in (tmp_path / "a.rds").read_bytes()

@@ -17,7 +17,7 @@ from cvwrapr_py.formula.evaluate import Learnt
 from cvwrapr_py.formula.frame import ModelFrame, value_of
 from cvwrapr_py.formula.row_arguments import computed, row_argument
 from cvwrapr_py.formula.survival import grouping
-from cvwrapr_py.formula.syntax import Constant, Name, Node, names_in
+from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Term, Terms
 from cvwrapr_py.formula.values import Labels, Numbers, Value, matrix, vector
@@ -56,7 +56,9 @@ class SavedDesign:
         learnt: Learnt = {}
         try:
             value = value_of(node, table, learnt)[0]
-            check_nothing_learnt(node, learnt)
+            if learnt:
+                factors = [Name(name) for name, column in self.types.items() if column.kind in ("factor", "ordered")]
+                check_nothing_learnt(node, learnt, factors)
         except InputError as error:
             raise error if isinstance(node, Name) else _refusal(label, error) from None
         return value
@@ -155,13 +157,16 @@ def read_design(fields: Mapping[str, Any], is_cox: bool = False) -> SavedDesign:
     computed_as = _arguments(record.attributes.get("predvars", record.attributes["variables"]))
     nodes = [_node(item, labels[i]) if i in used | offsets else Constant(None) for i, item in enumerate(computed_as)]
     has_intercept, has_response = (bool(scalar(record.attributes[name])) for name in ("intercept", "response"))
-    terms = Terms(tuple(nodes), products, has_intercept or is_cox, has_response)
 
     # xlevels, contrasts and dataClasses spell a column's name without back-quotes.
     names = [item.value if item.kind == "symbol" else label for item, label in zip(written, labels, strict=True)]
     kinds = [""] * len(written)
     if (stated := record.attributes.get("dataClasses")) is not None:
         names, kinds = stated.attribute("names"), stated.value
+    for position in used:
+        if kinds[position] == "other":  # a date or a time, which R takes as its number
+            nodes[position] = Call("as.numeric", (nodes[position],), ("",))
+    terms = Terms(tuple(nodes), products, has_intercept or is_cox, has_response)
     xlevels, contrasts, values = _named(fields.get("xlevels")), _named(fields.get("contrasts")), {}
     for position in used:
         value = _prototype(kinds[position], xlevels.get(names[position]), labels[position])
@@ -180,7 +185,7 @@ def read_design(fields: Mapping[str, Any], is_cox: bool = False) -> SavedDesign:
     types = {
         node.text: _prototype(kinds[i], xlevels.get(names[i]), labels[i])
         for i, node in enumerate(nodes)
-        if isinstance(node, Name) and kinds[i] != "other"
+        if isinstance(node, Name)
     }
     return SavedDesign(Design.of(terms, coded, frame), labels, types, _offset_argument(fields.get("call")))
 

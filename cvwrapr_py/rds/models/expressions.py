@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.evaluate import Learnt, function_name
 from cvwrapr_py.formula.parser import parse_expression
@@ -23,6 +25,8 @@ def tree(record: RObject | None) -> Node:
         return Name(record.value)
     if record.kind in (*NUMBERS, "character") and not record.classes:
         items = tuple(map(Constant, items_of(record)))
+        if not items:
+            return parse_expression("numeric(0)")
         return items[0] if len(items) == 1 else Call("c", items, ("",) * len(items))
     if record.kind == "list":
         tags = record.attribute("names") or [""] * len(record.value)
@@ -58,8 +62,10 @@ def _with_degree(call: Call) -> Call:
     return Call(call.function, (x, degree, coefs), ("", "degree", "coefs"))
 
 
-def _is_fixed(call: Call) -> bool:
+def _is_fixed(call: Call, factors: Collection[Node]) -> bool:
     name, given = function_name(call), dict(zip(call.tags, call.args, strict=True))
+    if name.startswith("as.") and call.args[0] in factors:
+        return True
     if name == "poly":
         return "coefs" in given or given.get("raw") in _TRUE
     if name in _FIXED_BY:
@@ -67,10 +73,13 @@ def _is_fixed(call: Call) -> bool:
     return name in _BY_LABEL or not any(names_in(call))  # a summary of constants is the same for any rows
 
 
-def check_nothing_learnt(node: Node, learnt: Learnt) -> None:
-    """R would take a mean or the breaks from the new rows, and so predict on another scale than it fitted."""
+def check_nothing_learnt(node: Node, learnt: Learnt, factors: Collection[Node]) -> None:
+    """R would take a mean or the breaks from the new rows, and so predict on another scale than it fitted.
+
+    `factors` are the columns whose levels R did store.
+    """
     for call in nodes_in(node):
-        if isinstance(call, Call) and str(call) in learnt and not _is_fixed(call):
+        if isinstance(call, Call) and str(call) in learnt and not _is_fixed(call, factors):
             raise InputError(
                 f"{call} depends on all the training rows, and R did not store what it found there. In R, put the "
                 "number itself in the formula, or compute the column before fitting."

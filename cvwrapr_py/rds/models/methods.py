@@ -42,15 +42,13 @@ class SavedFormula(NamedTuple):
 class SavedPath(NamedTuple):
     model: GlmnetFit
     lambda_: float
+    has_classes: bool
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        x, family = _columns(frame, self.model.names), self.model.family
-        missing = np.isnan(x).any(axis=1)
-        values = self.model.predict(np.nan_to_num(x, posinf=np.inf, neginf=-np.inf), self.lambda_)
-        values[missing] = np.nan
-        if family == "binomial":
-            return _two_classes(to_response(family, values))
-        return to_response(family, values) if family == "multinomial" else values
+        x = _columns(frame, self.model.names)
+        means = self.model.predict(np.where(np.isnan(x), 0, x), self.lambda_, "response")
+        means[np.isnan(x).any(axis=1)] = np.nan
+        return _two_classes(means) if self.has_classes and means.ndim == 1 else means
 
 
 class SavedSubset(NamedTuple):
@@ -84,7 +82,7 @@ def _formula(record: RObject, best: Mapping[str, Any], classes: tuple[str, ...])
 
 
 def _path(record: RObject, best: Mapping[str, Any], classes: tuple[str, ...]) -> SavedPath:
-    return SavedPath(read_fit(record), float(best["lambda"]))
+    return SavedPath(read_fit(record), float(best["lambda"]), bool(classes))
 
 
 def _subset(record: RObject, best: Mapping[str, Any], classes: tuple[str, ...]) -> SavedSubset:

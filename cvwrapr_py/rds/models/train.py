@@ -4,24 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, choice
-from cvwrapr_py.base.generics import summary
+from cvwrapr_py.base.generics import coef, summary
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.base.storage import LeftOut
 from cvwrapr_py.caret.control import Scheme, TrainControl, trainControl
 from cvwrapr_py.caret.preprocessing import PreProcess
 from cvwrapr_py.caret.printout import caret_lines
+from cvwrapr_py.caret.profile import plot_profile
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.rds.models.design import SavedDesign, checked_design, usable
 from cvwrapr_py.rds.models.methods import METHODS, Predictor
 from cvwrapr_py.rds.models.preprocessing import read_preprocess
 from cvwrapr_py.rds.records import RObject, axis_names, floats, scalar
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,6 +75,11 @@ class RTrain(Result):
     def bestTune(self) -> pd.Series:
         return pd.Series(self.tuned)
 
+    @property
+    def chosen(self) -> int:
+        """The row of `results` that has `bestTune`."""
+        return int((self.results[list(self.tuned)] == self.bestTune).all(axis=1).argmax())
+
     def _frame(self, newdata: Any) -> pd.DataFrame:
         if self.design is not None:
             design = usable(self.design)
@@ -118,6 +127,14 @@ class RTrain(Result):
     def summary(self) -> Any:
         """As in R, that of the final model."""
         return summary(self.finalModel)
+
+    def coef(self) -> pd.Series | pd.DataFrame:
+        """The final model's coefficients at the chosen settings, for the columns after any preprocessing."""
+        return coef(self.finalModel, self.tuned["lambda"]) if self.method == "glmnet" else coef(self.finalModel)
+
+    def plot(self, metric: str | None = None, *, ax: Axes | None = None, **titles: str) -> Axes:
+        """The mean score of each candidate, with a ring around the chosen one. See `caret.Train.plot`."""
+        return plot_profile(self, metric, ax, titles)
 
     def _printout(self, digits: int) -> list[str]:
         if self.sizes is None:
