@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def plot_profile(fit: Train | RTrain, metric: str | None, ax: Axes | None, title
     y, rows = fit.results[metric].to_numpy(float), np.argsort(x) if x.dtype.kind in "iuf" else range(len(x))
     keys = [", ".join(texts[name][k] for name in others) for k in range(len(x))]
     places = {key: [k for k in rows if keys[k] == key] for key in dict.fromkeys(keys)}
-    lines = {key: (x[ks], y[ks]) for key, ks in places.items()}
+    lines: dict[str, Any] = {key: (x[ks], y[ks]) for key, ks in places.items()}
     words = METHODS[fit.method].parameters if fit.method in METHODS else {}
     legend = ",\n".join(words.get(name, name) for name in others)
     names = words.get(first, first), f"{metric} ({fit.settings.short_name})", legend

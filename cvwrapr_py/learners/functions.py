@@ -129,7 +129,8 @@ class FunctionModel(Model):
 
     @classmethod
     def _restored(cls, stored: dict[str, Any]) -> FunctionModel:
-        return cls(**stored | {"call": Call(predict, *stored["call"][1:])})
+        stored["call"] = Call(predict, *stored["call"][1:])
+        return cls(**stored)
 
     @property
     def fit(self) -> Any:

@@ -101,7 +101,7 @@ def classes_in(module: ModuleType) -> list[type]:
 
 def _modules_to_search(name: str) -> Iterator[ModuleType]:
     """The cheapest first. A result's own module loads nearly all the classes that it holds."""
-    if name in cvwrapr_py.__all__:
+    if name in dir(cvwrapr_py):
         getattr(cvwrapr_py, name)
     yield from [module for path, module in list(sys.modules.items()) if _is_own_module(path)]
     yield from own_modules()

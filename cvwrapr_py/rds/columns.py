@@ -22,8 +22,10 @@ _INFERRED = {"boolean": "boolean", "integer": "Int64"} | dict.fromkeys(("floatin
 
 
 def _contrasts_record(contrasts: Contrasts | None, levels: list[str]) -> RObject | None:
-    if contrasts is None or contrasts.function is not None:
-        return contrasts and text(str(contrasts.function))
+    if contrasts is None:
+        return None
+    if contrasts.function is not None:
+        return text(contrasts.function)
     if list(contrasts.levels) != levels:  # R too drops a matrix with the levels that it was for
         return None
     return numbers(np.array(contrasts.rows)).having({"dimnames": name_lists(levels, contrasts.names)})

@@ -114,7 +114,8 @@ def cv_record(cv: CVResult) -> RObject:
     name = text(cv.name).having({"names": text(_BY_NAME[cv.name][0]) if cv.name in _BY_NAME else None})
     chosen = {"lambda.min": numbers(float(cv.lambda_min)), "lambda.1se": numbers(float(cv.lambda_1se))}
     chosen["index"] = _index_record({"Lambda": [cv.index_min, cv.index_1se]})
-    facts, kept = {"classes": cv.classes, "whole": cv.lambda_.dtype.kind in "iu"}, {}
+    facts: dict[str, Any] = {"classes": cv.classes, "whole": cv.lambda_.dtype.kind in "iu"}
+    kept = {}
     by_gamma = cv.fit_preval.values() if isinstance(cv.fit_preval, dict) else [cv.fit_preval]
     if np.ndim(cv.foldid) > 1 or not all(isinstance(item, PredMat | None) for item in by_gamma):
         # R has no place for the folds and predictions of several repeats.
@@ -189,11 +190,11 @@ def _read_relaxed(fields: dict[str, Any], grid: Floats, name: str) -> RelaxedCho
     return RelaxedChoice(curves, gammas, low, near, *chosen)
 
 
-def read_cv(record: RObject, read_model: Callable[[RObject], Any]) -> CVResult:
+def read_cv(record: RObject, read_model: Callable[[RObject | None], Any]) -> CVResult:
     """`read_model` opens the fits of a cvwrapr result, which may be of any class."""
     fields, facts, glmnet = record.fields, notes(record), "cv.glmnet" in record.classes
     require(fields, "glmnet.fit" if glmnet else "lambda")
-    fit = read_fit(fields["glmnet.fit"]) if glmnet else fields.get("overallfit") and read_model(fields["overallfit"])
+    fit: Any = read_fit(fields["glmnet.fit"]) if glmnet else read_model(fields.get("overallfit"))
     grid = floats(fields["lambda"]) if fields.get("lambda") else fit.lambda_
     name = if_present(fields, "name", lambda record: record.value[0])
     if isinstance(fit, GlmnetFit) and len(grid) < len(fit.lambda_) and np.isin(grid, fit.lambda_).all():

@@ -150,8 +150,9 @@ def _coefficients(betas: list[RObject], count: int, entered: Ints) -> tuple[Ints
 def if_present(fields: dict[str, Any], name: str, read: Callable[[RObject], Any]) -> Any:
     """Users trim fits for size. What prediction does not need is named only when it is asked for."""
     record = fields.get(name)
-    is_absent = record is None or (record.kind in (*NUMBERS, "character", "list") and not len(record.value))
-    return LeftOut.trimmed(name) if is_absent else read(record)
+    if record is None or (record.kind in (*NUMBERS, "character", "list") and not len(record.value)):
+        return LeftOut.trimmed(name)
+    return read(record)
 
 
 def whole_number(record: RObject) -> int:
@@ -214,12 +215,12 @@ def read_fit(record: RObject) -> GlmnetFit:
     named = names and (facts.get("named") or names != _default_names(nvars))
     x_names = tuple("NA" if name is None else name for name in names or ()) if named else None
     responses = fields["beta"].attribute("names") if several else getattr(fields.get("classnames"), "value", None)
-    if responses is None and family == "binomial":
-        responses = LeftOut.trimmed("classnames")
-    elif responses is not None and not all(isinstance(name, str) for name in responses):
+    if responses is not None and not all(isinstance(name, str) for name in responses):
         responses = [label_text(name) for name in responses]
     labels = facts.get("labels")
-    if isinstance(responses, list) and (labels is not None or not facts):
+    if responses is None and family == "binomial":
+        labels = LeftOut.trimmed("classnames")
+    elif responses is not None and (labels is not None or not facts):
         labels = typed_labels(responses, labels)
 
     called = fields.get("call")
@@ -241,7 +242,7 @@ def read_fit(record: RObject) -> GlmnetFit:
         options=options,
         nvars=nvars,
         x_names=x_names,
-        labels=responses if isinstance(responses, LeftOut) else labels,
+        labels=labels,
         nobs=if_present(fields, "nobs", whole_number),
         weighted=facts.get("weighted", arguments.get("weights") is not None),
         offset=bool(scalar(fields["offset"])) if fields.get("offset") else arguments.get("offset") is not None,

@@ -319,7 +319,9 @@ class _Reader:
             flat = floats(record).ravel("F").astype(dtype, copy=False)
         else:
             raise InputError(f"It is damaged: an array of {dtype} is not stored as numbers.")
-        return flat[0] if tags["type"] == "scalar" else np.asarray(shaped(record, flat), order=tags["order"])
+        if tags["type"] == "scalar":
+            return flat[0]
+        return shaped(record, flat) if tags["order"] == "F" else np.ascontiguousarray(shaped(record, flat))
 
 
 def part_record(value: Any, owner: Any, field: str) -> RObject | None:

@@ -17,7 +17,8 @@ DATA = """
 suppressMessages({library(splines); library(MASS); library(caret)}); set.seed(1)
 cars <- transform(mtcars, cyl = ordered(cyl), gear = factor(gear), manual = am == 1, qsec = replace(qsec, 3, NA),
   engine = c("V", "straight")[vs + 1], twice = 2 * wt, am = factor(am, 0:1, c("auto", "manual")))
-cars$built <- as.Date("1973-01-01") + (1:32)^2; cars$`rear axle` <- cars$drat; cars$size <- cbind(a = cars$disp, b = cars$hp)
+cars$built <- as.Date("1973-01-01") + (1:32)^2
+cars$`rear axle` <- cars$drat; cars$size <- cbind(a = cars$disp, b = cars$hp)
 patients <- na.omit(lung[1:70, c("time", "status", "age", "sex", "ph.ecog", "wt.loss", "inst")])
 degree <- 2; flat <- na.omit(cars[c("mpg", "wt", "hp", "qsec", "disp", "gear", "am")])
 """

@@ -42,8 +42,7 @@ def read_preprocess(record: RObject) -> PreProcess:
             raise Unsupported("Its preProcess takes principal components of only some of its columns.")
         rotation = pd.DataFrame(floats(fields["rotation"]), axis_names(fields["rotation"], 0)).loc[kept].to_numpy()
     constant = ~np.isin(kept, method.get("range", kept))
-    arrays = (values.to_numpy() for values in (shift, divisor, base))
-    transform = Transform(np.arange(len(kept)), constant, *arrays, medians, rotation)
+    transform = Transform(np.arange(len(kept)), constant, shift.values, divisor.values, base.values, medians, rotation)
     steps: Any = tuple(method)
     count = int(scalar(fields["pcaComp"])) if fields.get("pcaComp") else None
     options = Preprocessing(steps, scalar(fields["thresh"]), count, rangeBounds=(bottom, top))
