@@ -13,6 +13,7 @@ nav:
       - survival.md
       - selection.md
       - diagnostics.md
+      - honest-error.md
       - bootstrap.md
       - roc.md
       - experiments.md
