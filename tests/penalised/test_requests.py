@@ -137,3 +137,23 @@ def test_a_family_object_that_stops_short_in_small_units_says_how_to_mend_it(x, 
     mended = cw.glmnet(x, y, cw.gaussian(), lambda_=0, control={"thresh": 1e-16, "epsnr": 1e-14})
     best = np.linalg.lstsq(np.column_stack([np.ones(120), x]), y)[0]
     assert_allclose(mended.coef(), best, atol=1e-3 * np.abs(best[1:]).max())
+
+
+def test_a_stored_cox_fit_refits_with_its_own_solver(x, table, tmp_path):
+    given = {"x": x + 20, "y": response(table, "surv")}
+    cw.write_rds(cw.glmnet(**given, family="cox", lambda_=[0.1, 0.01], cox_solver="5.0"), tmp_path / "fit.rds")
+    again = cw.read_rds(tmp_path / "fit.rds").coef(0.05, exact=True, **given)
+    assert_allclose(again, cw.glmnet(**given, family="cox", lambda_=[0.1, 0.05], cox_solver="5.0").coef(0.05))
+
+
+def test_a_cox_path_of_glmnet_5_ends_before_a_step_that_diverges():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(30, 4))
+    with pytest.warns(cw.FitWarning, match="diverged"):
+        fit = cw.glmnet(x, cw.Surv(np.exp(-x[:, 0])), "cox", lambda_=[0.1, 1e-3, 1e-5, 1e-7], cox_solver="5.0")
+    assert (fit.dev_ratio <= 1).all()
+
+
+def test_unpenalised_columns_start_a_family_object_alike_for_sparse_x(x, table):
+    model = {"y": table["binary"], "family": cw.binomial("probit"), "penalty_factor": [0, 1, 1, 1, 1, 1], "nlambda": 5}
+    assert_allclose(cw.glmnet(sparse.csc_array(x), **model).lambda_, cw.glmnet(x, **model).lambda_, rtol=1e-12)

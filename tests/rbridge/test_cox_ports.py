@@ -87,3 +87,18 @@ def test_the_fault_of_glmnet_4_with_ties_is_named(name):
 @with_4
 def test_kept_predictions_near_zero_may_differ_by_the_rounding_of_the_grid():
     assert "fit_preval" in agrees(cw.cv_glmnet, **study("veteran"), rtol=1e-5).to_frame().index
+
+
+@with_5
+def test_the_second_run_follows_formulas_strata_and_weights():
+    formula, rows = "Surv(time, status) ~ age + karno + celltype + strata(trt)", in_r("survival::veteran")
+    settings = {"family": "cox", "weights": "prior + 1", "cox_ties": "efron", "use_model_frame": True}
+    assert cross_check(cw.cv_glmnet, formula, rows, nfolds=3, **settings).witness.ok
+    assert cross_check(cw.glmnet, formula, rows, relax=True, nlambda=8, **settings).witness.ok
+
+
+@pytest.mark.live(inside=CURRENT, cvwrapr=True)
+def test_the_second_run_reaches_the_learner_of_kfoldcv():
+    given = study("veteran")
+    report = cross_check(cw.kfoldcv, given["x"], given["y"], cw.glmnet, family="cox", nfolds=3)
+    assert (report.witness.ok, report.causes[0].on_purpose) == (True, True)

@@ -75,7 +75,7 @@ def test_a_curve_opens_whatever_r_fitted(open_r, x, table, tmp_path):
     """
     cvm = open_r(cvwrapr=True)(code, x=x, y=table["real"], path=str(tmp_path / "a.rds"))
     cv = cw.read_rds(tmp_path / "a.rds")
-    assert (cv.cvm.tolist(), repr(cv.overallfit)) == (cvm.tolist(), "<R object of class 'mine'>")
+    assert (cv.cvm.tolist(), cv.overallfit.classes) == (cvm.tolist(), ("mine",))
 
 
 def test_r_refits_our_fit_exactly(r, x, table, tmp_path):
@@ -119,9 +119,7 @@ def test_from_r_undoes_to_r(table, foldid):
     results = [cw.cv_glmnet(**arguments(table, model), foldid=foldid, keep=True) for model in MODELS]
     for value in (FRAME, TIMES, np.eye(3), cw.negative_binomial(1 / 3), "'); stop('ran", *results):
         assert_identical(value, from_r(to_r(value)))
-    with pytest.raises(cw.InputError, match="of the class 'lm'"):
-        in_session("function() lm(mpg ~ wt, mtcars)")
-    with pytest.raises(cw.InputError, match=r"link 'mu\^0.333' is R code"):
-        in_session("function() poisson(power(1 / 3))")
+    assert list(in_session("function() lm(mpg ~ wt, mtcars)").coefficients.index) == ["(Intercept)", "wt"]
+    assert "link 'mu^0.333' is R code" in in_session("function() poisson(power(1 / 3))").reason
     with pytest.raises(cw.InputTypeError, match="rpy2 object"):
         from_r([1])
