@@ -157,3 +157,13 @@ def test_a_cox_path_of_glmnet_5_ends_before_a_step_that_diverges():
 def test_unpenalised_columns_start_a_family_object_alike_for_sparse_x(x, table):
     model = {"y": table["binary"], "family": cw.binomial("probit"), "penalty_factor": [0, 1, 1, 1, 1, 1], "nlambda": 5}
     assert_allclose(cw.glmnet(sparse.csc_array(x), **model).lambda_, cw.glmnet(x, **model).lambda_, rtol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:Some lambdas did not converge")
+def test_a_step_that_left_the_familys_range_is_never_the_one_reported():
+    random = np.random.default_rng(2)
+    x = random.normal(size=(60, 3))
+    y = random.poisson(np.exp(1.5 * x[:, 0]))  # a straight line through these would go below 0
+    fit = cw.glmnet(x, y, cw.poisson("identity"), nlambda=20)
+    assert fit.df[-1] > 0
+    assert fit.predict(x).min() > -1e-12
