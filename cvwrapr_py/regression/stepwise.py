@@ -14,6 +14,7 @@ from cvwrapr_py.base.threads import single_threaded_blas
 from cvwrapr_py.errors import InputTypeError, warning_once
 from cvwrapr_py.formula.rewriting import updated
 from cvwrapr_py.formula.terms import parse_terms
+from cvwrapr_py.regression import screening
 from cvwrapr_py.regression.fitted_model import FittedModel, Model, any_model
 from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.printouts import PrintedTrace
@@ -56,6 +57,8 @@ def select(recipe: Recipe, problem: Problem, selection: Selection, trace: Trace 
         judge = recipe.kind.judge(pool, selection.k)
         if selection.scale:
             judge = _KnownScale(judge, pool, selection)
+        elif trace is None and screening.suits(pool):
+            judge = screening.ScreeningJudge(pool, selection.k)
         formula, path = search(scope, judge, selection, trace)
         chosen = replace(recipe, formula=formula or selection.start, selection=selection, start=None)
         return replace(FittedModel.of(chosen, problem.classes), path=tuple(path))
