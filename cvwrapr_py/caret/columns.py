@@ -39,7 +39,9 @@ def read_new_rows(newdata: Any, names: tuple[str, ...]) -> Table:
         newdata = as_table(newdata, "newdata")
         given = column_names(newdata)
         if given is None or (names == _unnamed(len(names)) and not set(names) <= set(given)):
-            matrix = np.atleast_2d(as_floats(newdata, "newdata"))
+            matrix = as_floats(newdata, "newdata")
+            if matrix.ndim < 2:  # the rows of a single predictor, or else a single row
+                matrix = matrix.reshape((-1, 1) if len(names) == 1 else (1, -1))
             if matrix.shape[1:] != (len(names),):
                 raise InputError(f"newdata has shape {matrix.shape}, but the model has {len(names)} predictors.")
             newdata = pd.DataFrame(matrix, newdata.index if is_pandas(newdata) else None, names)

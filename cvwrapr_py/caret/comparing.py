@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -225,7 +225,7 @@ def resamples(x: Mapping[str, Train] | Sequence[Train], modelNames: Sequence[str
     if not all(_same_splits(first, fit) for fit in fits.values()):
         no_test = _UNPAIRED
         warn(CVWarning(f"The scores are not paired: {_UNPAIRED}."))
-    columns = {"Resample": [split.label for split in first.splits]}
+    columns: dict[str, Any] = {"Resample": [split.label for split in first.splits]}
     for name, fit in fits.items():
         columns |= {f"{name}~{metric}": fit.scores[:, fit.chosen, fit.perfNames.index(metric)] for metric in metrics}
     values = pd.DataFrame(columns).sort_values("Resample", ignore_index=True)

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names, choice, number
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.caret.pairs import class_pairs
@@ -24,6 +26,8 @@ from cvwrapr_py.regression.layout import figure, p_values, table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from cvwrapr_py.caret.fit import Train
 
 Mode = Literal["sens_spec", "prec_recall", "everything"]
 Norm = Literal["overall", "average", "none"]
@@ -195,8 +199,8 @@ def _positive(label: Any, levels: list[Hashable]) -> int | None:
 
 @checks_names
 def confusionMatrix(
-    data: Any,
-    reference: Any = None,
+    data: TableLike | Train,
+    reference: ArrayLike | None = None,
     positive: Hashable | None = None,
     dnn: Sequence[str] = ("Prediction", "Reference"),
     prevalence: float | Mapping[Any, float] | None = None,

@@ -93,12 +93,11 @@ class TrainControl(Result):
 
     def describe(self, count: int) -> str:
         """caret's words for the scheme, when it has `count` splits."""
-        folds = self.number if self.index is None or self.method != "cv" else count
         window = "a" if self.fixedWindow else "no"
         return {
             "none": "None",
-            "cv": f"Cross-Validated ({folds} fold)",
-            "repeatedcv": f"Cross-Validated ({folds} fold, repeated {self.repeats} times)",
+            "cv": f"Cross-Validated ({self.number} fold)",
+            "repeatedcv": f"Cross-Validated ({self.number} fold, repeated {self.repeats} times)",
             "LGOCV": f"Repeated Train/Test Splits Estimated ({count} reps, {round(100 * self.p, 1):g}%)",
             "LOOCV": "Leave-One-Out Cross-Validation",
             "timeslice": f"Rolling Forecasting Origin Resampling ({self.horizon} held-out with {window} fixed window)",

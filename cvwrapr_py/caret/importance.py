@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -86,7 +86,8 @@ def _from_model(fit: Train) -> pd.DataFrame | None:
 
 def _by_filter(fit: Train, nonpara: bool) -> tuple[pd.DataFrame, str]:
     """As in caret, of the raw predictors, and with a factor taken as the numbers of its levels."""
-    features, y = fit.task.features, fit.study.y
+    task = fit.task
+    features, y = task.features, task.y
     x = stacked(features, names := list(features.values))
     if fit.levels:
         return pd.DataFrame(class_separation(x, y, len(fit.levels)), names, list(fit.levels)), "ROC curve"
@@ -95,7 +96,9 @@ def _by_filter(fit: Train, nonpara: bool) -> tuple[pd.DataFrame, str]:
 
 
 @checks_names
-def varImp(object: Any, useModel: bool = True, nonpara: bool = True, scale: bool | None = None) -> VarImp:
+def varImp(
+    object: Train | FormulaModel, useModel: bool = True, nonpara: bool = True, scale: bool | None = None
+) -> VarImp:
     """The importance of each predictor, by caret's measure for the method.
 
     That is the size of the t statistic for "lm" and "glm", the size of the coefficient for "glmnet", and

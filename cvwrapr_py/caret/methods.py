@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,22 @@ from cvwrapr_py.penalised.glmnet import glmnet
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.tasks.task import Task
 
+MethodName = Literal[
+    "lm",
+    "glm",
+    "glmnet",
+    "lmStepAIC",
+    "glmStepAIC",
+    "leapForward",
+    "leapBackward",
+    "leapSeq",
+    "lda",
+    "qda",
+    "knn",
+    "rf",
+    "rpart",
+    "gbm",
+]
 UNTUNED = {"parameter": "none"}
 # Given the task, tuneLength, the stream, and whether the search is random.
 Candidates = Callable[[Task, int, RNG, bool], list[Point]]
@@ -70,7 +86,8 @@ def _glmnet_candidates(task: Task, length: int, rng: RNG, random: bool) -> list[
         return paired({"alpha": rng.runif(length), "lambda": 2 ** rng.runif(length, -10, 3)})
     rows = np.arange(task.size)
     x = task.features.encoder("contrasts", rows).matrix(task.features, rows)
-    lambdas = glmnet(x, task.y, family=task.target.family, alpha=0.5, nlambda=length + 2).lambda_
+    family: Any = task.target.family
+    lambdas = glmnet(x, task.y, family=family, alpha=0.5, nlambda=length + 2).lambda_
     return crossed({"alpha": np.linspace(0.1, 1, length), "lambda": lambdas[1:-1]})
 
 

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, flag, number
-from cvwrapr_py.base.arrays import Ints
+from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.base.result import Result
-from cvwrapr_py.caret.columns import read_columns, read_table, stacked
+from cvwrapr_py.caret.columns import read_columns, read_table
 from cvwrapr_py.caret.text import folded
+from cvwrapr_py.data.columns import read_column
 from cvwrapr_py.data.numeric import as_floats
 from cvwrapr_py.data.tables import as_table, column_names, is_pandas
 from cvwrapr_py.errors import InputError
@@ -132,7 +134,7 @@ class PreProcess(Result):
         return frame.join([part for part in (ranges, self.rotation) if part is not None])
 
     @checks_names
-    def predict(self, newdata: Any) -> pd.DataFrame:
+    def predict(self, newdata: TableLike) -> pd.DataFrame:
         """Transform some rows by what was learnt from the training rows.
 
         Parameters
@@ -185,7 +187,7 @@ class PreProcess(Result):
 
 @checks_names
 def preProcess(
-    x: Any,
+    x: TableLike,
     method: Step | Sequence[Step] = ("center", "scale"),
     thresh: float = 0.95,
     pcaComp: int | None = None,
@@ -236,9 +238,15 @@ def preProcess(
     return replace(learnt, ignored=(*learnt.ignored, *sorted(dated)))
 
 
+def _comparable(values: Any, name: str) -> Floats:
+    """Any kind of column as numbers that are equal where its values are."""
+    column = read_column(values, name)
+    return np.where(column.missing(), np.nan, np.unique(column.array, return_inverse=True)[1])
+
+
 @checks_names
 def nearZeroVar(
-    x: Any, freqCut: float = 19, uniqueCut: float = 10, saveMetrics: bool = False, names: bool = False
+    x: TableLike, freqCut: float = 19, uniqueCut: float = 10, saveMetrics: bool = False, names: bool = False
 ) -> Ints | list[str] | pd.DataFrame:
     """Find the columns that are constant, or that have few distinct values of which one dominates.
 
@@ -267,7 +275,7 @@ def nearZeroVar(
     ['rare']
     """
     table = read_table(x, "x")
-    spread = Spread.of(stacked(read_columns(table, table.names), list(table.names)))
+    spread = Spread.of(np.array([_comparable(table.column(name), name) for name in table.names]).T)
     flagged = spread.nearly_constant(number(freqCut, "freqCut", 0), number(uniqueCut, "uniqueCut", 0))
     if flag(saveMetrics, "saveMetrics"):
         columns = ("freqRatio", "percentUnique", "zeroVar", "nzv")

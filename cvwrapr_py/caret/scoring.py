@@ -115,6 +115,6 @@ def mean_and_sd(scores: Floats) -> tuple[Floats, Floats]:
     """Over the first axis, without the undefined scores. R adds in extended precision, and ties depend on that."""
     counts = (~np.isnan(scores)).sum(axis=0)
     with np.errstate(invalid="ignore"):
-        means = ratio(np.nansum(scores, axis=0, dtype=np.longdouble), counts).astype(float)
+        means = np.asarray(np.nansum(scores, axis=0, dtype=np.longdouble) / counts, float)
         squares = np.where(np.isnan(scores), 0, (scores - means) ** 2).sum(axis=0)
     return means, np.sqrt(ratio(squares, (counts - 1).clip(min=0)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -112,4 +114,4 @@ def tolerance(x: pd.DataFrame, metric: str, tol: float = 1.5, *, maximize: bool)
     return int(np.argmax((losses == lowest) | (losses - lowest < abs(lowest) * number(tol, "tol", 0) / 100)))
 
 
-RULES = {"best": best, "oneSE": oneSE, "tolerance": tolerance}
+RULES: dict[str, Callable[..., int]] = {"best": best, "oneSE": oneSE, "tolerance": tolerance}

@@ -9,13 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import argument_dict, flag, nearest, whole_number
+from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.caret.control import TrainControl, trainControl
 from cvwrapr_py.caret.design import NaAction, Study, from_formula, from_x_and_y
 from cvwrapr_py.caret.fit import Train
 from cvwrapr_py.caret.grids import read_grid
-from cvwrapr_py.caret.methods import method_of, read_method
+from cvwrapr_py.caret.methods import MethodName, method_of, read_method
 from cvwrapr_py.caret.preprocessing import as_steps
+from cvwrapr_py.caret.search import Search
 from cvwrapr_py.caret.tuning import Tuning
+from cvwrapr_py.engine.protocol import Learner
 from cvwrapr_py.engine.runner import Run
 from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn, warning_once
 from cvwrapr_py.learners.transforms import Preprocessing, Step
@@ -42,18 +45,18 @@ def _study(x: Any, y: Any, data: Any, weights: Any, subset: Any, na_action: NaAc
 
 
 def train(
-    x: Any = None,
-    y: Any = None,
-    method: Any = "rf",
+    x: str | TableLike | None = None,
+    y: TableLike | None = None,
+    method: MethodName | Learner | object = "rf",
     preProcess: Step | Sequence[Step] | None = None,
     *,
     form: str | None = None,
-    data: Any = None,
+    data: TableLike | None = None,
     weights: ArrayLike | str | None = None,
     metric: str | None = None,
     maximize: bool | None = None,
     trControl: TrainControl | None = None,
-    tuneGrid: Any = None,
+    tuneGrid: TableLike | None = None,
     tuneLength: int | None = None,
     subset: ArrayLike | str | None = None,
     na_action: NaAction | None = None,
@@ -166,4 +169,6 @@ def train(
         rows=len(study.y),
     )
     with warning_once():
-        return tuning.run(study, source, Run(parallel if control.allowParallel else False, progress, checkpoint))
+        return Search(tuning, study, source).run(
+            Run(parallel if control.allowParallel else False, progress, checkpoint)
+        )

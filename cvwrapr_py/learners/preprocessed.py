@@ -29,7 +29,7 @@ def numeric_names(data: Features) -> list[str]:
 
 
 def _numbers(data: Features, names: list[str]) -> Floats:
-    return np.array([data.values[name].array for name in names]).T
+    return np.array([data.values[name].array for name in names], float).T
 
 
 def learn(options: Preprocessing, data: Features, rows: Ints) -> Transform:

@@ -110,10 +110,10 @@ class Preprocessing:
         if constant.any() and {"scale", "range"} & set(steps):
             warn(FitWarning(f"The columns {names[constant].tolist()[:10]} are constant, so they are not scaled."))
 
-        shift, divisor, base = np.zeros(len(kept)), np.ones(len(kept)), np.zeros(len(kept))
-        varying = ~constant
+        shift: Floats = np.zeros(len(kept))
+        divisor, base, varying = np.ones(len(kept)), np.zeros(len(kept)), ~constant
         if "center" in steps:
-            shift = np.where(constant, low, np.nanmean(x, axis=0))
+            shift[:] = np.where(constant, low, np.nanmean(x, axis=0))
         if "scale" in steps:
             divisor[varying] = np.nanstd(x[:, varying], axis=0, ddof=1)
         if "range" in steps:
@@ -134,5 +134,5 @@ class Preprocessing:
             raise InputError(f"'pca' needs columns that all vary over the complete rows, of which there are {len(x)}.")
         _, lengths, directions = np.linalg.svd((x - x.mean(axis=0)) / x.std(axis=0, ddof=1), full_matrices=False)
         shares = np.cumsum(lengths**2 / (lengths**2).sum())
-        count = self.pcaComp or max(2, np.searchsorted(shares, self.thresh) + 1)
+        count = self.pcaComp or max(2, int(np.searchsorted(shares, self.thresh)) + 1)
         return directions[: int(count)].T.copy()

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.plotting.axes import Titles, new_axes, set_titles
@@ -23,7 +24,7 @@ def _legend(ax: Any, handles: Sequence[Any], labels: Sequence[str], title: str |
 
 
 def plot_tuning(
-    lines: Mapping[str, tuple[Sequence[Any], Floats]],
+    lines: Mapping[str, tuple[NDArray[Any], Floats]],
     chosen: tuple[Any, float],
     names: tuple[str, str, str],
     ax: Any,

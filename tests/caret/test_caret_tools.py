@@ -84,6 +84,13 @@ def test_a_class_that_one_side_lacks_keeps_its_place():
     assert caret.confusionMatrix([True, False, True], [1, 0, 0]).overall["Accuracy"] == pytest.approx(2 / 3)
 
 
+def test_near_zero_variance_takes_any_kind_of_column():
+    data = pd.DataFrame(
+        {"day": pd.date_range("2020-01-01", periods=50), "start": pd.Timestamp("2020-01-01"), "note": None}
+    )
+    assert caret.nearZeroVar(data, names=True) == ["start", "note"]
+
+
 def test_missing_predictions_are_counted():
     with pytest.warns(cw.CVWarning, match="missing in 1 of 3 rows"):
         assert caret.MAE([1, np.nan, 5], [2, 100, 2]) == 2

@@ -269,6 +269,12 @@ def test_every_lambda_of_a_poisson_path_is_scored_as_a_mean(table, x):
     assert_allclose(both.results["RMSE"][0], alone.results["RMSE"][0])
 
 
+@pytest.mark.filterwarnings("ignore::cvwrapr_py.FitWarning")
+def test_nvmax_is_the_models_size_when_columns_depend_on_others(numbers):
+    data = numbers.assign(never=0.0)[["never", *numbers]]
+    assert_allclose(fit_of(data, "leapForward").results, fit_of(numbers, "leapForward").results)
+
+
 def test_glmnet_codes_the_factors_of_x(numbers):
     fit = caret.train(
         numbers.drop(columns="y"), numbers["y"], "glmnet", trControl=caret.trainControl("cv", 3), rng=cw.RNG(1)
@@ -316,6 +322,7 @@ def _percent_error(data):
         (lambda d, c: fit_of(d, control={"seeds": [[1], [2]]}), "3 vectors of 1 seeds"),
         (lambda d, c: fit_of(c, "glm", metric="ROC"), "classProbs=True"),
         (lambda d, c: fit_of(c, "glm", metric="RMSE"), "holds classes"),
+        (lambda d, c: fit_of(d, "glmnet", alpha=1), "alpha is tuned"),
         (lambda d, c: fit_of(d, tune_length=3), "Did you mean 'tuneLength'"),
         (lambda d, c: fit_of(d, famly="poisson"), "no argument 'famly'"),
         (lambda d, c: fit_of(d.assign(x0=d["x0"].shift())), "x0 has missing values.*na.omit"),
