@@ -255,6 +255,8 @@ def trainControl(
         )
     options = {name: value for name, value in dict(preProcOptions or {}).items() if name not in _FOR_OTHER_STEPS}
     check_names(options, _PREPROCESSING, "preProcOptions")
+    if "rangeBounds" in options:
+        options["rangeBounds"] = tuple(np.ravel(options["rangeBounds"]).tolist())
     if not isinstance(savePredictions, str):
         savePredictions = "all" if flag(savePredictions, "savePredictions") else "none"
     for name, value, allowed in (

@@ -11,7 +11,8 @@ from cvwrapr_py.base.arguments import choice, number, whole_number
 from cvwrapr_py.base.optional import require
 from cvwrapr_py.caret.grids import Point, crossed, paired
 from cvwrapr_py.engine.protocol import Learner
-from cvwrapr_py.learners.make import as_learner
+from cvwrapr_py.learners.estimator import EstimatorLearner
+from cvwrapr_py.learners.pruned_tree import PrunedTree
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.tasks.task import Task
 
@@ -34,10 +35,10 @@ def _estimator(module: str, stem: str, task: Task, **settings: Any) -> Any:
     return getattr(require(f"sklearn.{module}"), stem + kind)(**settings)
 
 
-def _learner(estimator: Any, given: dict[str, Any]) -> Learner:
+def _learner(estimator: Any, given: dict[str, Any], kind: type[EstimatorLearner] = EstimatorLearner) -> Learner:
     """Arguments may have R's names or scikit-learn's."""
     renamed = {_RENAMED.get(name, name): value for name, value in given.items() if name not in _ONLY_FOR_OUTPUT}
-    return as_learner(estimator).with_parameters(renamed)
+    return kind.of(estimator).with_parameters(renamed)
 
 
 def neighbours(task: Task, given: dict[str, Any]) -> Learner:
@@ -85,7 +86,7 @@ def _tree(task: Task) -> Any:
 
 
 def tree(task: Task, given: dict[str, Any]) -> Learner:
-    return _learner(_tree(task), given)
+    return _learner(_tree(task), given, PrunedTree)
 
 
 def _impurity(task: Task) -> float:

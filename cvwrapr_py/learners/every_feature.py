@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from cvwrapr_py.base.arguments import argument_dict, check_names, choice, flag, number, whole_number
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.families.distributions import Family
@@ -20,6 +22,19 @@ from cvwrapr_py.regression.recipe import Control, Recipe, Selection
 from cvwrapr_py.tasks.task import Task
 
 _OF_A_SEARCH = ("direction", "scope", "k", "steps", "trace")
+
+
+def _table(task: Task) -> Table:
+    """Without factors of one level. Behind preprocessing it is made for each split, and a frame would cost most."""
+    features = task.features
+    single = {name for name, value in features.factors.items() if len(value.levels) < 2}
+    columns = {
+        name: value.array if value.kind == "double" else features.frame[name].array
+        for name, value in features.values.items()
+        if name not in single
+    }
+    y = pd.Categorical.from_codes(task.y, list(task.class_levels)) if task.class_levels else task.y
+    return Table(columns | {task.target.names[0]: y})
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -59,8 +74,7 @@ class EveryFeature(FormulaLearner):
 
     def _recipe(self, task: Task) -> Recipe:
         given, response = self.par_vals, Name(task.target.names[0])
-        single = [name for name, value in task.features.factors.items() if len(value.levels) < 2]
-        table = Table(task.to_frame().drop(columns=single))
+        table = _table(task)
         formula = f"{response} ~ ." if flag(given.get("intercept", True), "intercept") else f"{response} ~ 0 + ."
         selection = None
         if self.stepwise:

@@ -125,11 +125,17 @@ class Preprocessed(Learner):
         transform = learn(self.options, task.features, rows)
         return replace(task, predictors=transformed(task.features, transform)), transform
 
+    def _example(self, task: Task) -> Task:
+        """Prepared from all rows, which shows the columns that the learner will meet. Nothing is fitted to it."""
+        if self.options not in task.cache:
+            task.cache[self.options] = self._prepared(task, np.arange(task.size))[0]
+        return task.cache[self.options]
+
     def check(self, task: Task, measures: Sequence[Measure] = (), rows: Ints | slice = slice(None)) -> None:
-        self.learner.check(self._prepared(task, np.arange(task.size)[rows])[0], measures, rows)
+        self.learner.check(self._example(task), measures, rows)
 
     def threads(self, task: Task) -> int | None:
-        return self.learner.threads(self._prepared(task, np.arange(task.size))[0])
+        return self.learner.threads(self._example(task))
 
     def fit(self, training: Training) -> Model:
         task, transform = training.once(self.options, lambda: self._prepared(training.task, training.rows))

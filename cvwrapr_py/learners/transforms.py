@@ -9,6 +9,7 @@ import numpy as np
 
 from cvwrapr_py.base.arguments import nearest, number, whole_number
 from cvwrapr_py.base.arrays import Bools, Floats, Frozen, Ints
+from cvwrapr_py.base.threads import single_threaded_blas
 from cvwrapr_py.errors import FitWarning, InputError, warn
 
 Step = Literal["center", "scale", "range", "zv", "nzv", "medianImpute", "pca"]
@@ -132,7 +133,9 @@ class Preprocessing:
         x = x[~np.isnan(x).any(axis=1)]
         if len(x) < 2 or not x.size or not np.ptp(x, axis=0).all():
             raise InputError(f"'pca' needs columns that all vary over the complete rows, of which there are {len(x)}.")
-        _, lengths, directions = np.linalg.svd((x - x.mean(axis=0)) / x.std(axis=0, ddof=1), full_matrices=False)
+        standardised = (x - x.mean(axis=0)) / x.std(axis=0, ddof=1)
+        with single_threaded_blas():
+            _, lengths, directions = np.linalg.svd(standardised, full_matrices=False)
         shares = np.cumsum(lengths**2 / (lengths**2).sum())
         count = self.pcaComp or max(2, int(np.searchsorted(shares, self.thresh)) + 1)
         return directions[: int(count)].T.copy()

@@ -96,6 +96,17 @@ def test_a_trees_grid_runs_from_no_split_to_several(numbers):
     assert caret.varImp(trees[2]).importance["Overall"].idxmax() in ("x0", "x1")
 
 
+@pytest.mark.parametrize("outcome", ["numbers", "classes"])
+def test_a_pruned_tree_scores_as_one_grown_for_each_cp(outcome, request):
+    data = request.getfixturevalue(outcome)
+    control = {"savePredictions": True, "classProbs": outcome == "classes"}
+    options = {"metric": "MAE" if outcome == "numbers" else None, "minsplit": 6, "minbucket": 2}
+    path = fit_of(data, "rpart", control, tuneGrid={"cp": [0, 0.02, 0.06]}, **options)
+    for cp, pred in path.pred.groupby("cp"):
+        alone = fit_of(data, "rpart", control, tuneGrid={"cp": cp}, **options).pred
+        pd.testing.assert_frame_equal(pred.reset_index(drop=True), alone)
+
+
 def test_own_summary_and_selection(classes):
     def area(data, lev, model):
         assert (lev, model) == (["yes", "no"], "glmnet")
