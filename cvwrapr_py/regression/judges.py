@@ -7,7 +7,7 @@ from scipy.linalg import lapack
 
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.regression.batches import Basis, fit_batch
-from cvwrapr_py.regression.fitting import Fit, fit, pearson_dispersion
+from cvwrapr_py.regression.fitting import fit, pearson_dispersion
 from cvwrapr_py.regression.least_squares import drop_aliased, householder
 from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.search import Moves, State
@@ -145,11 +145,9 @@ class LinearJudge(_PoolJudge):
 class GeneralisedJudge(_PoolJudge):
     """Each move needs iterations of its own, so a round's moves are fitted in batches."""
 
-    def _fit(self, columns: Ints) -> Fit:
-        return fit(self.pool.xt[columns], self.pool.response, self.pool.recipe)
-
     def visit(self, current: Ints) -> State:
-        found, pool = self._fit(self._enter(current)), self.pool
+        columns, pool = self._enter(current), self.pool
+        found = fit(pool.xt[columns], pool.response, pool.recipe)
         self.dispersion = pearson_dispersion(pool.response, found)
         aic = pool.recipe.kind.criterion(pool.response, found.rank, found.deviance, self.k, found.mu)[1]
         self.state = State(found.rank, found.deviance, aic)
@@ -175,7 +173,7 @@ class GeneralisedJudge(_PoolJudge):
             priors = np.broadcast_to(response.prior, (len(some), n))
             deviances[first : first + size] = fit_batch(Basis(stack), response, priors, pool.recipe.control).deviances
         for i in np.flatnonzero(np.isnan(deviances)):
-            found = self._fit(models[i])
+            found = fit(pool.xt[models[i]], response, pool.recipe)
             ranks[i], deviances[i] = found.rank, found.deviance
         return ranks, deviances
 
