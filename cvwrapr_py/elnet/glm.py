@@ -111,10 +111,12 @@ def _round(model: Glm, design: Design, s: State, screen: Screen, lam: float, hig
         eta, old_eta, old_a0[0] = model.offset.copy(), model.start.null_eta, model.start.a0
     _solve_quadratic(design, s, screen, lam, eta)
     model.whole_step = None
+    if s.run[0]["status"]:  # an unfinished step may be invalid, which would hide why it ended
+        return np.inf
     for halvings in range(_HALVINGS):
         model.move_to(eta)
         objective = _objective(model, s, lam)
-        if objective <= highest or s.run[0]["status"]:
+        if objective <= highest:
             return objective
         if not halvings and objective <= _HARMLESS * highest:
             model.whole_step = _point(s)

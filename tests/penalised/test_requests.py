@@ -161,9 +161,10 @@ def test_unpenalised_columns_start_a_family_object_alike_for_sparse_x(x, table):
 
 @pytest.mark.filterwarnings("ignore:Some lambdas did not converge")
 def test_a_step_that_left_the_familys_range_is_never_the_one_reported():
-    random = np.random.default_rng(2)
+    random = np.random.default_rng(0)
     x = random.normal(size=(60, 3))
-    y = random.poisson(np.exp(1.5 * x[:, 0]))  # a straight line through these would go below 0
+    y = random.poisson(np.exp(0.7 * x[:, 0]))  # a straight line through these would go below 0
     fit = cw.glmnet(x, y, cw.poisson("identity"), nlambda=20)
-    assert fit.df[-1] > 0
-    assert fit.predict(x).min() > -1e-12
+    assert 0 < fit.predict(x).min() < 1e-6
+    with pytest.warns(cw.FitWarning, match="maxit=500"):
+        cw.glmnet(x, y, cw.poisson("identity"), nlambda=20, maxit=500)
