@@ -34,6 +34,7 @@ _SYNONYMS = {
     "rng": ("seed", "random_state"),
     "parallel": ("n_jobs",),
     "progress": ("trace_it", "verbose"),
+    "ties": ("method",),
 }
 # Real arguments that we lack: one that shows the function to be of that kind, and what to do instead.
 _LACKING = {
@@ -43,9 +44,15 @@ _LACKING = {
     "mustart": ("start", "Only start, which holds coefficients, can be given."),
     "xlev": ("data", "A fit keeps its levels. For others, make the column a Categorical."),
     "drop_unused_levels": ("data", "Use the column's cat.remove_unused_categories()."),
+    "x": ("formula", "A model always keeps its data, so leave x= and y= out."),
+    "y": ("formula", "A model always keeps its data, so leave x= and y= out."),
+    "transpose": ("best_method", "The result always has a row for each point, as with transpose = FALSE."),
     "C": ("lambda_", "scikit-learn's C is 1 / (rows * lambda_)."),
 }
 _ALIKE = 0.8
+# What R's functions call the fit or result that comes first, and what ours call it.
+_R_FIRST = ("object", "fit", "mod", "boot_out")
+_OUR_FIRST = ("model", "result")
 
 
 def python_name(name: str) -> str:
@@ -92,9 +99,22 @@ def _lacking(known: Collection[str]) -> dict[str, str]:
     return {name: advice for name, (beside, advice) in _LACKING.items() if beside in known and name not in known}
 
 
+def takes_object(function: Callable[P, T]) -> Callable[P, T]:
+    """Let the first argument come under R's name for it, as in `predict(object=fit)`."""
+
+    @functools.wraps(function)
+    def called(*args: Any, **kwargs: Any) -> T:
+        if not args and (name := next(filter(kwargs.__contains__, _R_FIRST), None)):
+            args = (kwargs.pop(name),)
+        return function(*args, **kwargs)
+
+    return called
+
+
 def checks_names(function: Callable[P, T]) -> Callable[P, T]:
     """Make an unknown keyword argument suggest the nearest name."""
-    known = frozenset(inspect.signature(function).parameters) - {"self"}
+    parameters = list(inspect.signature(function).parameters)
+    known = frozenset(parameters) - {"self"}
     owner = function.__qualname__.removesuffix(".__init__").rpartition(".")[2]
 
     @functools.wraps(function)
@@ -102,7 +122,7 @@ def checks_names(function: Callable[P, T]) -> Callable[P, T]:
         check_names(kwargs, known, owner)
         return function(*args, **kwargs)
 
-    return checked
+    return takes_object(checked) if parameters and parameters[0] in _OUR_FIRST else checked
 
 
 def argument_dict(value: Any, name: str, reserved: Collection[str] = ()) -> dict[str, Any]:

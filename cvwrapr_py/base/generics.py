@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Protocol, TypeVar, overload
 
+from cvwrapr_py.base.arguments import takes_object
 from cvwrapr_py.errors import InputTypeError
 
 P = ParamSpec("P")
@@ -43,7 +44,8 @@ class _Summarises(Protocol[P, T_co]):
 
 def _method(obj: Any, name: str) -> Any:
     if not callable(method := getattr(obj, name, None)):
-        raise InputTypeError(f"A {type(obj).__name__} has no {name} method.")
+        advice = " Print it, or call its to_frame()." if name == "summary" and hasattr(obj, "to_frame") else ""
+        raise InputTypeError(f"A {type(obj).__name__} has no {name} method.{advice}")
     return method
 
 
@@ -88,6 +90,7 @@ def predict(
 ) -> Floats: ...
 @overload
 def predict(obj: _Predicts[P, T], *args: P.args, **kwargs: P.kwargs) -> T: ...
+@takes_object
 def predict(obj: Any, *args: Any, **kwargs: Any) -> Any:
     """Predict new rows from any fit, as R's `predict` does.
 
@@ -126,6 +129,7 @@ def predict(obj: Any, *args: Any, **kwargs: Any) -> Any:
 def coef(obj: Path, s: Lambda | None = ..., *args: Any, **kwargs: Any) -> pd.Series | pd.DataFrame: ...
 @overload
 def coef(obj: _HasCoefficients[P, T], *args: P.args, **kwargs: P.kwargs) -> T: ...
+@takes_object
 def coef(obj: Any, *args: Any, **kwargs: Any) -> Any:
     """A fit's coefficients by name, as R's `coef` gives them.
 
@@ -156,6 +160,7 @@ def coef(obj: Any, *args: Any, **kwargs: Any) -> Any:
 def summary(obj: FormulaModel) -> ModelSummary: ...
 @overload
 def summary(obj: _Summarises[P, T], *args: P.args, **kwargs: P.kwargs) -> T: ...
+@takes_object
 def summary(obj: Any, *args: Any, **kwargs: Any) -> Any:
     """R's `summary`: a model's standard errors and tests, or what else the result's `summary` method gives.
 

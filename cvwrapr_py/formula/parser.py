@@ -72,6 +72,8 @@ class _Parser:
         found = f"has {token.text!r}" if token.kind else "ends"
         place = f"after {before!r}" if before else "at its start"
         advice = " Put a column name in back-quotes if it is not a plain word." if token.kind else ""
+        if token.text in ("$", "["):
+            advice = f" A formula takes its columns from data by name, so write x for R's d$x or d[, 'x'].{advice}"
         return InputError(f"formula {found} {place}, where {wanted} should be.{advice}")
 
     def accept(self, symbol: str) -> bool:

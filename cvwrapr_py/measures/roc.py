@@ -24,8 +24,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
+    from cvwrapr_py.measures.roc_delong import AucInterval
+
 Direction = Literal["<", ">", "auto"]
 Focus = Literal["specificity", "sensitivity"]
+_PLOT_OPTIONS = ("ax", "legacy_axes", "print_auc", "print_thres", "col", "label", "main", "xlab", "ylab")
 
 
 class _Tally(NamedTuple):
@@ -58,6 +61,7 @@ class Roc(Result):
 
     scored: Scored
     direction: Literal["<", ">"]
+    prints_ci: bool = False
 
     @property
     def sign(self) -> int:
@@ -106,6 +110,13 @@ class Roc(Result):
         twice_beaten = 2 * np.cumsum(controls) - controls  # a tie counts half
         return Auc(int(cases @ twice_beaten) / (2 * int(controls.sum()) * int(cases.sum())))
 
+    @property
+    def ci(self) -> AucInterval:
+        """DeLong's 95% interval for the area. `ci_auc` takes other levels."""
+        from cvwrapr_py.measures.roc_delong import ci_auc
+
+        return ci_auc(self)
+
     def _printout(self, digits: int) -> list[str]:
         (response, predictor), (control, case) = self.scored.names, self.levels
         controls = f"{self.tally.controls.sum()} controls ({response} {control})"
@@ -115,6 +126,8 @@ class Roc(Result):
             f"Data: {predictor} in {controls} {self.direction} {cases}.",
             f"Area under the curve: {format_numbers([self.auc], digits)[0]}",
         ]
+        if self.prints_ci:
+            lines.append(self.ci.format(digits))
         if (rows := np.count_nonzero(np.bincount(self.scored.rows))) < len(self.scored.rows):
             lines.append(f"These are repeated predictions of {rows} rows, which intervals and tests count once.")
         if self.scored.dropped:
@@ -178,6 +191,10 @@ def roc(
     direction: Direction | None = None,
     *,
     data: Any = None,
+    ci: bool = False,
+    plot: bool = False,
+    auc: bool = True,
+    quiet: bool = True,
     **which: Any,
 ) -> Roc:
     """The ROC curve of a score, as pROC's `roc` gives it. Rows with a missing value are dropped, and counted.
@@ -197,6 +214,12 @@ def roc(
         By default cases score higher, and it is an error if their median is the lower one.
     data : table, optional
         The columns of a formula.
+    ci : bool
+        Whether the printout has the area's 95% interval, which is always in the result's `ci`.
+    plot : bool
+        Whether to draw the curve too. The options of its `plot`, such as `ax` and `print_auc`, may then be given.
+    auc, quiet : bool
+        Accepted for scripts that pass them to pROC. The area is always there, and no message is printed.
     **which
         For a result with several sets of predictions, which to take: `s`, `gamma` and `alpha` as in `predict`, or a
         benchmark's `learner` and `task`.
@@ -213,6 +236,7 @@ def roc(
     """
     if direction is not None:
         choice(direction, "direction", ("<", ">", "auto"))
+    drawing = {name: which.pop(name) for name in _PLOT_OPTIONS if name in which} if flag(plot, "plot") else {}
     result, truth = (response, predictor) if hasattr(response, "held_out_scores") else (predictor, response)
     if hasattr(result, "held_out_scores"):
         scored = from_held_out(result.held_out_scores(**which), truth, levels)
@@ -223,7 +247,9 @@ def roc(
             "its own rows, pass roc(y, fitted(model))."
         )
     elif which:
-        check_names(which, ("response", "predictor", "levels", "direction", "data"), "roc")
+        for name in which.keys() & _PLOT_OPTIONS:
+            raise InputTypeError(f"{name} is an option of the plot, so it needs plot=True.")
+        check_names(which, ("response", "predictor", "levels", "direction", "data", "ci", "plot"), "roc")
     elif isinstance(response, str):
         if (data is None) == (predictor is None):
             raise InputTypeError("A formula needs its data, once: roc('y ~ x', data).")
@@ -235,7 +261,10 @@ def roc(
     if scored.is_case.all() or not scored.is_case.any():
         lacking = scored.levels[not scored.is_case.any()]
         raise InputError(f"No row whose response is {lacking!r} has a value of predictor.")
-    return Roc(scored, direction if direction in ("<", ">") else _direction(scored, direction))
+    curve = Roc(scored, direction if direction in ("<", ">") else _direction(scored, direction), flag(ci, "ci"))
+    if plot:
+        curve.plot(**drawing)
+    return curve
 
 
 def _direction(scored: Scored, asked: str | None) -> Literal["<", ">"]:

@@ -92,7 +92,9 @@ class AucInterval(Result):
         return pd.DataFrame([list(self)], columns=["lower", "auc", "upper"])
 
 
-def ci_auc(curve: Any, predictor: Any = None, *, conf_level: float = 0.95, **options: Any) -> AucInterval:
+def ci_auc(
+    curve: Any, predictor: Any = None, *, conf_level: float = 0.95, method: Literal["delong"] = "delong", **options: Any
+) -> AucInterval:
     """DeLong's confidence interval for the area under an ROC curve, as pROC's `ci.auc` gives it.
 
     It takes the scores as fixed. For an interval that allows for the fitting of a model too, see `cv_interval`.
@@ -105,6 +107,8 @@ def ci_auc(curve: Any, predictor: Any = None, *, conf_level: float = 0.95, **opt
         The second argument of `roc`.
     conf_level : float
         The confidence level.
+    method : {"delong"}
+        Of pROC's methods, only DeLong's is available.
     **options
         Further arguments of `roc`.
 
@@ -119,6 +123,7 @@ def ci_auc(curve: Any, predictor: Any = None, *, conf_level: float = 0.95, **opt
     >>> cw.ci_auc([0, 0, 0, 0, 1, 1, 1, 1], [1, 2, 3, 6, 4, 5, 7, 8])
     95% CI: 0.5921-1 (DeLong)
     """
+    choice(method, "method", ("delong",))
     found, level = as_roc(curve, predictor, **options), confidence_level(conf_level, "conf_level")
     area, variance = float(found.auc), _variance(found)
     if area in (0, 1):
@@ -198,6 +203,7 @@ def roc_test(
     roc1: Roc,
     roc2: Roc,
     *,
+    method: Literal["delong"] = "delong",
     alternative: Alternative = "two.sided",
     paired: bool | None = None,
     conf_level: float = 0.95,
@@ -208,6 +214,8 @@ def roc_test(
     ----------
     roc1, roc2 : Roc
         The curves, or results that `roc` takes.
+    method : {"delong"}
+        Of pROC's methods, only DeLong's is available.
     alternative : {"two.sided", "less", "greater"}
         What the first area is, against the second, if they are not the same.
     paired : bool, optional
@@ -231,6 +239,7 @@ def roc_test(
     """
     from scipy.special import ndtr, stdtr
 
+    choice(method, "method", ("delong",))
     choice(alternative, "alternative", _RELATIONS)
     level, curves = confidence_level(conf_level, "conf_level"), (as_roc(roc1), as_roc(roc2))
     pair = _on_shared_rows(*curves) if paired is None or flag(paired, "paired") else None

@@ -174,7 +174,7 @@ CALLS = {
     boot_ci: Call("boot::boot.ci", _boot_ci_call),
     roc: Call("pROC::roc", _roc_call),
     auc: Call("pROC::auc", _of_a_curve("partial_auc", "partial_auc_focus", "partial_auc_correct")),
-    ci_auc: Call("pROC::ci.auc", _of_a_curve("conf_level")),
+    ci_auc: Call("pROC::ci.auc", _of_a_curve("conf_level", "method")),
     coords: Call("pROC::coords", passing("curve", "x", curve=_curve)),
     roc_test: Call("pROC::roc.test", _roc_test_call),
 }

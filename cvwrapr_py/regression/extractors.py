@@ -71,9 +71,8 @@ def _criterion(name: str, models: tuple[Estimates, ...], k: float | None) -> flo
         return values[0]
     if len({model.nobs for model in models}) > 1:
         warn(FitWarning("The models are not all fitted to the same number of rows."))
-    return pd.DataFrame(
-        {"df": [value.df for value in likelihoods], name: values}, [spelled_out(m.formula) for m in models]
-    )
+    formulas = [model.recipe.formula if isinstance(model, FittedModel) else model.formula for model in models]
+    return pd.DataFrame({"df": [value.df for value in likelihoods], name: values}, list(map(spelled_out, formulas)))
 
 
 @overload

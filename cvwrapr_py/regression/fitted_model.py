@@ -50,7 +50,8 @@ class FittedModel(Estimates):
 
     @property
     def formula(self) -> str:
-        return self.recipe.formula
+        """As R's `formula(model)`: with its dot written out, so that it offers the same terms as a search's scope."""
+        return self.recipe.written
 
     @property
     def call_text(self) -> str:

@@ -213,6 +213,6 @@ def plot_model(
         cook=rows.cooks_distances(),
         cells=_cells(model) if is_balanced else None,
     )
-    caption = f"{model.recipe.kind.name}({spelled_out(model.formula)})"
+    caption = f"{model.recipe.kind.name}({spelled_out(model.recipe.formula)})"
     count, smooth = whole_number(id_n, "id_n"), flag(add_smooth, "add_smooth")
     return plot_diagnostics(cases, panels, count, smooth, caption, ax, titles)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -78,15 +79,22 @@ class Statistic:
     strata: Ints
     ran_gen: Callable[[Any, Any], Any] | None = None
     mle: Any = None
+    leading: tuple[str, ...] = ()
+
+    def _values(self, *given: Any) -> Values:
+        """`leading` names the function's first parameters, of which `given` fill those that `arguments` leave."""
+        named, unnamed = dict(self.arguments), list(given)
+        first = [named.pop(name) if name in named else unnamed.pop(0) for name in self.leading]
+        return _as_values(self.function(*first, *unnamed, **named))
 
     def on_data(self) -> Values:
         if self.ran_gen is None:
             return self(Resample(np.arange(len(self.strata)), 0))
-        return _as_values(self.function(copy.copy(self.data), **self.arguments))
+        return self._values(copy.copy(self.data))
 
     def __call__(self, resample: Resample) -> Values:
         if self.ran_gen is not None:
-            return _as_values(self.function(self.ran_gen(copy.copy(self.data), self.mle), **self.arguments))
+            return self._values(self.ran_gen(copy.copy(self.data), self.mle))
         rows = np.array(resample.rows, np.int64)
         if self.stype == "i":
             return self.at(rows)
@@ -94,7 +102,17 @@ class Statistic:
         return self.at(counts if self.stype == "f" else counts / np.bincount(self.strata)[self.strata])
 
     def at(self, rows_or_weights: Ints | Floats) -> Values:
-        return _as_values(self.function(copy.copy(self.data), rows_or_weights, **self.arguments))
+        return self._values(copy.copy(self.data), rows_or_weights)
+
+
+def _leading(function: Callable[..., Any], arguments: Mapping[str, Any], unnamed: int) -> tuple[str, ...]:
+    """The parameters up to the last that gets an unnamed value. As in R, named values take their places first."""
+    if not arguments:
+        return ()
+    parameters = inspect.signature(function).parameters.values()
+    names = [parameter.name for parameter in parameters if parameter.kind is parameter.POSITIONAL_OR_KEYWORD]
+    free = [position for position, name in enumerate(names) if name not in arguments][:unnamed]
+    return tuple(names[: free[-1] + 1]) if free else ()
 
 
 def as_matrix_like(first: Values, replicates: list[Values]) -> Floats:
@@ -244,7 +262,7 @@ def boot(
     checkpoint : path, optional
         A folder in which finished resamples are kept, so that an interrupted run can go on.
     **arguments
-        Further arguments for `statistic`.
+        Further arguments for `statistic`. As in R they may come first in it, as in `statistic(formula, data, rows)`.
 
     Returns
     -------
@@ -271,7 +289,8 @@ def boot(
     codes = _strata_codes(strata, data)
     source = stream(rng)
     seed = source.state
-    job = Statistic(statistic, _own_copy(data), arguments, stype, codes, ran_gen, mle)
+    leading = _leading(statistic, arguments, 1 if sim == "parametric" else 2)
+    job = Statistic(statistic, _own_copy(data), arguments, stype, codes, ran_gen, mle, leading)
     if sim == "parametric":
         resamples = [Resample(None, k + 1) for k in range(count)]
     else:

@@ -203,6 +203,7 @@ def calibrate(
     task: Task | None = None,
     B: int = 200,
     *,
+    method: Literal["boot"] = "boot",
     u: float | None = None,
     predy: ArrayLike | None = None,
     cmethod: Literal["smooth", "KM"] = "smooth",
@@ -226,6 +227,8 @@ def calibrate(
         The data. A formula model needs none, since it holds its own.
     B : int
         The number of bootstrap samples.
+    method : {"boot"}
+        Of rms's methods, only the optimism bootstrap is available.
     u : float, optional
         For a survival model, the time at which its predicted survival is checked.
     predy : array-like, optional
@@ -261,6 +264,7 @@ def calibrate(
     >>> curve.errors["mean_absolute"] < 0.05
     True
     """
+    choice(method, "method", ("boot",))
     run, source = Run(parallel, progress, checkpoint), stream(rng)
     bootstrap = Bootstrap.of(as_procedure(model, task), "calibrate", B, group, cluster, run)
     procedure, grouped = bootstrap.procedure, choice(cmethod, "cmethod", ("smooth", "KM")) == "KM"

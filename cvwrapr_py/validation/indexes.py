@@ -118,6 +118,7 @@ def logistic_indexes(ranked: Ranked, y: Floats, weights: Floats, recalibrate: bo
         best = intercept[:, None] + slope[:, None] * eta
         best_p, deviance = _expit(best), _logistic_deviance(best, y, weights)
         error = np.abs(_GRID - _expit(intercept[:, None] + slope[:, None] * np.log(_GRID / (1 - _GRID)))).max(axis=1)
+        error = np.where(slope < 0, 1, error)  # a falling line turns a probability of 0 into 1
     discrimination, unreliability = (null - deviance - 1) / n, (as_it_is - deviance - 2) / n
     return {
         "Dxy": _somers(ranked, weights * y, weights * (1 - y)),

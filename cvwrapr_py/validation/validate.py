@@ -5,12 +5,12 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, whole_number
+from cvwrapr_py.base.arguments import checks_names, choice, whole_number
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.printing import Printout, format_numbers
 from cvwrapr_py.base.result import Result
@@ -127,6 +127,7 @@ def validate(
     task: Task | None = None,
     B: int = 200,
     *,
+    method: Literal["boot"] = "boot",
     measures: Any = None,
     group: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
@@ -147,6 +148,8 @@ def validate(
         The data. A formula model needs none, since it holds its own.
     B : int
         The number of bootstrap samples.
+    method : {"boot"}
+        Of rms's methods, only the optimism bootstrap is available.
     measures : list, optional
         Further measures to correct, such as "auc" or "mae". Several classes have only these, by default "mmce" and
         "logloss".
@@ -177,6 +180,7 @@ def validate(
     >>> bool(row["index_corrected"] < 0 < row["index_orig"])
     True
     """
+    choice(method, "method", ("boot",))
     run, source = Run(parallel, progress, checkpoint), stream(rng)
     bootstrap = Bootstrap.of(as_procedure(model, task), "validate", B, group, cluster, run)
     procedure = bootstrap.procedure
