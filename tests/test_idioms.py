@@ -39,3 +39,10 @@ def test_roc_draws_when_asked():
 
 def test_a_table_of_criteria_keeps_the_dot():
     assert list(cw.AIC(cw.lm("y ~ .", DATA), cw.lm("y ~ 1", DATA)).index) == ["y ~ .", "y ~ 1"]
+
+
+def test_equal_predictions_tie_in_dxy():
+    """Of the 16 pairs of a case and a control, 9 are in order, 1 is not and 6 tie."""
+    data = {"x": [0.1, 0.1, 0.1, 0.7, 0.1, 0.7, 0.7, 0.7] * 5, "y": [0, 0, 0, 0, 1, 1, 1, 1] * 5}
+    indexes = cw.validate(cw.glm("y ~ x", "binomial", data), B=2, rng=cw.RNG(1)).to_frame()
+    assert indexes.loc["Dxy", "index_orig"] == pytest.approx((9 - 1) / 16)
