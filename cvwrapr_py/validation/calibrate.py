@@ -18,6 +18,7 @@ from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.data.numeric import as_vector
 from cvwrapr_py.engine.runner import Run
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.families.links import LINKS
 from cvwrapr_py.plotting.axes import set_titles
 from cvwrapr_py.plotting.validation import plot_calibration
 from cvwrapr_py.rng.shared import stream
@@ -141,11 +142,16 @@ def _grid(predicted: Floats, predy: ArrayLike | None, name: str) -> Floats:
 
 
 def _mean_curve(procedure: Procedure, whole: Sample, predy: ArrayLike | None) -> _Curve:
-    task, at = procedure.task, _grid(whole.predicted, predy, procedure.name)
-    y, outcome = task.truth.y, task.target.names[0]
+    task = procedure.task
+    y, outcome, link = task.truth.y, task.target.names[0], LINKS["identity"]
     if task.type == "classif":
-        y, outcome = y[:, 1], f"P({outcome} = {label_text(task.class_levels[1])})"
-    return _Curve(at, outcome, lambda s: s.predicted, lambda p, rows: curves.smoothed(p[rows], y[rows], at) - at)
+        y, outcome, link = y[:, 1], f"P({outcome} = {label_text(task.class_levels[1])})", LINKS["logit"]
+    at = _grid(link.linkinv(whole.predicted), predy, procedure.name)
+
+    def gaps(p: Floats, rows: Ints) -> Floats:
+        return curves.smoothed(p[rows], y[rows], at) - at
+
+    return _Curve(at, outcome, lambda sample: link.linkinv(sample.predicted), gaps)
 
 
 def _survival_curve(procedure: Procedure, whole: Sample, predy: ArrayLike | None, u: float, m: int | None) -> _Curve:

@@ -17,10 +17,12 @@ from cvwrapr_py.base.arguments import whole_number
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.engine.evaluate import Outcome, evaluate
 from cvwrapr_py.engine.fitted import Predictions
+from cvwrapr_py.engine.protocol import Learner
 from cvwrapr_py.engine.runner import Run
 from cvwrapr_py.errors import CVWarning, InputError, warn
 from cvwrapr_py.learners.formula import FormulaLearner
-from cvwrapr_py.measures.measure import Measure
+from cvwrapr_py.learners.refitting import Refit
+from cvwrapr_py.measures.measure import Measure, by_class
 from cvwrapr_py.measures.roc_delong import normal_quantile
 from cvwrapr_py.regression.cox.calls import cox_recipe
 from cvwrapr_py.rng.stream import RNG
@@ -31,11 +33,12 @@ from cvwrapr_py.validation.procedure import Procedure, in_pieces
 
 _FEWEST_UNITS = 10
 _FEWEST_OF_A_CLASS = 5
+_EPS = np.finfo(float).eps
 _BLOCK = 2**15  # predictions that are scored together, and stay in the cache
 
 
 class Sample(NamedTuple):
-    """One fit: its training rows, what it predicts for every row, what else was kept of it, and its measures.
+    """One fit: its training rows, its linear predictor of each row, what else was kept of it, and its measures.
 
     `scores` is (2, measures): on its training rows, and on all rows.
     """
@@ -46,14 +49,33 @@ class Sample(NamedTuple):
     scores: Floats
 
 
+def _log_odds(said: Predictions) -> Floats:
+    """A logistic model gives its own. Where classes are separated its probabilities round to 0 and 1, and would tie."""
+    refit = getattr(said.fitted.model, "refit", None)
+    if isinstance(refit, Refit) and _has_logit_link(said.fitted.learner):
+        return refit.linear_predictors(said.rows)
+    p = np.clip(by_class(said.response)[:, -1, 0], _EPS, 1 - _EPS)
+    return np.log(p / (1 - p))
+
+
+def _has_logit_link(learner: Learner) -> bool:
+    recipe = getattr(learner, "recipe", None)
+    return recipe is None or recipe.family.link.name == "logit"
+
+
 @dataclass(frozen=True)
 class _Keep:
     extra: Callable[[Predictions], Any] | None
 
     def __call__(self, said: Predictions) -> tuple[Floats, Any]:
-        """Log relative risks, the probabilities of the last class, or means."""
-        values = (said.log_risk if said.fitted.target.type == "surv" else said.response)[..., 0]
-        values = values if values.ndim == 1 else values[:, -1]
+        """Log relative risks, the log odds of the last class, or means."""
+        kind = said.fitted.target.type
+        if kind == "classif":
+            values = _log_odds(said)
+        elif kind == "surv":
+            values = said.log_risk[:, 0]
+        else:
+            values = said.response[:, 0]
         if not np.isfinite(values).all():
             raise InputError("Some of its predictions are not finite.")
         return values.copy(), None if self.extra is None else self.extra(said)

@@ -15,7 +15,7 @@ from cvwrapr_py.validation.indexes import Indexes, Ranked
 from cvwrapr_py.validation.optimism import Sample
 from cvwrapr_py.validation.procedure import Procedure
 
-_EPS = np.finfo(float).eps
+_PLAIN = ("gaussian", "binomial", "quasibinomial")
 
 
 class Sides(NamedTuple):
@@ -74,9 +74,6 @@ def _is_exact(procedure: Procedure) -> bool:
     return recipe.terms.intercept and recipe.family.link.name == link and recipe.family.family in _PLAIN
 
 
-_PLAIN = ("gaussian", "binomial", "quasibinomial")
-
-
 def _predicted(samples: Sequence[Sample]) -> Floats:
     return np.array([sample.predicted for sample in samples])
 
@@ -93,18 +90,16 @@ class _Linear(IndexScorer):
 
 
 class _Logistic(IndexScorer):
-    def _ranked(self, samples: Sequence[Sample]) -> Ranked:
-        p = np.clip(_predicted(samples), _EPS, 1 - _EPS)
-        return Ranked.of(np.log(p / (1 - p)))
-
     def __call__(self, samples: Sequence[Sample]) -> Sides:
-        ranked, y = self._ranked(samples), self.procedure.task.truth.y[:, 1]
+        ranked, y = Ranked.of(_predicted(samples)), self.procedure.task.truth.y[:, 1]
         training = indexes.logistic_indexes(ranked, y, self._counts(samples) * self.weights, not self.is_exact)
         return Sides(training, indexes.logistic_indexes(ranked, y, self.weights))
 
     def out_of_sample(self, samples: Sequence[Sample]) -> Floats:
         weights = (self._counts(samples) == 0) * self.weights
-        return indexes.logistic_discrimination(self._ranked(samples), self.procedure.task.truth.y[:, 1], weights)
+        return indexes.logistic_discrimination(
+            Ranked.of(_predicted(samples)), self.procedure.task.truth.y[:, 1], weights
+        )
 
 
 class _Cox(IndexScorer):

@@ -17,6 +17,14 @@ def test_any_workers_give_the_same_numbers(table):
     np.testing.assert_array_equal(alone.t, shared.t)
 
 
+def test_a_checkpoint_is_reused_only_for_the_same_data(table, tmp_path):
+    first, again = (cw.boot(table, mean, 5, rng=cw.RNG(1), checkpoint=tmp_path) for _ in range(2))
+    assert len(list(tmp_path.glob("*/*"))) == 5
+    np.testing.assert_array_equal(again.t, first.t)
+    doubled = cw.boot(table.assign(real=2 * table["real"]), mean, 5, rng=cw.RNG(1), checkpoint=tmp_path)
+    np.testing.assert_allclose(doubled.t, 2 * first.t)
+
+
 def test_draws_in_blocks_are_the_same_draws(table, monkeypatch):
     whole = cw.boot(table, mean, 30, table["label"], rng=cw.RNG(1))
     monkeypatch.setattr(bootstrap, "_BLOCK", 100)

@@ -80,6 +80,17 @@ def test_a_reversed_model_keeps_its_negative_dxy():
     assert found == pytest.approx(np.mean(signs) * (2 * cw.auc(data["y"], data["x0"], direction="<") - 1))
 
 
+@pytest.mark.filterwarnings("ignore:glm")
+def test_separated_samples_are_kept_and_their_predictions_do_not_tie():
+    """rms leaves out those whose fit it cannot finish, though they are the ones that overfit most."""
+    data = noise(24, 2).eval("y = y + 3 * x0 > 0")
+    models = [cw.glm("y ~ .", "binomial", data.iloc[rows]) for rows in samples(24, 20)]
+    assert any(model.deviance < 1e-6 for model in models)
+    areas = [cw.auc(data["y"], cw.predict(model, data), direction="<") for model in models]
+    found = cw.validate(cw.glm("y ~ .", "binomial", data), B=20, rng=cw.RNG(1)).to_frame().loc["Dxy"]
+    assert (found["test"], found["n"]) == (pytest.approx(2 * np.mean(areas) - 1), 20)
+
+
 def test_weights_count_as_copies_and_enter_each_fit(table):
     """rms refits without them."""
     table["copies"] = table["misses"]
