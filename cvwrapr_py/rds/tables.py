@@ -13,6 +13,7 @@ import pandas as pd
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.data.attributes import MatrixColumn, mark_matrices, matrices_in
 from cvwrapr_py.data.labels import label_array, label_text, match_labels
+from cvwrapr_py.data.marks import attach_marks, attached_marks
 from cvwrapr_py.data.tables import foreign, pandas_values
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.rds.columns import (
@@ -170,6 +171,8 @@ def frame_record(frame: Any, item_record: Callable[[Any], Any] | None = None) ->
     rows = _row_names(frame.index)
     record = RObject("list", columns, {"names": text(names), "class": text("data.frame"), "row.names": rows})
     facts = _index_facts(frame.index, rows) | ({"types": types} if types else {})
+    if marks := attached_marks(frame):
+        facts["marks"] = marks
     if not _is_text(frame.columns) or any(frame.columns.names):
         facts |= {"columns": frame.columns.tolist(), "column_levels": list(frame.columns.names)}
     return noted(record, **facts) if facts else record
@@ -233,6 +236,7 @@ def data_frame(record: RObject, read_item: Callable[[Any], Any] = column_values)
     if len(facts.get("column_levels", ())) == frame.columns.nlevels:
         frame.columns.names = facts["column_levels"]
     mark_matrices(frame, matrices)
+    attach_marks(frame, facts.get("marks"))
     return frame
 
 

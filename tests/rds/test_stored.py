@@ -134,6 +134,14 @@ def test_a_column_that_is_left_out_still_drops_its_missing_rows(again):
     assert cw.update(again(model)).nobs == model.nobs < len(data)
 
 
+def test_a_stored_model_matrix_still_tells_its_basis_from_another(again):
+    own, other = (again(cw.model_matrix("~ poly(x0, 2) - 1", rows)) for rows in (DATA, DATA[:9]))
+    fit = again(cw.glmnet(own, DATA["real"]))
+    assert fit.predict(own, s=0.1).shape == (len(DATA),)
+    with pytest.raises(cw.InputError, match=r"poly\(x0, 2\)"):
+        fit.predict(other)
+
+
 def test_a_fresh_process_finds_the_classes(tmp_path):
     cw.write_rds(cw.train("classif.naiveBayes", task()), tmp_path / "a.rds")
     code = "import sys, cvwrapr_py as cw; print(cw.read_rds(sys.argv[1]).predict({'x0': 9, 'label': 'a'}).response[0])"
