@@ -110,3 +110,7 @@ def test_a_frozen_file_opens_as_it_was(path):
     assert type(back) is type(result)
     if rows is not None:
         pd.testing.assert_frame_equal(predicted(back, rows), predicted(result, rows), rtol=1e-6)
+
+
+def test_every_kind_has_a_frozen_file():
+    assert [name for name in RESULTS if not frozen_path(name).exists()] == []

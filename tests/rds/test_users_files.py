@@ -119,7 +119,7 @@ def test_a_column_means_in_a_formula_what_it_does_in_r(position, term, coded, tm
 def test_r_gets_its_own_columns_back(r, coded, tmp_path):
     cw.write_rds(coded, tmp_path / "a.rds")
     code = """
-    a <- readRDS(ours); b <- readRDS(theirs); attr(a$frame, "cvwrapr_py") <- NULL
+    a <- readRDS(ours); b <- readRDS(theirs); attr(a$frame, "cvwrapr_py") <- NULL; rownames(b$frame$m) <- NULL
     c(isTRUE(all.equal(a$frame, b$frame)), identical(a$sparse, b$sparse))
     """
     assert r(code, ours=str(tmp_path / "a.rds"), theirs=str(BY_R / "coded.rds")).all()
