@@ -20,7 +20,7 @@ from tests.harness.every_result import RESULTS, SECRET, frozen_path, made
 from tests.harness.results import assert_identical
 
 # These are made of scikit-learn's fitted models, or exist only while a cross-validation runs.
-NEVER_STORED = ("EstimatorFit", "Ready", "PathLearner")
+NEVER_STORED = ("EstimatorFit", "PrunedTree", "Ready", "PathLearner")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 

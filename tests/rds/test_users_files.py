@@ -115,6 +115,11 @@ def test_a_column_means_in_a_formula_what_it_does_in_r(position, term, coded, tm
         pd.testing.assert_series_equal(cw.lm(f"y ~ {term}", frame).coef(), coded["coefficients"][position], rtol=1e-10)
 
 
+def test_a_surv_column_is_a_response(coded):
+    frame = coded["frame"].iloc[::-1]
+    assert_identical(cw.coxph("s ~ y", frame).coef(), cw.coxph("Surv(s.time, s.status) ~ y", frame).coef())
+
+
 @pytest.mark.live
 def test_r_gets_its_own_columns_back(r, coded, tmp_path):
     cw.write_rds(coded, tmp_path / "a.rds")
