@@ -9,6 +9,7 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -19,7 +20,7 @@ from numba.core.caching import NullCache
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
 
-from cvwrapr_py.base import kernel_cache
+from cvwrapr_py.base import instructions, kernel_cache
 from cvwrapr_py.base.jit import BY_REFERENCE, MARKED, Marked
 from cvwrapr_py.base.linking import Piece, Whole
 from cvwrapr_py.base.references import pass_by_reference
@@ -28,6 +29,12 @@ from cvwrapr_py.base.threads import process_wide
 Function = Callable[..., Any]
 Types = tuple[Any, ...]
 
+# Kernels have no closures, comprehensions or array expressions, and no variable that changes its type.
+_UNUSED_PASSES = {
+    *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables", "NopythonRewrites"),
+    *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass", "ReconstructSSA", "PreLowerStripPhis"),
+    "AnnotateTypes",
+}
 _dispatchers: dict[Function, Any] = {}
 
 
@@ -37,6 +44,21 @@ class _Routine(NamedTuple):
     signature: Any
     symbol: str
     library: Any
+
+
+class _Compiler(compiler.Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        """numba compiles a function for each use of its `min` and `max`, where one instruction will do."""
+        names = func.__globals__ | {"min": instructions.smallest, "max": instructions.largest}
+        return super().compile_extra(FunctionType(func.__code__, names, None, func.__defaults__, func.__closure__))
+
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = state.library or Whole(state.targetctx.codegen(), state.func_id.func_qualname)
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0].__name__ not in _UNUSED_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
 def _options(marked: Marked) -> dict[str, Any]:
@@ -52,7 +74,8 @@ def _lowered(marked: Marked, types: Types, kind: type[Piece]) -> Any:
     cpu_target.options.parse_as_flags(flags, _options(marked) | {"forceinline": marked.inline})
     flags.no_compile = flags.no_cpython_wrapper = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
-    return compiler.compile_extra(typing, target, function, types, None, flags, {}, kind(target.codegen(), "piece"))
+    library = kind(target.codegen(), function.__qualname__)
+    return compiler.compile_extra(typing, target, function, types, None, flags, {}, library, _Compiler)
 
 
 @functools.cache
@@ -146,12 +169,6 @@ class _Cache(NullCache):
         _store(kernel_cache.name(self._marked, sig, "kernel"), cres.library, cres._reduce())
 
 
-class _WholeCompiler(compiler.Compiler):
-    def define_pipelines(self) -> Any:
-        self.state.library = Whole(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
-        return super().define_pipelines()
-
-
 @contextlib.contextmanager
 def _without_collecting() -> Iterator[None]:
     """The compiler makes millions of objects, and looking for garbage among them takes a tenth of its time."""
@@ -174,7 +191,7 @@ def compile_on_call(kernel: Function) -> Any:
         return np.errstate(all="ignore")(marked.function)  # compiled code is silent too
     for kind in BY_REFERENCE:
         pass_by_reference(kind)
-    dispatcher: Any = numba.jit(nogil=True, pipeline_class=_WholeCompiler, **_options(marked))(marked.function)
+    dispatcher: Any = numba.jit(nogil=True, pipeline_class=_Compiler, **_options(marked))(marked.function)
     dispatcher._cache = _Cache(marked)
     dispatcher.compile = _compiling()(dispatcher.compile)
     return _dispatchers.setdefault(kernel, dispatcher)  # of several threads, the first wins

@@ -21,6 +21,14 @@ def is_compiled() -> bool:
     return False
 
 
+def smallest(*numbers: float) -> float:
+    return min(numbers)
+
+
+def largest(*numbers: float) -> float:
+    return max(numbers)
+
+
 def bits(value: float) -> int:
     return int(np.float64(value).view(np.int64))
 

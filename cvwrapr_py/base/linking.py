@@ -70,7 +70,7 @@ class Whole(Piece):
         self._finalize_final_module()
 
     def _optimize_final_module(self) -> None:
-        tuning = llvm.create_pipeline_tuning_options(3)
+        tuning = llvm.create_pipeline_tuning_options(2)
         tuning.loop_vectorization, tuning.slp_vectorization = True, False
         builder = llvm.create_pass_builder(_target_machine(*self._codegen.magic_tuple()), tuning)
         builder.getModulePassManager().run(self._final_module, builder)

@@ -68,6 +68,23 @@ _instruction(instructions.is_compiled, types.boolean)(lambda *_: cgutils.true_bi
 _instruction(instructions.lanes, types.int64)(lambda *_: _LONG(_WIDTH))
 
 
+def _extreme(function: Any, beats: Any) -> None:
+    def unified(*kinds: Any) -> Any:
+        kind = cpu_target.typing_context.unify_types(*kinds)
+        return kind(*[kind] * len(kinds))
+
+    @_instruction(function, unified)
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        compare, best = context.get_function(beats, types.boolean(*signature.args[:2])), values[0]
+        for value in values[1:]:
+            best = builder.select(compare(builder, [value, best]), value, best)
+        return best
+
+
+_extreme(instructions.smallest, operator.lt)
+_extreme(instructions.largest, operator.gt)
+
+
 @_instruction(instructions.bits, types.int64, types.float64)
 @_instruction(instructions.from_bits, types.float64, types.int64)
 def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:

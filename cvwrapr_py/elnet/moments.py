@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints, read_only
 from cvwrapr_py.base.jit import kernel
 from cvwrapr_py.base.threads import single_threaded_blas, thread_map
 from cvwrapr_py.elnet.rows import Strided, gather, strided
@@ -46,7 +46,7 @@ class Moments:
 
     def __init__(self, x: Floats, y: Floats, weights: Floats) -> None:
         self._x, self._y, self._p, self._weights = strided(x), strided(y), x.shape[1], weights / weights.max()
-        self._every = np.arange(x.shape[1] + y.shape[1])
+        self._every = read_only(np.arange(x.shape[1] + y.shape[1]))
         self._block: Ints | None = None
 
     @single_threaded_blas()
@@ -73,7 +73,7 @@ class Moments:
         for c, chunk in enumerate(chunks):
             w, out = self._weights[chunk], np.empty((q, len(chunk)))
             totals[c] = w.sum()
-            _centred_chunk(x, y, chunk, self._every, p, w / totals[c], np.sqrt(w), out, means[c])
+            _centred_chunk(x, y, read_only(chunk), self._every, p, w / totals[c], np.sqrt(w), out, means[c])
             scatter += out @ out.T
         return _Part(scatter, totals, means[:, 0], means[:, 1])
 

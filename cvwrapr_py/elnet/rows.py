@@ -28,7 +28,10 @@ def strided(x: Floats) -> Strided:
 
 @routine
 def gather(x: Strided, rows: Ints, columns: Ints, out: Floats) -> None:
-    """out[j, i] = x[rows[i], columns[j]], in tiles that stay in the cache."""
+    """out[j, i] = x[rows[i], columns[j]], in tiles that stay in the cache.
+
+    Callers make the indices read-only, since each kind of array would compile on its own.
+    """
     height = 32 if x.column_step == 1 else len(rows)
     for left in range(0, len(columns), _TILE):
         for top in range(0, len(rows), height):
@@ -94,5 +97,5 @@ def multiply(x: Any, rows: Ints, columns: Ints, coefs: Floats) -> Floats:
     padded[:p, :count] = coefs[1:]
     room, out = aligned(len(padded) + 4, height), np.empty((count, len(rows)))
     room.fill(0)
-    _multiply(strided(x), rows, columns, coefs[0].copy(), padded, room[4:], room[:4], out)
+    _multiply(strided(x), read_only(rows), read_only(columns), coefs[0].copy(), padded, room[4:], room[:4], out)
     return out

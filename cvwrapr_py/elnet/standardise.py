@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cvwrapr_py.base.arrays import LINE, Floats, Ints, aligned, padded
+from cvwrapr_py.base.arrays import LINE, Floats, Ints, aligned, padded, read_only
 from cvwrapr_py.base.instructions import bits, from_bits
 from cvwrapr_py.base.jit import exact_kernel, inlined, kernel
 from cvwrapr_py.base.threads import core_count, thread_map
@@ -101,12 +101,12 @@ def _split(x: Floats, high: NDArray[np.float32], low: NDArray[np.int16], units: 
 
 def from_dense(x: Floats, rows: Ints, w: Floats, options: Options) -> Standardised:
     n, p = len(rows), x.shape[1]
-    columns, every = np.zeros(p, COLUMN), np.arange(p)
+    columns, every = np.zeros(p, COLUMN), read_only(np.arange(p))
     length = LINE * (padded(n) // LINE | 1)  # an odd number of cache lines spreads the columns over the cache
 
     def filled(some: slice) -> Floats:
         out = aligned(len(every[some]), length)
-        _fill_dense(strided(x), rows, every[some], w, options.centred, options.standardize, out, columns[some])
+        _fill_dense(strided(x), read_only(rows), every[some], w, options.centred, options.standardize, out, columns[some])
         return out
 
     if n >= _LEAST_SPLIT_ROWS and n * p >= _LEAST_SPLIT:

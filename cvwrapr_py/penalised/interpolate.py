@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.jit import exact_kernel
+from cvwrapr_py.base.jit import exact_kernel, when_worth_compiling
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.elnet.solve import Path
 
@@ -23,7 +23,7 @@ def _interpolate(lambdas: Floats, s: Floats, values: Floats, out: Floats) -> Non
             middle = (right + last) // 2
             right, last = (middle + 1, last) if (top - lambdas[middle]) / span < place else (right, middle)
         left, share = max(right - 1, 0), 0.0
-        gap = (lambdas[left] - lambdas[right]) / span
+        gap = (lambdas[left] - lambdas[right]) / span if span > 0 else 0.0
         if gap >= _EPS:
             end = (top - lambdas[right]) / span
             share = (place - end) / ((top - lambdas[left]) / span - end)
@@ -39,7 +39,8 @@ def stacked(path: Path) -> Floats:
 def at_lambdas(lambdas: Floats, values: Floats, s: Floats) -> Floats:
     check_fits(2 * len(s) * (values.size // len(lambdas)), f"A set of coefficients at {len(s):,} values of s")
     out = np.empty((*values.shape[:-1], len(s)))
-    _interpolate(lambdas.copy(), s.copy(), values.reshape(-1, len(lambdas)), out.reshape(-1, len(s)))
+    interpolate = when_worth_compiling(_interpolate, out.size)
+    interpolate(lambdas.copy(), s.copy(), values.reshape(-1, len(lambdas)), out.reshape(-1, len(s)))
     return out
 
 
