@@ -26,7 +26,7 @@ class Marked(NamedTuple):
 
 MARKED: dict[Callable[..., Any], Marked] = {}
 BY_REFERENCE: list[type] = []
-_PLAIN_STEPS = 50_000
+PLAIN_STEPS = 50_000
 _steps_taken: Counter[Callable[..., Any]] = Counter()
 
 
@@ -66,7 +66,7 @@ def uncompiled(entry_point: F) -> F:
 def when_worth_compiling(entry_point: F, steps: int) -> F:
     """The kernel as plain Python, until its calls add up to about the time that numba takes to load."""
     _steps_taken[entry_point] += steps
-    return uncompiled(entry_point) if _steps_taken[entry_point] <= _PLAIN_STEPS else entry_point
+    return uncompiled(entry_point) if _steps_taken[entry_point] <= PLAIN_STEPS else entry_point
 
 
 def inlined(function: F) -> F:

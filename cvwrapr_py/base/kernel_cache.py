@@ -13,6 +13,7 @@ import hashlib
 import os
 import pickle
 import sys
+import tempfile
 import uuid
 from importlib.resources import files
 from pathlib import Path
@@ -31,12 +32,23 @@ from cvwrapr_py.base.references import tuple_classes
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _COMPILER = "compiler", "linking", "machine_code", "references"
 
+unwritten: list[str] = []
+
 
 def folders() -> list[Path]:
     """Kernels are read from any of these, and written to the first that takes them."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "cvwrapr_py")]
     return [Path(__file__).parents[1] / "__pycache__", Path(user_cache_dir("cvwrapr_py", appauthor=False))]
+
+
+def writable_folder() -> Path | None:
+    for folder in folders():
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
 
 
 def read(name: str) -> Any:
@@ -51,17 +63,16 @@ def read(name: str) -> Any:
 
 
 def write(name: str, value: Any) -> None:
-    content = dumps(value)
-    for folder in folders():
-        draft = folder / f"{uuid.uuid4().hex}.tmp"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(hashlib.sha256(name.encode() + content).digest() + content)
-            draft.replace(folder / f"{name}.kernel")
-            return
-        except OSError:
-            with contextlib.suppress(OSError):
-                draft.unlink()
+    if (folder := writable_folder()) is None:
+        return
+    content, draft = dumps(value), folder / f"{uuid.uuid4().hex}.tmp"
+    try:
+        draft.write_bytes(hashlib.sha256(name.encode() + content).digest() + content)
+        draft.replace(folder / f"{name}.kernel")
+    except OSError:
+        unwritten.append(name)
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 @functools.cache

@@ -59,7 +59,7 @@ def in_blocks(team: Ints | None, task: Callable[..., None], count: int, argument
 
 
 @kernel
-def _serve(team: Ints) -> bool:
+def serve(team: Ints) -> bool:
     """Take blocks until none has come for a while. Returns whether to come back."""
     if not is_compiled():
         return False
@@ -76,14 +76,14 @@ def _serve(team: Ints) -> bool:
 def helping(team: Ints, helpers: int) -> Iterator[None]:
     wanted = True
 
-    def serve() -> None:
-        while wanted and _serve(team):
+    def keep_serving() -> None:
+        while wanted and serve(team):
             time.sleep(1e-5)
 
     with ThreadPoolExecutor(max(helpers, 1), "cvwrapr_py") as pool:
         try:
             for _ in range(helpers):
-                pool.submit(serve)
+                pool.submit(keep_serving)
             yield
         finally:
             wanted = False

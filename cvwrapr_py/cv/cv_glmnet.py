@@ -173,7 +173,9 @@ def cv_glmnets(given: dict[str, Any], alphas: Sequence[float] | None = None) -> 
     shown = True if asked["trace_it"] and asked["progress"] is None else asked["progress"]
     with warning_once(), Progress(len(calls) * (len(folds.splits) + 1), shown) as bar:
         for call in calls:
-            fitter = fitter if call is calls[0] else cv_fitter(call, design)
+            if call is not calls[0]:
+                shared, fitter = fitter.moments, cv_fitter(call, design)
+                fitter.moments = shared  # cross-products do not depend on alpha
             settings = {name: value for name, value in call.items() if name in DEFAULTS}
             learner = path_learner(fitter, settings, by_position=by_position, gammas=predicted)
             run = Run(asked["parallel"], bar, asked["checkpoint"])

@@ -132,9 +132,9 @@ def _products(design: Dense, columns: Ints, vector: Floats, out: Floats) -> None
 @inlined
 def _table_pays(design: Dense, n: int, count: int, visits: int) -> bool:
     """Costs in processor cycles, as measured. They change the time taken, and not the iterates."""
-    reading = 0.35 if n * count < _CACHED else 0.6 if design.blocks < 8 else 1.0
+    reading = 0.4 if n * count < _CACHED else 0.75 if design.blocks < 8 else 1.1
     saved = visits * (n * reading - 0.15 * count)
-    return 0 < count <= design.tables.shape[2] and saved > n * count * (count / (3 * lanes()) + 2 * reading + 0.3)
+    return 0 < count <= design.tables.shape[2] and saved > n * count * (count / (3 * lanes()) + reading + 0.7)
 
 
 @inlined

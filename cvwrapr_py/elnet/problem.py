@@ -20,6 +20,7 @@ from cvwrapr_py.elnet.likelihoods import Binomial, LeastSquares, Poisson
 from cvwrapr_py.elnet.moments import Moments
 from cvwrapr_py.elnet.multinomial import Multinomial
 from cvwrapr_py.elnet.options import Options
+from cvwrapr_py.elnet.rows import distinct
 from cvwrapr_py.elnet.sparse import Sparse
 from cvwrapr_py.elnet.standardise import Standardised
 from cvwrapr_py.elnet.state import RESPONSE
@@ -28,6 +29,7 @@ from cvwrapr_py.families.distributions import Family, y_log_ratio
 from cvwrapr_py.tasks.dataset import Dataset
 
 LEAST_SQUARES = ("gaussian", "mgaussian")
+_LEAST_SORTED = 2000
 
 
 class Problem(NamedTuple):
@@ -63,8 +65,24 @@ def moments_for(data: Dataset, options: Options) -> Moments | None:
     return Moments(data.x, _adjusted_y(data), data.weights) if pays else None
 
 
-def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None) -> Problem:
-    """`rows` have positive weight. For glmnet 5.0's Cox solver, those of zero weight follow them."""
+def _arranged(data: Dataset, rows: Ints) -> tuple[Ints, Ints | int]:
+    """The rows as the solver is fastest with them, and how often each counts."""
+    if isinstance(data.family, Family):  # the fit that starts its path tells a weight from a repeat
+        return rows, 1
+    if data.family != "cox":
+        return distinct(rows)
+    if len(rows) < _LEAST_SORTED or not data.weights[rows].all():
+        return rows, 1
+    # In order of time, the sums over risk sets read memory in sequence.
+    rows = rows[np.argsort(data.y.time[rows])]
+    return rows if data.y.strata is None else rows[np.argsort(data.y.strata[rows], kind="stable")], 1
+
+
+def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None, x_by_column: Any) -> Problem:
+    """`rows` have positive weight. For glmnet 5.0's Cox solver, those of zero weight follow them.
+
+    `x_by_column` is a sparse x in CSC form, which the folds share.
+    """
     total_weight = data.weights[rows].sum()
     if moments is not None:
         mean, covariance = moments.of(rows)
@@ -73,12 +91,13 @@ def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None
         responses, null = _scale_responses(data.family, mean[p:], covariance.diagonal()[p:], options)
         pull = products / responses["scale"][:, None]
         return Problem(data.family, x, responses, lambda _: null, total_weight, False, pull, np.ones(p))
+    rows, counts = _arranged(data, rows)
     part = data.take(rows)
-    w = part.weights / total_weight
+    w = part.weights * counts / total_weight
     if isinstance(data.x, np.ndarray):
         x = standardise.from_dense(data.x, rows, w, options)
     else:
-        x = standardise.from_sparse(data.x, rows, w, options)
+        x = standardise.from_sparse(x_by_column, rows, w, options)
     if data.family in LEAST_SQUARES:
         return _least_squares(part, x, w, total_weight, options)
     responses = np.zeros(part.width or 1, RESPONSE)
@@ -87,7 +106,7 @@ def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None
         _check_varies(part, options)
         start_glm = functools.partial(_glm, data, rows, x, total_weight, options)
         return Problem(data.family, x, responses, start_glm, total_weight)
-    offset = np.zeros(len(w)) if part.offset is None else np.ascontiguousarray(part.offset.T)
+    offset = np.broadcast_to(0.0, len(w)) if part.offset is None else np.ascontiguousarray(part.offset.T)
     if data.family == "cox":
         return Problem(data.family, x, responses, _cox(part, x, w, offset, options), total_weight)
     responses["a0"], start = _BUILDERS[data.family](part, w, offset, options)
@@ -134,7 +153,8 @@ def _entropy(y: Floats, w: Floats) -> float:
 def _binomial(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
     y, (failures, successes) = part.y[:, 1].copy(), w @ part.y
     a0 = np.log(successes / failures) - w @ offset if options.intercept else 0.0
-    return a0, lambda _: Binomial(y, w, offset + a0, np.empty(len(w)), _entropy(part.y, w))
+    saturated = _entropy(part.y, w)
+    return a0, lambda _: Binomial(y, w, offset + a0, np.empty(len(w)), saturated)
 
 
 def _multinomial(part: Dataset, w: Floats, offset: Floats, options: Options) -> Start:
@@ -162,8 +182,9 @@ def _poisson(part: Dataset, w: Floats, offset: Floats, options: Options) -> Star
     _check_varies(part, options)
     top = offset.max()
     a0 = np.log(w @ part.y / (w @ np.exp(offset - top))) - top if options.intercept else 0.0
-    saturated = float(w @ (y_log_ratio(part.y, np.ones(1)) - part.y))
-    return a0, lambda _: Poisson(part.y, w, offset + a0, saturated)
+    y = part.y
+    saturated = float(w @ (y_log_ratio(y, np.ones(1)) - y))
+    return a0, lambda _: Poisson(y, w, offset + a0, saturated)
 
 
 def _cox(part: Dataset, x: Standardised, w: Floats, offset: Floats, options: Options) -> Callable[[Ints], Any]:

@@ -26,6 +26,11 @@ def strided(x: Floats) -> Strided:
     return Strided(read_only(x.ravel(order="K")), *steps)
 
 
+def distinct(rows: Ints) -> tuple[Ints, Ints | int]:
+    """The rows with no repeats, and how often each came. Some third of a bootstrap sample is repeats."""
+    return (rows, 1) if (rows[1:] > rows[:-1]).all() else np.unique(rows, return_counts=True)
+
+
 @routine
 def gather(x: Strided, rows: Ints, columns: Ints, out: Floats) -> None:
     """out[j, i] = x[rows[i], columns[j]], in tiles that stay in the cache.

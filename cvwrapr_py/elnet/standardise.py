@@ -24,7 +24,9 @@ from cvwrapr_py.elnet.sparse import Sparse
 from cvwrapr_py.elnet.state import COLUMN
 
 # A design this large streams from memory, so fewer bytes make it faster.
-_LEAST_SPLIT, _LEAST_SPLIT_ROWS = 2**21, 1000
+LEAST_SPLIT, LEAST_SPLIT_ROWS = 2**21, 1000
+_DROPPED = 2**29 - 1  # the bits of a double that a single lacks
+_GOLDEN = int(0.6180339887 * _DROPPED)  # its multiples spread evenly over them
 
 
 class Standardised(NamedTuple):
@@ -85,13 +87,29 @@ def _fill_dense(
                 out[j, i] = 0.0
 
 
+@inlined
+def _round_evenly(values: Floats, rounded: NDArray[np.float32]) -> None:
+    """To single precision, with errors that average out.
+
+    A column of few values repeats the same errors, so it is rounded up or down in proportion.
+    """
+    bias, variance = 0.0, 0.0
+    for i in range(len(values)):
+        rounded[i] = values[i]
+        error = (values[i] - rounded[i]) * values[i]
+        bias, variance = bias + error, variance + error * error
+    if bias * bias > 9 * variance:
+        for i in range(len(values)):
+            rounded[i] = from_bits((bits(values[i]) + (i * _GOLDEN & _DROPPED)) & ~_DROPPED)
+
+
 @kernel
 def _split(x: Floats, high: NDArray[np.float32], low: NDArray[np.int16], units: Floats) -> None:
     """x = high + units * low, to about 40 bits."""
     for j in range(len(x)):
         values, rounded, largest = x[j], high[j], 0
+        _round_evenly(values, rounded)
         for i in range(len(values)):
-            rounded[i] = values[i]
             largest = max(largest, bits(abs(values[i] - rounded[i])))  # as integers, a maximum vectorises
         unit = units[j] = from_bits(largest) / 32000
         inverse, rest = 1 / unit if unit > 0 else 0.0, low[j]
@@ -106,10 +124,12 @@ def from_dense(x: Floats, rows: Ints, w: Floats, options: Options) -> Standardis
 
     def filled(some: slice) -> Floats:
         out = aligned(len(every[some]), length)
-        _fill_dense(strided(x), read_only(rows), every[some], w, options.centred, options.standardize, out, columns[some])
+        _fill_dense(
+            strided(x), read_only(rows), every[some], w, options.centred, options.standardize, out, columns[some]
+        )
         return out
 
-    if n >= _LEAST_SPLIT_ROWS and n * p >= _LEAST_SPLIT:
+    if n >= LEAST_SPLIT_ROWS and n * p >= LEAST_SPLIT:
         high, low, units = aligned(p, length, np.float32), aligned(p, length, np.int16), np.empty(p)
         step = max(min(LINE, p // 8), 2**16 // n, 1)
         parts = [slice(left, left + step) for left in range(0, p, step)]
@@ -143,7 +163,7 @@ def _scale_sparse(x: Sparse, w: Floats, centred: bool, scaled: bool, columns: An
 
 
 def from_sparse(x: Any, rows: Ints, w: Floats, options: Options) -> Standardised:
-    part = x[rows].tocsc()
+    part = x[rows]
     design = Sparse(part.indptr.astype(np.uint64), part.indices.astype(np.uint32), part.data, np.zeros((x.shape[1], 2)))
     columns = np.zeros(x.shape[1], COLUMN)
     _scale_sparse(design, w, options.centred, options.standardize, columns)

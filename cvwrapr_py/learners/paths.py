@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _COPIES_BYTES = 2**31
 _PIECE = 2**16
+_LARGE = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +84,14 @@ class PathLearner(Learner):
         return int(min(core_count(), max(2, _COPIES_BYTES // copy), max(1, memory_bytes() // (1.2 * copy))))
 
     def has_room(self, threads: int, splits: int) -> bool:
-        """A thread is spare, or one more fit needs no dense copy of x."""
-        copies = self.fitter.moments is None and isinstance(self.fitter.data.x, np.ndarray)
+        """A thread is spare, or one more fit needs no large copy of x."""
+        x = self.fitter.data.x
+        copies = self.fitter.moments is None and isinstance(x, np.ndarray) and x.size >= _LARGE
         return threads > 1 and (threads > splits or not copies)
 
     def bind(self, task: Task, splits: Sequence[Split], threads: int) -> Trainer:
         if self.fitter.moments is not None and splits:
-            self.fitter.moments.share([splits[k].test for k in rounds(splits)[0]], threads)
+            self.fitter.moments.share([[splits[k].test for k in run] for run in rounds(splits)], threads)
         return self
 
     def fit(self, training: Training) -> Model:

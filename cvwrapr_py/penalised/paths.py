@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +44,10 @@ class PathFinder:
         if self.moments is None and isinstance(x := self.data.x, np.ndarray):
             check_fits(x.size, f"A standardised copy of x, of shape {x.shape},")
 
+    @functools.cached_property
+    def _x_by_column(self) -> Any:
+        return None if isinstance(self.data.x, np.ndarray) else self.data.x.tocsc()
+
     def _problem(self, rows: Ints, options: Options) -> tuple[Problem, Ints]:
         """And the rows that it uses."""
         data = self.data
@@ -52,7 +58,7 @@ class PathFinder:
             rows = np.concatenate([rows[weighted], rows[~weighted]]) if options.cox_solver else rows[weighted]
         if data.family in ("binomial", "multinomial"):
             self._check_classes(rows)
-        return prepare(data, rows, options, self.moments), rows
+        return prepare(data, rows, options, self.moments, self._x_by_column), rows
 
     @single_threaded_blas()  # once woken, its threads spin and slow the solver's own
     def paths(self, rows: Ints, options: Options) -> tuple[Path, Path | None]:
@@ -117,7 +123,7 @@ class PathFinder:
         """For a single fit, which can then have all the cores."""
         rows = np.arange(len(self.data))
         if self.moments is not None and self.data.x.size * (self.data.x.shape[1] + 30) > 2**25:
-            self.moments.share(np.array_split(rows, 4), core_count())
+            self.moments.share([np.array_split(rows, 4)], core_count())
         return rows
 
     def _check_classes(self, rows: Ints) -> None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import lapack
 
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.regression.batches import Basis, fit_batch
 from cvwrapr_py.regression.fitting import fit, pearson_dispersion
-from cvwrapr_py.regression.least_squares import drop_aliased, householder
+from cvwrapr_py.regression.least_squares import drop_aliased, householder, lapack
 from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.search import Moves, State
 
@@ -58,12 +57,12 @@ class LinearJudge(_PoolJudge):
         pool = self.pool
         rotated = pool.columns
         if len(columns):
-            packed, tau = lapack.dgeqrf(pool.columns[columns].T, overwrite_a=True)[:2]
+            packed, tau = lapack().dgeqrf(pool.columns[columns].T, overwrite_a=True)[:2]
             if len(tau) < len(columns) or (np.abs(packed.diagonal()) <= pool.limits[columns]).any():
                 kept = pool.kept(columns)
                 if len(kept) < len(columns):
                     return self._factor(kept)
-            rotated = lapack.dormqr("L", "T", packed, tau, pool.columns.T, 64 * len(pool.columns))[0].T
+            rotated = lapack().dormqr("L", "T", packed, tau, pool.columns.T, 64 * len(pool.columns))[0].T
         return columns, rotated[:, : len(columns)], rotated[:, len(columns) :]
 
     def _within(self, vectors: Floats, columns: Ints) -> tuple[int, float]:
@@ -98,7 +97,7 @@ class LinearJudge(_PoolJudge):
         if not len(terms):
             return _NONE
         kept, shares, _ = self.factored
-        inverse = lapack.dtrtri(np.triu(shares[kept].T))[0] if len(kept) else np.zeros((0, 0))
+        inverse = lapack().dtrtri(np.triu(shares[kept].T))[0] if len(kept) else np.zeros((0, 0))
         if len(kept) < len(self.columns):
             return self._drops_with_aliases(terms, inverse)
         effects = shares[-1]
@@ -169,7 +168,7 @@ class GeneralisedJudge(_PoolJudge):
             stack = np.zeros((len(some), max(1, *map(len, some)), n))
             for basis, columns in zip(stack, some, strict=True):
                 if len(columns):
-                    basis[: len(columns)] = lapack.dtrtri(householder(pool.columns[columns]))[0].T @ pool.xt[columns]
+                    basis[: len(columns)] = lapack().dtrtri(householder(pool.columns[columns]))[0].T @ pool.xt[columns]
             priors = np.broadcast_to(response.prior, (len(some), n))
             deviances[first : first + size] = fit_batch(Basis(stack), response, priors, pool.recipe.control).deviances
         for i in np.flatnonzero(np.isnan(deviances)):

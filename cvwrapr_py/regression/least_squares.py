@@ -7,15 +7,22 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.threads import core_count, single_threaded_blas, thread_map
 
 _BLOCK = 2**16  # numbers that stay in the cache
 _SMALL = 8_000
+# NumPy serves up to so many columns. SciPy is faster beyond, but takes longer to load than a small script to run.
+_FEW = 32
 # Cross-products lose as many digits as their condition number has.
 _WELL_CONDITIONED = 1e4
+
+
+def lapack() -> Any:
+    from scipy.linalg import lapack
+
+    return lapack
 
 
 class Solution(NamedTuple):
@@ -34,11 +41,13 @@ class Solution(NamedTuple):
         return values
 
     def inverse(self) -> Floats:
-        return lapack.dtrtri(self.triangle)[0] if len(self.kept) else self.triangle
+        return np.linalg.inv(self.triangle) if len(self.kept) <= _FEW else lapack().dtrtri(self.triangle)[0]
 
     def whiten(self, xt: Floats) -> Floats:
         """Columns in the coordinates in which the weighted training columns are orthonormal."""
-        return lapack.dtrtrs(self.triangle, xt[self.kept], trans=1)[0] if len(self.kept) else xt[:0]
+        if len(self.kept) <= _FEW:
+            return np.linalg.solve(self.triangle.T, xt[self.kept])
+        return lapack().dtrtrs(self.triangle, xt[self.kept], trans=1)[0]
 
 
 def own_threads(xt: Floats) -> AbstractContextManager[Any]:
@@ -49,11 +58,9 @@ def own_threads(xt: Floats) -> AbstractContextManager[Any]:
 def householder(columns: Floats) -> Floats:
     """R of the QR of columns that may be overwritten."""
     count, n = columns.shape
-    if count < 16 or n < count:
-        packed = lapack.dgeqrf(columns.T, lwork=32 * count, overwrite_a=True)[0]
-    else:
-        packed = lapack.dgeqrt(min(count, 16), columns.T, overwrite_a=True)[0]
-    return np.triu(packed[:count])
+    if (count <= _FEW and columns.size <= _BLOCK // 2) or n < count:
+        return np.linalg.qr(columns.T, "r")
+    return np.triu(lapack().dgeqrt(min(count, n, 16), columns.T, overwrite_a=True)[0][:count])
 
 
 def _weighted(xt: Floats, y: Floats, root: Floats | None, shift: Floats | None = None) -> Floats:
@@ -155,6 +162,5 @@ def solve(xt: Floats, y: Floats, weights: Floats | None, tolerance: float) -> So
     rank = len(kept)
     triangle, effects = whole[:rank, kept] if rank < p else whole[:p, :p], whole[:rank, p]
     coefficients = np.zeros(p)
-    if rank:
-        coefficients[kept] = lapack.dtrtrs(triangle, effects)[0]
+    coefficients[kept] = np.linalg.solve(triangle, effects) if rank <= _FEW else lapack().dtrtrs(triangle, effects)[0]
     return Solution(coefficients, kept, triangle, effects)

@@ -118,18 +118,18 @@ class Response:
 
     def log_likelihood(self, mu: Floats, deviance: float) -> float:
         """NaN for a family that has none."""
-        from scipy.special import gammaln, xlogy
-
         name, y, weights = self.family.family, self.y, self.prior
         with np.errstate(all="ignore"):
             if name == "gaussian":
                 n = self.count
                 return float(np.log(weights[weights > 0]).sum() - n * (np.log(2 * np.pi * deviance / n) + 1)) / 2
+            trials = self.totals if self.totals is not None and self.totals.max() > 1 else weights
+            if name == "binomial" and self._failures is not None and (trials == 1).all():
+                return -deviance / 2
+            from scipy.special import gammaln, xlogy  # slow to load, and the usual models are done by now
+
             dispersion = deviance / weights.sum()
             if name == "binomial":
-                trials = self.totals if self.totals is not None and self.totals.max() > 1 else weights
-                if self._failures is not None and (trials == 1).all():
-                    return -deviance / 2
                 size, hits = np.round(trials), np.round(trials * y)
                 each = gammaln(size + 1) - gammaln(hits + 1) - gammaln(size - hits + 1)
                 each += xlogy(hits, mu) + xlogy(size - hits, 1 - mu)

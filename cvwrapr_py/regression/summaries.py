@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -48,15 +49,18 @@ class Summary(Result):
 
     def _tests(self) -> tuple[str, Floats]:
         """The statistic's letter, and the table's columns."""
-        from scipy.special import ndtr, stdtr
-
         model, solution = self.model, self.model.solution
         estimates, inverse = solution.coefficients[solution.kept], solution.inverse()
         name = "z" if model.has_unit_dispersion else "t"
         with np.errstate(all="ignore"):
             errors = np.sqrt(self.dispersion) * column_norms(inverse.T)
             ratios = estimates / errors
-        tails = ndtr(-np.abs(ratios)) if name == "z" else stdtr(model.df_residual, -np.abs(ratios))
+        if name == "z":  # SciPy takes longer to load than a small script to run
+            tails = np.array([math.erfc(abs(ratio) / math.sqrt(2)) / 2 for ratio in ratios])
+        else:
+            from scipy.special import stdtr
+
+            tails = stdtr(model.df_residual, -np.abs(ratios))
         values = np.full((4, len(solution.coefficients)), np.nan)
         values[:, solution.kept] = estimates, errors, ratios, 2 * tails
         return name, values

@@ -41,7 +41,7 @@ def test_shared_moments_equal_the_definition(order, folds):
     groups = np.array_split(random.permutation(3000), folds)
     x[groups[0][0]] = 1e12  # held out, so it must leave no trace
     moments = Moments(x, y, w)
-    moments.share(groups, threads=2)
+    moments.share([np.array_split(np.arange(3000), 7), groups], threads=2)
     rows = np.setdiff1d(np.arange(3000), groups[0])
     mean, covariance = moments.of(rows)
     both = np.hstack([x, y])[rows]

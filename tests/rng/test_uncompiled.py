@@ -26,8 +26,8 @@ DRAWS = {
 @pytest.mark.parametrize("draw", DRAWS.values(), ids=DRAWS)
 def test_a_draw_is_the_same_compiled_or_not(monkeypatch, draw, kind):
     plain, compiled = cw.RNG(3, kind), cw.RNG(3, kind)
-    monkeypatch.setattr(jit, "_PLAIN_STEPS", np.inf)
+    monkeypatch.setattr(jit, "PLAIN_STEPS", np.inf)
     values = draw(plain)
-    monkeypatch.setattr(jit, "_PLAIN_STEPS", -1)
+    monkeypatch.setattr(jit, "PLAIN_STEPS", -1)
     assert_array_equal(draw(compiled), values)
     assert_array_equal(compiled.state, plain.state)
