@@ -82,7 +82,7 @@ def main() -> None:
     parser.parse_args()
     if (folder := kernel_cache.writable_folder()) is None:
         sys.exit(
-            f"Cannot write to {kernel_cache.folders()[0]}. Set NUMBA_CACHE_DIR to a folder that can be written to."
+            f"Cannot write to {kernel_cache.folders()[0]}. Set NUMBA_CACHE_DIR to another folder."
         )
     jit.PLAIN_STEPS = -1
     with warnings.catch_warnings(action="ignore"):

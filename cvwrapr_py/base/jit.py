@@ -1,7 +1,8 @@
 """Decorators that mark functions for numba. It is slow to import, so it loads when a kernel is first called.
 
 Compiled code allocates nothing. NumPy makes every array beforehand, so reference counting is
-turned off: it would cost more than a short sweep does.
+turned off: it would cost more than a short sweep does. To compile sooner, kernels also do without closures,
+comprehensions and array expressions, and each variable keeps one type.
 """
 
 from __future__ import annotations

@@ -70,9 +70,9 @@ def _with_room(x: Columns, low: Columns | None, units: Floats, team: Ints | None
     p = len(x)
     room = padded(min(p, n, _MOST_TABULATED))
     length = min(504 if room <= 128 else 248, padded(n))  # odd numbers of cache lines
-    count = max(min(blocks, n * p // (16 * room * (room + length))), 1)  # tables stay small beside x
-    tiles = aligned(count * (GROUP + room), length).reshape(count, -1, length)
-    tables = aligned(count * (room + 3), room).reshape(count, -1, room)
+    count = max(min(blocks, n * p // (64 * (GROUP + room) * (room + length))), 1)  # tables stay small beside x
+    tiles = aligned(count * (GROUP + room), length).reshape(count, GROUP + room, length)
+    tables = aligned(count * (room + 3), room).reshape(count, room + 3, room)
     sums = np.empty((blocks, p + GROUP)), np.zeros((blocks, GROUP, SQUARES + 1))
     height = padded(-(-n // blocks))
     return Dense(

@@ -92,12 +92,12 @@ def prepare(data: Dataset, rows: Ints, options: Options, moments: Moments | None
         pull = products / responses["scale"][:, None]
         return Problem(data.family, x, responses, lambda _: null, total_weight, False, pull, np.ones(p))
     rows, counts = _arranged(data, rows)
-    part = data.take(rows)
-    w = part.weights * counts / total_weight
+    w = data.weights[rows] * counts / total_weight
     if isinstance(data.x, np.ndarray):
         x = standardise.from_dense(data.x, rows, w, options)
     else:
         x = standardise.from_sparse(x_by_column, rows, w, options)
+    part = data.take(rows)
     if data.family in LEAST_SQUARES:
         return _least_squares(part, x, w, total_weight, options)
     responses = np.zeros(part.width or 1, RESPONSE)

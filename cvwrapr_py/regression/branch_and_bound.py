@@ -145,8 +145,8 @@ def _pair_may_enter(tree: _Tree, best: _Best, depth: int) -> bool:
     for i in range(last):
         row = tree.triangles[depth, i]
         entry = row[last]
-        for k in range(np.uint64(i), np.uint64(last)):
-            crossed[k] += row[k] * entry
+        for later in range(np.uint64(i), np.uint64(last)):
+            crossed[later] += row[later] * entry
     scale, slope = 1 / squares[last], products[last] / squares[last]
     needed = tree.totals[depth] * (1 - _DOUBT) - slope * products[last] - best.rss[depth + 1, -1]
     hopeful = needed <= 0

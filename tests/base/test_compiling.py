@@ -42,6 +42,7 @@ def total(pair):
     return callee.shifted(pair.a) + pair.b
 """
 SCRIPT = "import caller; print(caller.total(caller.Pair({}, 100)))"
+WITH_TEN = SCRIPT.format(10)
 
 
 class Project:
@@ -56,7 +57,7 @@ class Project:
         command = [sys.executable, "-B", "-c", code]
         return subprocess.Popen(command, cwd=self.folder, env=variables, stdout=subprocess.PIPE, stderr=stderr)
 
-    def run(self, code=SCRIPT.format(10), **options):
+    def run(self, code=WITH_TEN, **options):
         return float(self.start(code, **options).communicate()[0])
 
     def files(self):
@@ -89,14 +90,14 @@ def test_a_moved_install_keeps_its_cache_and_a_changed_constant_does_not(project
 
 def test_a_full_or_damaged_cache_costs_only_time(project):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); "
-    assert project.run(full + SCRIPT.format(10)) == 121
+    assert project.run(full + WITH_TEN) == 121
     assert not project.files()
     together = [project.start(SCRIPT.format(value)) for value in ("10", "10.0")]
     assert [float(process.communicate()[0]) for process in together] == [121, 121]
     for file in project.cache.rglob("shifted*"):
         content = file.read_bytes()
         file.write_bytes(content[:-2000] + bytes(2000))
-    assert project.run("import caller; caller.total(caller.Pair(10.0, 100)); " + SCRIPT.format(10)) == 121
+    assert project.run("import caller; caller.total(caller.Pair(10.0, 100)); " + WITH_TEN) == 121
 
 
 UNCOMPILED = """

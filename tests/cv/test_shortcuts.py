@@ -31,8 +31,15 @@ def test_a_table_of_products_keeps_the_iterates(family, y, monkeypatch):
     a = large(family, y, (1100, 13), weights=True)
     a["x"] += 3 * a["x"][:, :1]
     tables, make = [], dense.Dense
+
+    def spy(*fields):
+        design = make(*fields)
+        design.tables.fill(0)
+        tables.append(design.tables)
+        return design
+
     with monkeypatch.context() as patch:
-        patch.setattr(dense, "Dense", lambda *fields: tables.append(fields[1]) or make(*fields))
+        patch.setattr(dense, "Dense", spy)
         tabulated = cw.glmnet(**a)
     assert tables[0].any()
     monkeypatch.setattr(dense, "_MOST_TABULATED", 0)
