@@ -31,8 +31,16 @@ Types = tuple[Any, ...]
 
 # Kernels have no closures, comprehensions or array expressions, and no variable that changes its type.
 _UNUSED_PASSES = {
-    *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables", "NopythonRewrites"),
-    *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass", "ReconstructSSA", "PreLowerStripPhis"),
+    "WithLifting",
+    "InlineClosureLikes",
+    "MakeFunctionToJitFunction",
+    "InlineInlinables",
+    "FindLiterallyCalls",
+    "LiteralUnroll",
+    "LiteralPropagationSubPipelinePass",
+    "ReconstructSSA",
+    "PreLowerStripPhis",
+    "NopythonRewrites",
     "AnnotateTypes",
 }
 _dispatchers: dict[Function, Any] = {}

@@ -30,16 +30,16 @@ def large(family, y, shape=(3000, 25), **options):
 def test_a_table_of_products_keeps_the_iterates(family, y, monkeypatch):
     a = large(family, y, (1100, 13), weights=True)
     a["x"] += 3 * a["x"][:, :1]
-    tables, make = [], dense.Dense
+    tables, make = [], dense._with_room
 
-    def spy(*fields):
-        design = make(*fields)
+    def spy(*arguments):
+        design = make(*arguments)
         design.tables.fill(0)
         tables.append(design.tables)
         return design
 
     with monkeypatch.context() as patch:
-        patch.setattr(dense, "Dense", spy)
+        patch.setattr(dense, "_with_room", spy)
         tabulated = cw.glmnet(**a)
     assert tables[0].any()
     monkeypatch.setattr(dense, "_MOST_TABULATED", 0)
