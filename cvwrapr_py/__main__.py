@@ -81,9 +81,7 @@ def main() -> None:
     parser.add_argument("command", choices=["compile"], help="compile everything now, so that no later call waits")
     parser.parse_args()
     if (folder := kernel_cache.writable_folder()) is None:
-        sys.exit(
-            f"Cannot write to {kernel_cache.folders()[0]}. Set NUMBA_CACHE_DIR to another folder."
-        )
+        sys.exit(f"Cannot write to {kernel_cache.folders()[0]}. Set NUMBA_CACHE_DIR to another folder.")
     jit.PLAIN_STEPS = -1
     with warnings.catch_warnings(action="ignore"):
         for name, job in jobs():
