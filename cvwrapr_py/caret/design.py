@@ -158,7 +158,12 @@ def _complete_rows(terms: Terms, table: Table, rows: Ints, na_action: NaAction, 
         missing = np.zeros(table.n, bool)
         missing[rows] = missing_rows(node, table, learnt)[rows]
         if na_action in ("na.fail", "na.pass"):
-            refuse(missing, str(node), "missing values", advice=_GAPS if position else " Drop those rows.")
+            refuse(
+                missing,
+                str(node),
+                "missing values",
+                advice=_GAPS if position else " Pass na_action='na.omit' to drop those rows.",
+            )
         rows = rows[~missing[rows]]
     if len(rows) < 2:
         raise InputError(f"data has {len(rows)} complete rows to train on.")

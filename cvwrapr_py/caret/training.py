@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cvwrapr_py.base.arguments import argument_dict, flag, nearest, whole_number
+from cvwrapr_py.base.arguments import argument_dict, flag, whole_number
 from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.caret.control import TrainControl, trainControl
 from cvwrapr_py.caret.design import NaAction, Study, from_formula, from_x_and_y
@@ -18,7 +18,7 @@ from cvwrapr_py.caret.methods import MethodName, method_of, read_method
 from cvwrapr_py.caret.preprocessing import as_steps
 from cvwrapr_py.caret.search import Search
 from cvwrapr_py.caret.tuning import Tuning
-from cvwrapr_py.engine.protocol import Learner
+from cvwrapr_py.engine.protocol import Learner, listing
 from cvwrapr_py.engine.runner import Run
 from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn, warning_once
 from cvwrapr_py.learners.transforms import Preprocessing, Step
@@ -28,8 +28,9 @@ from cvwrapr_py.rng.stream import RNG
 if TYPE_CHECKING:
     from os import PathLike
 
-# R matches an argument by the start of its name, and caret's own examples rely on that.
-_SHORT_FOR_PREPROCESS = ("preProc", "preProces")
+# An unknown argument goes to the model, whose message would not help with these.
+_OFTEN_MISSPELT = {name.lower(): name for name in ("trControl", "tuneGrid", "tuneLength", "preProcess")}
+_OFTEN_MISSPELT["traincontrol"] = "trControl"
 
 
 def _study(x: Any, y: Any, data: Any, weights: Any, subset: Any, na_action: NaAction | None) -> Study:
@@ -78,9 +79,9 @@ def train(
         "lm", "glm", "glmnet", "lmStepAIC", "glmStepAIC", "leapForward", "leapBackward", "leapSeq", "lda" or "qda".
         "knn", "rf", "rpart" and "gbm" run on scikit-learn. It may also be any learner or scikit-learn estimator.
     preProcess : str or sequence of str, optional
-        Methods of `preProcess`, which are learnt from each training set.
+        Methods of `preProcess`, which are learnt from each training set. As in R, `preProc` is short for it.
     form, data : optional
-        The formula and its data, by name.
+        The formula and its data, by name. `formula` means the same as `form`.
     weights : vector or str, optional
         Weights for fitting, not for scoring. With a formula, they may be named as a column.
     metric : str, optional
@@ -123,19 +124,10 @@ def train(
     0       True  0.893     0.977  0.736
     """
     arguments = argument_dict(arguments, "train's arguments")
-    for name in _SHORT_FOR_PREPROCESS:
-        preProcess = arguments.pop(name, preProcess)
+    preProcess, form = arguments.pop("preProc", preProcess), arguments.pop("formula", form)
     for name in arguments:
-        if name.lower().replace("_", "") in (
-            "trcontrol",
-            "traincontrol",
-            "tunegrid",
-            "tunelength",
-            "preprocess",
-            "formula",
-        ):
-            known = ("trControl", "tuneGrid", "tuneLength", "preProcess", "form")
-            raise InputTypeError(f"train has no argument {name!r}.{nearest(name, known)}")
+        if meant := _OFTEN_MISSPELT.get(name.lower().replace("_", "")):
+            raise InputTypeError(f"train has no argument {name!r}. Did you mean {meant!r}?")
     control = trainControl() if trControl is None else trControl
     if not isinstance(control, TrainControl):
         raise InputTypeError(f"trControl must come from trainControl, but is a {type(control).__name__}.")
@@ -153,8 +145,11 @@ def train(
     length = default_length if tuneLength is None else whole_number(tuneLength, "tuneLength", 1, 10_000)
     if grid is None and not isinstance(model, str) and tuneLength is not None and length > 1:
         raise InputError(f"{model.id} has no default candidates for tuneLength. Name its parameters in tuneGrid.")
+    id, given = model if isinstance(model, str) else model.id, x if form is None else form
+    told_apart_by = [*([given] if isinstance(given, str) else []), *steps, *filter(None, [listing(arguments, ", ")])]
     tuning = Tuning(
-        id=model if isinstance(model, str) else model.id,
+        id=id,
+        longer_id=f"{id}({', '.join(told_apart_by)})",
         type=study.target.type,
         settings=tuple(arguments.items()),
         method=model,

@@ -152,12 +152,14 @@ def as_procedure(learner: Any, task: Task | None) -> Procedure:
             "A cross-validation result does not hold its data, so it cannot be repeated. Pass the procedure and a "
             "task, as in makeLearner(cv_glmnet, alpha=1) and makeClassifTask(data=data, target='y')."
         )
+    if task is None and isinstance(own := getattr(learner, "task", None), Task):  # as a result of caret's train has
+        task = own
     if task is not None:
         found = learner.learner if isinstance(learner, WrappedModel) else as_learner(learner)
         return Procedure(found, as_task(task), found.id)
     if not isinstance(learner, FittedModel):
         raise InputTypeError(
-            "task is needed, since only a model from lm, glm, coxph or stepAIC holds its data. Make one with "
+            "task is needed, since only a formula model or a result of caret.train holds its data. Make one with "
             "makeClassifTask, makeRegrTask or makeSurvTask."
         )
     recipe, used = learner.recipe, learner.problem.frame.rows

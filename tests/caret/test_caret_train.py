@@ -207,8 +207,14 @@ def test_its_roc_curve_is_that_of_the_chosen_candidate(classes):
 
 def test_it_is_validated_as_the_model_that_it_repeats(classes):
     fit, model = fit_of(classes, "glm"), cw.glm("y ~ .", "binomial", classes)
-    ours, plain = (cw.validate(learner, fit.task, B=3, rng=cw.RNG(1)).to_frame() for learner in (fit, model))
+    ours, plain = (cw.validate(learner, B=3, rng=cw.RNG(1)).to_frame() for learner in (fit, model))
     pd.testing.assert_frame_equal(ours, plain)
+
+
+def test_a_benchmark_tells_results_of_one_method_apart(numbers):
+    fits = [fit_of(numbers), fit_of(numbers, formula="y ~ x0", preProcess="scale")]
+    result = cw.benchmark(fits, fits[0].task, cw.makeResampleDesc("CV", iters=2))
+    assert result.pairwise().index.tolist() == [("lm(y ~ .)", "lm(y ~ x0, scale)")]
 
 
 def test_plots(classes):
