@@ -9,7 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENTS = {
     "r45": "r-base=4.5 r-glmnet=5.0 r-survival r-boot r-mass r-mlr r-kernlab r-e1071 r-statmod r-doparallel"
-    " r-caret r-mlmetrics r-leaps r-car r-proc r-rms r-mlr3inferr r-mlr3learners r-islr2 r-pls",
+    " r-caret r-mlmetrics r-leaps r-car r-proc r-rms r-mlr3inferr r-mlr3learners r-islr2 r-pls"
+    " r-dplyr r-gbm r-lmtest r-metrics r-modelr r-randomforest r-rocr r-rsample r-tune",
     "r44": "r-base=4.4 r-glmnet=4.1_10 r-survival r-kknn r-doparallel",
 }
 
