@@ -3,7 +3,8 @@ theme: readthedocs
 nav:
   - Getting started: index.md
   - Porting a script: porting.md
-  - Four workflows: workflows.md
+  - Recipes: recipes.md
+  - Workflows: workflows.md
   - Guide:
       - cross-validation.md
       - glmnet.md
@@ -31,6 +32,8 @@ validation:
   omitted_files: warn
   anchors: warn
   unrecognized_links: warn
+markdown_extensions:
+  - def_list
 plugins:
   - search
   - mkdocstrings:
@@ -38,12 +41,17 @@ plugins:
         python:
           options:
             docstring_style: null
-            extensions: [scripts/fence_examples.py]
+            extensions: [scripts/render_numpydoc.py]
+            # The members that are meant for users. The others serve the package itself.
+            filters:
+              - "^(coef|predict|predict_proba|decision_function|fit|score|plot|summary|vcov|format|to_frame|to_sksurv)$"
+              - "^(add|pairwise|without_fits|aggr|perf|measures_test|tuned_pars|conf_mat|failures|failed|errors|selected)$"
+              - "^(learner_model|tune_result|task|nzero|classes|classnames|sizes|thresholds|percent_correct|state|value)$"
             heading_level: 3
-            members: false
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_overloads: false
             show_root_full_path: false
             show_root_heading: true
             show_source: false

@@ -46,7 +46,7 @@ class Name:
 
     @property
     def link(self) -> str:
-        return f"[`cw.{self.path}`][cvwrapr_py.{self.path}]"
+        return f"[`cw.{self.path}`](reference.md#cvwrapr_py.{self.path})"
 
     @property
     def section(self) -> str:

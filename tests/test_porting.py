@@ -67,3 +67,8 @@ def test_measures_that_share_a_name_differ_as_the_guide_says():
     case, risk = data["y"] > 0, 1 / (1 + np.exp(-data["x"]))
     for measure, score in [("mse", brier_score_loss), ("deviance", log_loss)]:
         assert_allclose(cw.computeError(risk, case, 1, folds, measure, "binomial").cvm, 2 * score(case, risk))
+
+
+def test_a_sequence_of_one_number_is_drawn_from():
+    for one in ([7], np.array([7])):
+        assert cw.sample(one, 20, replace=True).tolist() == [7] * 20
