@@ -87,7 +87,8 @@ def recipe_links() -> dict[str, str]:
 
 def porting_table(names: list[Name]) -> str:
     entries = recipe_links() | {r_name: name.link for name in names for r_name in name.in_r}
-    rows = [f"| `{r_name}` | {entries[r_name]} |" for r_name in sorted(entries, key=lambda name: re.split(":+", name.lower()))]
+    ordered = sorted(entries, key=lambda r_name: re.split(":+", r_name.lower()))
+    rows = [f"| `{r_name}` | {entries[r_name]} |" for r_name in ordered]
     functions = ", ".join(name.link for name in names if name.comment == NOT_IN_R)
     closing = f"These functions have no counterpart in R: {functions}. The [reference](reference.md) has the classes."
     return "\n".join(["", "| In R | Here |", "|---|---|", *rows, "", closing, ""])
