@@ -3,6 +3,7 @@
 from .comparing import Resamples as Resamples
 from .comparing import ResamplesSummary as ResamplesSummary
 from .comparing import bwplot as bwplot  # lattice::bwplot
+from .comparing import getTrainPerf as getTrainPerf  # caret::getTrainPerf
 from .comparing import resamples as resamples  # caret::resamples
 from .confusion import ConfusionMatrix as ConfusionMatrix
 from .confusion import ResampledConfusion as ResampledConfusion
@@ -23,6 +24,8 @@ from .importance import varImp as varImp  # caret::varImp
 from .preprocessing import PreProcess as PreProcess
 from .preprocessing import nearZeroVar as nearZeroVar  # caret::nearZeroVar
 from .preprocessing import preProcess as preProcess  # caret::preProcess
+from .rates import sensitivity as sensitivity  # caret::sensitivity
+from .rates import specificity as specificity  # caret::specificity
 from .selection import best as best  # caret::best
 from .selection import oneSE as oneSE  # caret::oneSE
 from .selection import tolerance as tolerance  # caret::tolerance

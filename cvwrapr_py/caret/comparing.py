@@ -263,3 +263,29 @@ def bwplot(x: Resamples, metric: str | None = None, *, ax: Axes | None = None, *
     if not isinstance(x, Resamples):
         raise InputTypeError(f"x must come from resamples, but is a {type(x).__name__}.")
     return x.plot(metric, ax=ax, **titles)
+
+
+def getTrainPerf(x: Train) -> pd.DataFrame:
+    """A model's mean scores at its chosen parameters.
+
+    Parameters
+    ----------
+    x : Train
+        A result of `train`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row, with "Train" before each score's name, and the `method`.
+
+    Examples
+    --------
+    >>> import cvwrapr_py as cw
+    >>> cars = {"speed": range(20), "dist": [k + k % 3 for k in range(20)]}
+    >>> list(cw.caret.getTrainPerf(cw.caret.train("dist ~ speed", cars, method="lm")))
+    ['TrainRMSE', 'TrainRsquared', 'TrainMAE', 'method']
+    """
+    if not isinstance(x, Train) or not x.splits:
+        raise InputTypeError("x must come from caret.train, with some resampling.")
+    scores = x.results.iloc[[x.chosen]][list(x.perfNames)]
+    return scores.add_prefix("Train").assign(method=x.method).reset_index(drop=True)

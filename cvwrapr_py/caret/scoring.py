@@ -14,6 +14,7 @@ import pandas as pd
 from cvwrapr_py.base.arguments import number
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.caret.control import SummaryFunction
+from cvwrapr_py.caret.grids import Point
 from cvwrapr_py.caret.summaries import SUMMARIES
 from cvwrapr_py.engine.fitted import Predictions
 from cvwrapr_py.engine.protocol import listing
@@ -65,11 +66,13 @@ class Scoring:
     bounds: tuple[float, float]
     pooled: bool
     saving: bool
-    verbose: bool
+    announced: tuple[tuple[Point, str], ...]  # under verboseIter, each candidate's arguments and caret's words for it
 
     def __call__(self, said: Predictions) -> Kept:
-        if self.verbose and said.training is not None:
-            sys.stdout.write(f"- {said.training.split.label}: {listing(said.fitted.learner.par_vals, ', ')}\n")
+        if self.announced and said.training is not None:
+            fitted = said.fitted.learner.par_vals
+            matching = (text for given, text in self.announced if listing(fitted | given) == listing(fitted))
+            sys.stdout.write(f"- {said.training.split.label}: {next(matching, 'done')}\n")
         if not len(said.rows):  # a bootstrap sample can hold every row
             return Kept()
         held_out = HeldOut.of(said, self.prob, self.bounds)

@@ -24,7 +24,7 @@ from cvwrapr_py.caret.selection import RULES, oneSE
 from cvwrapr_py.caret.summaries import SUMMARIES
 from cvwrapr_py.caret.trials import Trials
 from cvwrapr_py.engine.evaluate import evaluate, fit_once
-from cvwrapr_py.engine.protocol import Learner
+from cvwrapr_py.engine.protocol import Learner, listing
 from cvwrapr_py.engine.runner import Run
 from cvwrapr_py.errors import CVWarning, InputError, warn
 from cvwrapr_py.learners import preprocessed
@@ -119,6 +119,7 @@ class Search:
 
     def _scoring(self) -> Scoring:
         control, task, pooled = self.control, self.task, self.control.method == "LOOCV"
+        words = (listing(point, ", ") for point in self.points)
         return Scoring(
             y=task.y,
             weights=task.weights,
@@ -129,7 +130,7 @@ class Search:
             bounds=control.bounds(self.study.outcome),
             pooled=pooled,
             saving=pooled or control.savePredictions != "none",
-            verbose=control.verboseIter,
+            announced=tuple(zip(self.arguments, words, strict=True)) if control.verboseIter else (),
         )
 
     def _balanced(self, split: Split, seed: int) -> Split:

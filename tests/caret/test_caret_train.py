@@ -151,9 +151,11 @@ def test_labels_and_matrices_as_users_hold_them(table, x):
 
 
 def test_verbose_names_each_split(numbers, capsys):
-    fit_of(numbers, control={"verboseIter": True})
+    fit_of(numbers, "rpart", {"verboseIter": True}, tuneGrid={"cp": 0.01})
     printed = capsys.readouterr().out
-    assert all(text in printed for text in ("Fold1", "Fold3", "Fitting final model on full training set"))
+    assert all(
+        text in printed for text in ("Fold1: cp=0.01", "Fold3: cp=0.01", "Fitting final model on full training set")
+    )
 
 
 @pytest.mark.parametrize("method", ["glmnet", "glmStepAIC", "lda"])

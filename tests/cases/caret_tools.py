@@ -116,6 +116,22 @@ CASES += [
 ]
 
 
+CASES.append(
+    _case(
+        "sensitivity and specificity",
+        lambda d: {
+            "rates": [
+                rate(_guesses(d)["two"], d["sick"], *label)
+                for rate in (caret.sensitivity, caret.specificity)
+                for label in ((), ("no",), ("yes",))
+            ]
+        },
+        f"""{_GUESSES}; each <- function(rate) c(rate(two, d$sick), rate(two, d$sick, "no"), rate(two, d$sick, "yes"))
+        list(rates = c(each(sensitivity), each(specificity)))""",
+    )
+)
+
+
 def _summary(function, truth):
     """The probabilities are rounded, so that some tie."""
 

@@ -97,7 +97,8 @@ def _compared(table):
     both = caret.resamples(fits)
     texts = {"summary": cw.summary(both), "confusion": caret.confusionMatrix(fits["glmnet"])}
     texts |= {"importance": caret.varImp(fits["glm"]), "counts": caret.confusionMatrix(fits["glm"], "none")}
-    return columns_of(both.values) | {"order": list(both.values)} | {k: printed(v) for k, v in texts.items()}
+    fields = columns_of(both.values) | columns_of(caret.getTrainPerf(fits["glmnet"])) | {"order": list(both.values)}
+    return fields | {name: printed(result) for name, result in texts.items()}
 
 
 _COMPARED = """
@@ -106,7 +107,8 @@ fits <- lapply(c(glm = "glm", glmnet = "glmnet"), function(method) {
 })
 both <- resamples(fits)
 text <- printed(summary(both))
-c(both$values, list(order = names(both$values), summary = text[grep("^Models", text):length(text)],
+c(both$values, getTrainPerf(fits$glmnet), list(order = names(both$values),
+  summary = text[grep("^Models", text):length(text)],
   confusion = printed(confusionMatrix(fits$glmnet)), importance = printed(varImp(fits$glm)),
   counts = printed(confusionMatrix(fits$glm, "none"))))
 """
