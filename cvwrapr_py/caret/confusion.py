@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -242,7 +242,7 @@ def confusionMatrix(
     """
     choice(mode, "mode", get_args(Mode))
     if hasattr(data, "confusion"):
-        return data.confusion(norm if reference is None else reference, dnn)  # norm is R's second argument here
+        return data.confusion(norm if reference is None else cast(Norm, reference), dnn)  # norm is second in R here
     if reference is None:
         counts = _given_counts(data, dnn)
     else:
