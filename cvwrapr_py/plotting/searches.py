@@ -57,7 +57,7 @@ def plot_alpha_curves(curves: Mapping[float, tuple[Floats, Floats]], best: tuple
     import matplotlib as mpl
 
     ax = ax or new_axes()[0]
-    colours = mpl.colormaps["viridis"](np.linspace(0, 0.9, len(curves)))
+    colours = mpl.colormaps["viridis"](np.linspace(0, 0.75, len(curves)))
     for (alpha, (x, scores)), colour in zip(curves.items(), colours, strict=True):
         ax.plot(x, np.where(np.isfinite(scores), scores, np.nan), color=colour, label=f"{alpha:.3g}")
     ax.plot(*best, "o", markersize=12, markerfacecolor="none", color="black")

@@ -34,7 +34,7 @@ def plot_tuning(
     import matplotlib as mpl
 
     ax = ax or new_axes(least=(7 + 1.5 * ((len(lines) + 19) // 20) * (len(lines) > 1), 0))[0]
-    colours = mpl.colormaps["viridis"](np.linspace(0, 0.9, len(lines)))
+    colours = mpl.colormaps["viridis"](np.linspace(0, 0.75, len(lines)))
     handles = [
         ax.plot(x, y, marker="o", markersize=4, color=colour)[0]
         for (x, y), colour in zip(lines.values(), colours, strict=True)
