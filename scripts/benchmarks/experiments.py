@@ -1,7 +1,6 @@
 """Resampling and benchmark experiments beside mlr and scikit-learn, on the same splits."""
 
 import functools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import cvwrapr_py as cw
-from scripts.benchmarks.timing import R_TIMER, against, difference, timed
+from scripts.benchmarks.timing import R_TIMER, Rows, Timing, difference, timed
 from tests.harness.session import connect
 
+TITLE = "Experiments"
 GRID = [0.5, 1, 2]
 R_RUN = """
 library(mlr); configureMlr(show.info = FALSE)
@@ -52,7 +52,7 @@ WORKLOADS: list[tuple[str, list[str], tuple[int, int], dict[str, Any]]] = [
     ("`resample`, lm, 10 folds", ["regr.lm"], (20_000, 20), CV10),
     ("`resample`, glmnet, 10 folds", ["classif.glmnet"], (20_000, 20), CV10),
     ("`benchmark`, lda, qda, naive Bayes and logistic, 10 folds", SIMPLE, (150, 4), CV10),
-    ("`benchmark`, the same", SIMPLE, (20_000, 20), CV10),
+    ("`benchmark`, lda, qda, naive Bayes and logistic, 10 folds", SIMPLE, (20_000, 20), CV10),
 ]
 
 
@@ -70,12 +70,7 @@ def ours(learners: list[Any], task: Any, scheme: dict[str, Any]) -> np.ndarray:
     return cw.benchmark(learners, task, desc, rng=rng, progress=False).summary()["mean"].to_numpy()
 
 
-def row(workload: str, our_time: float, peer: str, peer_time: float, goal: float, gap: str) -> str:
-    ratio, verdict = against(peer_time / our_time, goal)
-    return f"| {workload} | {our_time:.3g} | {peer} {peer_time:.3g} | {ratio} | {verdict} | {gap} |"
-
-
-def nested() -> Iterator[str]:
+def nested() -> Timing:
     x, y = load_iris(return_X_y=True)
     data = pd.DataFrame(x).add_prefix("x").assign(y=pd.Categorical(np.array(list("abc"))[y]))
     task, inner = cw.makeClassifTask(data=data, target="y"), cw.makeResampleDesc("CV", iters=3)
@@ -90,26 +85,25 @@ def nested() -> Iterator[str]:
 
     # Inner splits and ties differ between the three, so the accuracies agree only to a few flowers.
     # scikit-learn is timed with no scaler, which is less work than ours, and checked with one.
-    name = "Nested 5 × 3 CV of a 9-point SVM grid on iris"  # noqa: RUF001
     peer_time = min(timed(functools.partial(search, jobs, False))[1] for jobs in (1, 2))
-    yield row(name, our_time, "scikit-learn", peer_time, 1.5, difference(1 - error[0], 1 - search(1, True), 0.03, name))
+    difference(1 - error[0], 1 - search(1, True), 0.03, "scikit-learn's search")
     theirs = connect()(R_TIMER + R_TUNED + R_RUN, data=data, scheme=CV5, grid=GRID)
-    yield row(
-        "the same", our_time, "mlr", theirs["time"][0], 3, difference(1 - error, 1 - theirs["scores"], 0.03, name)
-    )
+    gap = difference(1 - error, 1 - theirs["scores"], 0.03, "mlr's search")
+    return Timing(our_time, {"scikit-learn": peer_time, "mlr": theirs["time"][0]}, gap, 1.5)
 
 
-def table() -> Iterator[str]:
-    yield "| Workload | Ours (s) | Peer (s) | Ratio | Goal | Difference |"
-    yield "|---|---|---|---|---|---|"
-    yield from nested()
-    for name, learners, (rows, columns), scheme in WORKLOADS:
-        classes = learners[0].startswith("classif")
-        data = simulate(rows, columns, classes)
-        task = (cw.makeClassifTask if classes else cw.makeRegrTask)(data=data, target="y")
-        scores, our_time = timed(functools.partial(ours, learners, task, scheme))
-        code = f"{R_TIMER}learners <- lapply(ids, mlr::makeLearner){R_RUN}"
-        theirs = connect()(code, data=data, scheme=scheme, ids=learners)
-        # lda and qda in R choose at random between classes that are within 1e-5 of a tie.
-        gap = difference(scores, theirs["scores"], 1e-3, name)
-        yield row(f"{name}, {rows:,} × {columns}", our_time, "mlr", theirs["time"][0], 3, gap)  # noqa: RUF001
+def race(learners: list[str], shape: tuple[int, int], scheme: dict[str, Any]) -> Timing:
+    classes = learners[0].startswith("classif")
+    data = simulate(*shape, classes)
+    task = (cw.makeClassifTask if classes else cw.makeRegrTask)(data=data, target="y")
+    scores, our_time = timed(functools.partial(ours, learners, task, scheme))
+    code = f"{R_TIMER}learners <- lapply(ids, mlr::makeLearner){R_RUN}"
+    theirs = connect()(code, data=data, scheme=scheme, ids=learners)
+    # lda and qda in R choose at random between classes that are within 1e-5 of a tie.
+    return Timing(our_time, {"mlr": theirs["time"][0]}, difference(scores, theirs["scores"], 1e-3, learners[0]), 3)
+
+
+ROWS: Rows = {"Nested 5 × 3 CV of a 9-point SVM grid on iris": nested} | {
+    f"{name}, {shape[0]:,} × {shape[1]}": functools.partial(race, learners, shape, scheme)
+    for name, learners, shape, scheme in WORKLOADS
+}

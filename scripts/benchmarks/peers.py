@@ -1,4 +1,4 @@
-"""Times a Python peer's eleven fits. It runs as a script, since adelie needs an environment of its own.
+"""Times a Python peer's eleven fits. It runs as a script, since some need an environment of their own.
 
 Usage: python peers.py PEER DATA.npz. The result is saved beside the data.
 """
@@ -11,6 +11,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 
@@ -34,22 +35,45 @@ def scikit_survival(x: Any, y: Any, family: str, lambdas: Any) -> Any:
     return CoxnetSurvivalAnalysis(l1_ratio=1, alphas=lambdas).fit(x, Surv.from_arrays(y[:, 1] == 1, y[:, 0])).coef_
 
 
-PEERS = {"scikit-learn": scikit_learn, "adelie": adelie, "scikit-survival": scikit_survival}
+def glmstar(x: Any, y: Any, family: str, lambdas: Any) -> Any:
+    import glmnet
+    import pandas as pd
+
+    names = {
+        "gaussian": "Gauss",
+        "binomial": "Log",
+        "poisson": "Fish",
+        "multinomial": "MultiClass",
+        "mgaussian": "MultiGauss",
+        "cox": "Cox",
+    }
+    if family == "cox":
+        y = pd.DataFrame(y, columns=["event", "status"])
+    model = getattr(glmnet, f"{names[family]}Net")(lambda_values=lambdas)
+    return np.moveaxis(model.fit(x, y).coefs_, 0, -1)
+
+
+PEERS = {"scikit-learn": scikit_learn, "adelie": adelie, "scikit-survival": scikit_survival, "glmstar": glmstar}
 
 
 @functools.cache
 def load() -> dict[str, Any]:
-    return dict(np.load(sys.argv[2]))
+    data = dict(np.load(sys.argv[2]))
+    if "x" not in data:
+        shape = len(data["y"]), len(data["indptr"]) - 1
+        data["x"] = sparse.csc_array((data["data"], data["indices"], data["indptr"]), shape)
+    return data
 
 
 def fit(fold: int) -> Any:
-    """Coefficients by (column, lambda). Fold 0 holds no row out."""
+    """Coefficients by column, with lambdas last. Fold 0 holds no row out."""
     data = load()
-    rows = data["foldid"] != fold
-    x = data["x"][rows]
+    rows = np.flatnonzero(data["foldid"] != fold)
+    solve, x, rest = PEERS[sys.argv[1]], data["x"][rows], (data["y"][rows], str(data["family"]), data["lambdas"])
+    if solve is glmstar:  # which standardises for itself
+        return solve(x, *rest)
     scale = x.std(axis=0)
-    standardised = np.asfortranarray((x - x.mean(axis=0)) / scale)
-    return PEERS[sys.argv[1]](standardised, data["y"][rows], str(data["family"]), data["lambdas"]) / scale[:, None]
+    return solve(np.asfortranarray((x - x.mean(axis=0)) / scale), *rest) / scale[:, None]
 
 
 def seconds(mapper: Any) -> float:
@@ -61,7 +85,10 @@ def seconds(mapper: Any) -> float:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     beta = fit(0)
-    in_sequence = seconds(map)
     with threadpool_limits(1), multiprocessing.get_context("fork").Pool(2) as pool:
-        on_two = min(seconds(pool.map), seconds(pool.map))
-    np.savez(sys.argv[2] + ".out.npz", seconds=min(in_sequence, on_two), beta=beta)
+        best = seconds(pool.map)
+        if best < 2:
+            best = min(best, seconds(pool.map))
+    if best < 2:  # workers always pay for themselves in a longer run
+        best = min(best, seconds(map))
+    np.savez(sys.argv[2] + ".out.npz", seconds=best, beta=beta)

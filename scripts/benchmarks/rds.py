@@ -1,17 +1,16 @@
-"""read_rds and write_rds beside readRDS and saveRDS. Usage: python -m scripts.benchmarks.rds"""
+"""read_rds and write_rds beside readRDS and saveRDS."""
 
 import tempfile
-from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import cvwrapr_py as cw
-from scripts.benchmarks.timing import R_TIMER, difference, timed
+from scripts.benchmarks.timing import R_TIMER, Rows, Timing, difference, timed
 from tests.harness.session import connect
 
+TITLE = "rds files"
 # R's code for each object, and for some numbers in it, and our way to the same numbers.
 OBJECTS = {
     "`cv.glmnet`, 200 x 20,000, `keep = TRUE`": (
@@ -43,26 +42,25 @@ list(values = %s, read = best(function() readRDS(path)), write = best(function()
 """
 
 
-def _cells(ours: float, theirs: Any) -> str:
-    return f"{1000 * ours:.1f} | {1000 * theirs.item():.1f} | {theirs.item() / ours:.1f}"
-
-
-def table() -> Iterator[str]:
-    yield "| Object | `read_rds` (ms) | R (ms) | Ratio | `write_rds` (ms) | R (ms) | Ratio | Size / R's | Difference |"
-    yield "|---|--:|--:|--:|--:|--:|--:|--:|--:|"
-    r = connect()
+@cache
+def race(name: str) -> dict[str, Timing]:
+    r, (make, in_r, in_python) = connect(), OBJECTS[name]
     with tempfile.TemporaryDirectory() as folder:
         theirs, ours = Path(folder, "r.rds"), Path(folder, "python.rds")
-        for name, (make, in_r, in_python) in OBJECTS.items():
-            peer = r(R_TIMER + IN_R % (make, in_r), path=str(theirs))
-            value, reading = timed(partial(cw.read_rds, theirs))
-            writing = timed(partial(cw.write_rds, value, ours))[1]
-            written = r(f"o <- readRDS(path); {in_r}", path=str(ours))
-            gap = difference(np.stack([in_python(value), written]), np.stack([peer["values"]] * 2), 0, name)
-            size = ours.stat().st_size / theirs.stat().st_size
-            times = f"{_cells(reading, peer['read'])} | {_cells(writing, peer['write'])}"
-            yield f"| {name} | {times} | {size:.2f} | {gap} |"
+        peer = r(R_TIMER + IN_R % (make, in_r), path=str(theirs))
+        value, reading = timed(partial(cw.read_rds, theirs))
+        writing = timed(partial(cw.write_rds, value, ours))[1]
+        written = r(f"o <- readRDS(path); {in_r}", path=str(ours))
+        size = f"the file is {ours.stat().st_size / theirs.stat().st_size:.2f} times R's"
+    gap = difference(np.stack([in_python(value), written]), np.stack([peer["values"]] * 2), 0, name)
+    return {
+        "read_rds": Timing(reading, {"R": peer["read"].item()}, gap),
+        "write_rds": Timing(writing, {"R": peer["write"].item()}, gap, note=size),
+    }
 
 
-if __name__ == "__main__":
-    print(*table(), sep="\n")
+ROWS: Rows = {
+    f"`{call}`: {name}": lambda name=name, call=call: race(name)[call]
+    for name in OBJECTS
+    for call in ("read_rds", "write_rds")
+}

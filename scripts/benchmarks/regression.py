@@ -1,27 +1,26 @@
-"""Formula models against R, each timed from the formula to the result.
+"""Formula models against R, each timed from the formula to the result."""
 
-python -m scripts.benchmarks.regression [WORD ...] runs the workloads whose names hold one of the words.
-"""
-
-import sys
+import functools
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import cvwrapr_py as cw
-from scripts.benchmarks.timing import R_TIMER, against, difference, timed
+from scripts.benchmarks.timing import R_TIMER, Rows, Timing, difference, timed
 from tests.harness.session import connect
+
+TITLE = "Formula models"
 
 
 class Workload(NamedTuple):
-    """`theirs` is R code in `d`. Both sides may use `m`, the linear model of y on every column, made beforehand."""
+    """`theirs` is R code in `d`."""
 
     name: str
     shape: tuple[int, int, str]
-    ours: Callable[[pd.DataFrame, Any], Any]
+    ours: Callable[[pd.DataFrame], Any]
     theirs: str
     goal: float
 
@@ -41,7 +40,7 @@ def _cv(family: str, count: int | None = None) -> tuple[Callable[..., Any], str]
     name, _, link = family.partition(" ")
     chosen = getattr(cw, name)(*link.split())
     return (
-        lambda d, _: cw.cv_glm(d, cw.glm("y ~ .", chosen, d), K=count, rng=cw.RNG(1)).delta,
+        lambda d: cw.cv_glm(d, cw.glm("y ~ .", chosen, d), K=count, rng=cw.RNG(1)).delta,
         f"set.seed(1); cv.glm(d, glm(y ~ ., {name}('{chosen.link.name}'), d), K = {count or 'nrow(d)'})$delta",
     )
 
@@ -51,12 +50,12 @@ def _select(data: pd.DataFrame) -> Any:
     return cw.stepAIC(null, scope={"lower": null, "upper": cw.lm("y ~ .", data)})
 
 
-def _selection_by_cv_glm(data: pd.DataFrame, _: Any) -> Any:
+def _selection_by_cv_glm(data: pd.DataFrame) -> Any:
     with warnings.catch_warnings(action="ignore", category=cw.CVWarning):
         return cw.cv_glm(data, _select(data), K=5, rng=cw.RNG(1)).delta[:1]
 
 
-def _selection_by_loop(data: pd.DataFrame, _: Any) -> Any:
+def _selection_by_loop(data: pd.DataFrame) -> Any:
     folds, predicted = cw.RNG(1).sample(np.arange(len(data)) % 5 + 1), np.empty(len(data))
     for fold in range(1, 6):
         predicted[folds == fold] = cw.predict(_select(data[folds != fold]), data[folds == fold])
@@ -74,7 +73,6 @@ mean((d$y - predicted)^2)"""
 WORKLOADS = [
     Workload("`cv_glm`, leave-one-out logistic", (1000, 20, "binary"), *_cv("binomial"), 20),
     Workload("`cv_glm`, leave-one-out probit", (500, 10, "binary"), *_cv("binomial probit"), 3),
-    Workload("`cv_glm`, leave-one-out gaussian", (1000, 20, "normal"), *_cv("gaussian"), 100),
     Workload("`cv_glm`, 10-fold logistic", (1000, 20, "binary"), *_cv("binomial", 10), 3),
     Workload("`cv_glm`, 10-fold logistic", (100_000, 20, "binary"), *_cv("binomial", 10), 3),
     Workload("`stepAIC` in 5 folds, by `cv_glm`", (150, 110, "noise"), _selection_by_cv_glm, f"select(d); {LOOP}", 50),
@@ -82,85 +80,45 @@ WORKLOADS = [
     Workload(
         "`stepAIC`, backward logistic",
         (1000, 20, "binary"),
-        lambda d, _: cw.stepAIC(cw.glm("y ~ .", "binomial", d)).coefficients,
+        lambda d: cw.stepAIC(cw.glm("y ~ .", "binomial", d)).coefficients,
         "coef(stepAIC(glm(y ~ ., binomial, d), trace = 0))",
         3,
     ),
-    Workload("`lm`", (10**6, 20, "normal"), lambda d, _: cw.lm("y ~ .", d).coefficients, "coef(lm(y ~ ., d))", 3),
+    Workload("`lm`", (10**6, 20, "normal"), lambda d: cw.lm("y ~ .", d).coefficients, "coef(lm(y ~ ., d))", 3),
     Workload(
         "`glm`, logistic",
         (10**6, 20, "binary"),
-        lambda d, _: cw.glm("y ~ .", "binomial", d).coefficients,
+        lambda d: cw.glm("y ~ .", "binomial", d).coefficients,
         "coef(glm(y ~ ., binomial, d))",
         3,
     ),
     Workload(
         "`model_matrix`, with two factors",
         (10**6, 10, "mixed"),
-        lambda d, _: cw.model_matrix("y ~ . + x1:f", d).iloc[-1],
+        lambda d: cw.model_matrix("y ~ . + x1:f", d).iloc[-1],
         "model.matrix(y ~ . + x1:f, d)[nrow(d), ]",
-        3,
-    ),
-    Workload("`lm`", (150, 5, "normal"), lambda d, _: cw.lm("y ~ .", d).coefficients, "coef(lm(y ~ ., d))", 3),
-    Workload(
-        "`glm`, logistic",
-        (150, 5, "binary"),
-        lambda d, _: cw.glm("y ~ .", "binomial", d).coefficients,
-        "coef(glm(y ~ ., binomial, d))",
-        3,
-    ),
-    Workload(
-        "`update`", (150, 5, "normal"), lambda d, m: cw.update(m, data=d).coefficients, "coef(update(m, data = d))", 3
-    ),
-    Workload(
-        "`lm` with `poly`",
-        (150, 5, "normal"),
-        lambda d, _: cw.lm("y ~ poly(x1, 3)", d).coefficients,
-        "coef(lm(y ~ poly(x1, 3), d))",
-        3,
-    ),
-    Workload(
-        "`lm`, with two factors",
-        (150, 5, "mixed"),
-        lambda d, _: cw.lm("y ~ .", d).coefficients,
-        "coef(lm(y ~ ., d))",
         3,
     ),
     Workload(
         "`stepAIC`, three-way interactions",
         (200, 5, "mixed"),
-        lambda d, _: cw.stepAIC(cw.lm("y ~ (x1 + x2 + x3 + f + g)^3", d)).fitted_values,
+        lambda d: cw.stepAIC(cw.lm("y ~ (x1 + x2 + x3 + f + g)^3", d)).fitted_values,
         "fitted(stepAIC(lm(y ~ (x1 + x2 + x3 + f + g)^3, d), trace = 0))",
         3,
     ),
-    Workload("`predict`", (150, 5, "normal"), lambda d, m: cw.predict(m, d), "predict(m, d)", 3),
 ]
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 0.1 else f"{1000 * seconds:.3g} ms"
+def race(workload: Workload) -> Timing:
+    data = simulate(*workload.shape)
+    ours, seconds = timed(lambda: workload.ours(data))
+    code = f"value <- NULL; time <- best(function() value <<- local({{{workload.theirs}}})); list(value = value, time = time)"
+    theirs = connect()(f"library(boot); library(MASS){R_TIMER}{SELECT}\n{code}", d=data)
+    gap = difference(np.asarray(ours), theirs["value"], 1e-8, workload.name)
+    return Timing(seconds, {"R": theirs["time"][0]}, gap, workload.goal)
 
 
-def _row(workload: Workload) -> str:
-    n, p, _ = workload.shape
-    data, name = simulate(*workload.shape), f"{workload.name}, {n:,} \u00d7 {p}"
-    model = cw.lm("y ~ .", data.head(1000))
-    ours, seconds = timed(lambda: workload.ours(data, model))
-    prepare = f"library(boot); library(MASS); {R_TIMER}; {SELECT}; m <- lm(y ~ ., head(d, 1000))".replace("\n;", "\n")
-    theirs = connect()(f"{prepare}\nf <- function() {{{workload.theirs}}}\nlist(value = f(), time = best(f))", d=data)
-    gap = difference(np.asarray(ours), theirs["value"], 1e-8, name)
-    ratio, goal = against(theirs["time"][0] / seconds, workload.goal)
-    return f"| {name} | {_duration(seconds)} | {_duration(theirs['time'][0])} | {ratio} | {goal} | {gap} |"
-
-
-def table(words: Sequence[str] = ()) -> Iterator[str]:
-    yield "| Workload | cvwrapr_py | R | Ratio | Goal | Difference from R |"
-    yield "|---|---|---|---|---|---|"
-    for workload in WORKLOADS:
-        if not words or any(word in f"{workload.name} {workload.shape}" for word in words):
-            yield _row(workload)
-
-
-if __name__ == "__main__":
-    for line in table(sys.argv[1:]):
-        print(line, flush=True)
+ROWS: Rows = {
+    f"{workload.name}, {workload.shape[0]:,} × {workload.shape[1]}": functools.partial(race, workload)
+    for workload in WORKLOADS
+}

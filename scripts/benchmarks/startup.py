@@ -1,49 +1,87 @@
-"""A fresh process, from its start to its first cross-validation."""
+"""Fresh processes beside Rscript, from their start to their end. Both sides print the same number last."""
 
+import functools
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from pathlib import Path
 
-from scripts.benchmarks.timing import row
+import numpy as np
+from sklearn.datasets import load_breast_cancer
+
+from scripts.benchmarks.regression import simulate
+from scripts.benchmarks.timing import Rows, Timing, difference
 from tests.harness.session import CURRENT, ROOT
 
-OURS = """
-import cvwrapr_py as cw
+TITLE = "Whole scripts"
+IN_R = Path(__file__).with_name("in_r")
+R_FOLDER = ROOT / ".r-envs" / CURRENT / "bin"
+FIRST = """
+import numpy as np, cvwrapr_py as cw
 cw.set_seed(1)
 x = cw.rnorm(1000).reshape(100, 10, order="F")
 y = x[:, 0] + cw.rnorm(100)
-print(round(cw.cv_glmnet(x, y {}, family="{}").cvm.min(), 6))
+print(cw.cv_glmnet(x, y > 0, family="binomial").cvm.min())
 """
-THEIRS = """
-suppressMessages(library(glmnet)); set.seed(1); x <- matrix(rnorm(1000), 100); y <- x[, 1] + rnorm(100)
-cat(round(min(cv.glmnet(x, y {}, family = "{}")$cvm), 6))
+FOUR_MORE = """
+cw.cv_glmnet(x, y)
+cw.cv_glmnet(x, cw.Surv(np.exp(y), np.arange(100) % 3 > 0), family="cox")
+cw.cv_glmnet(x, np.digitize(y, [-0.5, 0.5]), family="multinomial")
+print(cw.cv_glmnet(cw.rnorm(100_000).reshape(100, 1000, order="F"), y).cvm.min())
 """
+SMALL = """
+import pandas as pd, cvwrapr_py as cw
+data = pd.read_csv("table.csv")
+model = cw.glm("y ~ .", family="binomial", data=data)
+print(cw.summary(model))
+cw.set_seed(1)
+print(cw.cv_glm(data, model, K=10).delta[0])
+"""
+# For each example, the number that its twin in in_r/ prints.
+EXAMPLES = {
+    "breast_cancer": "errors.cvm.min()",
+    "compute_error": "misclass.cvm.min()",
+    "credit_cv": "ten_fold",
+    "repeated_split": "one_out.aggr.iloc[0]",
+    "mlr_benchmark": "result.summary()['mean'].iloc[0]",
+    "selection_inside_cv": "errors.to_numpy().mean()",
+}
 
 
-def run(command: list[str], runs: int, **variables: str) -> tuple[float, str]:
-    times = []
-    for _ in range(runs):
+def run(command: list[str | Path], folder: str, cold: bool = False) -> tuple[float, float]:
+    """The best time and the last number. A `cold` run is the only one, and starts with no compiled code."""
+    variables = os.environ | {"PATH": f"{R_FOLDER}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(ROOT)}
+    variables |= {"MPLBACKEND": "Agg", "PYTHONDONTWRITEBYTECODE": ""} | ({"NUMBA_CACHE_DIR": folder} if cold else {})
+    times: list[float] = []
+    least = 2 if command[0] == sys.executable and not cold else 1  # our first run may compile
+    while len(times) < least or (not cold and len(times) < 5 and sum(times) < 4):
         start = time.perf_counter()
-        printed = subprocess.check_output(command, env=os.environ | variables, cwd=ROOT, text=True)
+        printed = subprocess.check_output(command, env=variables, cwd=folder, text=True, stderr=subprocess.DEVNULL)
         times.append(time.perf_counter() - start)
-    return min(times), printed.strip()
+    return min(times), float(printed.split()[-1])
 
 
-def table() -> Iterator[str]:
-    yield "| A fresh process | First time ever | After that | R |"
-    yield "|---|--:|--:|--:|"
-    yield row("`import cvwrapr_py`", "", run([sys.executable, "-c", "import cvwrapr_py"], 5)[0], "")
-    folder = ROOT / ".r-envs" / CURRENT / "bin"
-    for case in (("", "gaussian"), ("> 0", "binomial")):
-        with tempfile.TemporaryDirectory() as cache:
-            ours = [sys.executable, "-c", OURS.format(*case)]
-            (cold, printed), (cached, _) = run(ours, 1, NUMBA_CACHE_DIR=cache), run(ours, 5, NUMBA_CACHE_DIR=cache)
-        path = f"{folder}{os.pathsep}{os.environ['PATH']}"
-        theirs, wanted = run([str(folder / "Rscript"), "-e", THEIRS.format(*case)], 5, PATH=path)
-        if printed != wanted:
-            sys.exit(f"The first {case[1]} result is {printed} here and {wanted} in R.")
-        cells = (f"{value:#.3g}{' (missed)' * (value > goal)}" for value, goal in ((cold, 8), (cached, theirs)))
-        yield row(f"{case[1]} `cv_glmnet`", *cells, theirs)
+def race(code: str, twin: str, cold: bool = False, beside_pandas: bool = False) -> Timing:
+    with tempfile.TemporaryDirectory() as folder:
+        simulate(1000, 20, "binary").to_csv(f"{folder}/table.csv", index=False)
+        load_breast_cancer(as_frame=True).frame.to_csv(f"{folder}/cancer.csv", index=False)
+        ours, value = run([sys.executable, "-c", code], folder, cold)
+        theirs, wanted = run([R_FOLDER / "Rscript", IN_R / f"{twin}.R"], folder)
+        pandas = run([sys.executable, "-c", "import pandas; print(0)"], folder)[0] if beside_pandas else None
+    note = f"{ours / pandas:.2f} times `import pandas`" if pandas else ""
+    return Timing(ours, {"Rscript": theirs}, difference(np.array(value), np.array(wanted), 1e-8, twin), note=note)
+
+
+def example(name: str) -> Timing:
+    code = (ROOT / "scripts/examples" / f"{name}.py").read_text("utf-8")
+    return race(f"{code}\nprint({EXAMPLES[name]})", name)
+
+
+ROWS: Rows = {
+    "Read a CSV file, then `glm`, `summary` and `cv_glm`": lambda: race(SMALL, "small", beside_pandas=True),
+    "A small binomial `cv_glmnet`": lambda: race(FIRST, "first"),
+    "The same, the first time ever": lambda: race(FIRST, "first", cold=True),
+    "Five kinds of `cv_glmnet`, the first time ever": lambda: race(FIRST + FOUR_MORE, "five_kinds", cold=True),
+} | {f"The example `{name}.py`": functools.partial(example, name) for name in EXAMPLES}

@@ -1,6 +1,5 @@
 """How both sides are timed, and the check that their answers agree."""
 
-import sys
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -9,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-# The same rule on both sides: after a warm-up, the best of at least 2 runs and 2 seconds.
+# The best of some runs, of which the first warms up. R compiles nothing, so one long run of it is enough.
 R_TIMER = """
 best <- function(f) {
   times <- c()
-  while (length(times) < 2 || sum(times) < 2) {
+  while (sum(times) < if (length(times) < 3) 4 else 1.5) {
     start <- Sys.time(); f(); times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
   }
   min(times)
@@ -39,8 +38,9 @@ Rows = dict[str, Callable[[], Timing]]
 
 
 def timed(function: Callable[[], Any]) -> tuple[Any, float]:
+    """The first run's result, and the best time of the later ones."""
     result, times = function(), []
-    while len(times) < 2 or sum(times) < 2:
+    while sum(times) < (4 if len(times) < 2 else 1.5):
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)
@@ -50,7 +50,7 @@ def timed(function: Callable[[], Any]) -> tuple[Any, float]:
 def difference(ours: Any, theirs: Any, allowed: float, what: str) -> str:
     gap = np.abs(ours - theirs).max() / np.abs(theirs).max() if np.shape(ours) == np.shape(theirs) else np.inf
     if not gap <= allowed:
-        sys.exit(f"{what}: the answers differ by {gap:.1e}, and {allowed:.0e} is allowed.")
+        raise ValueError(f"{what}: the answers differ by {gap:.1e}, and {allowed:.0e} is allowed.")
     return f"{gap:.0e}" if gap else "0"
 
 
@@ -66,12 +66,3 @@ def peak_bytes(function: Callable[[], Any]) -> int:
 
 def size_of(x: Any) -> int:
     return x.data.nbytes + x.indices.nbytes + x.indptr.nbytes if sparse.issparse(x) else x.nbytes
-
-
-def against(ratio: float, goal: float) -> tuple[str, str]:
-    return f"{ratio:.1f}", f"{goal}{' (missed)' * bool(ratio < goal)}"
-
-
-def row(*cells: Any) -> str:
-    """A line of a Markdown table. Numbers are times."""
-    return f"| {' | '.join(cell if isinstance(cell, str) else f'{cell:#.3g}' for cell in cells)} |"

@@ -1,0 +1,5 @@
+library(glmnet)
+set.seed(1)
+x <- matrix(rnorm(1000), 100)
+y <- x[, 1] + rnorm(100)
+cat(format(min(cv.glmnet(x, y > 0, family = "binomial")$cvm), digits = 15), "\n")

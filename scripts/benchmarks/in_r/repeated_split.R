@@ -1,0 +1,15 @@
+library(mlr)
+configureMlr(show.info = FALSE)
+set.seed(1)
+n <- 1000
+loans <- data.frame(months = sample(6:60, n, TRUE), amount = exp(rnorm(n, 8, 0.7)),
+                    account = factor(sample(c("none", "low", "high"), n, TRUE)))
+loans$repaid <- factor(rbinom(n, 1, plogis(with(loans, 2.2 - 0.04 * months - amount / 1e4 + 1.5 * (account == "high")))))
+task <- makeClassifTask(data = loans, target = "repaid", positive = "1")
+set.seed(2)
+result <- resample("classif.logreg", task, makeResampleDesc("Subsample", iters = 500, split = 0.95), list(acc, fpr, fnr))
+one_out <- resample("classif.logreg", task, makeResampleDesc("LOO"), acc)
+print(result)
+png("splits.png")
+hist(result$measures.test$acc)
+cat(format(one_out$aggr, digits = 15))

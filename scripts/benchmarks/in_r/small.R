@@ -1,0 +1,5 @@
+data <- read.csv("table.csv")
+model <- glm(y ~ ., binomial, data)
+summary(model)
+set.seed(1)
+cat(format(boot::cv.glm(data, model, K = 10)$delta[1], digits = 15))
