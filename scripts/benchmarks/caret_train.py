@@ -54,7 +54,7 @@ def _train(method: str, repeats: int, goal: float) -> Timing:
 
 
 ROWS: Rows = {
-    "`train`, glmnet, `tuneLength=10`, 5 × 10 folds, 1,000 × 20": lambda: _train("glmnet", 5, 8),  # noqa: RUF001
-    "`train`, glm, 5 × 10 folds, 1,000 × 20": lambda: _train("glm", 5, 5),  # noqa: RUF001
-    "`train`, glmStepAIC, 10 folds, 1,000 × 20": lambda: _train("glmStepAIC", 1, 10),  # noqa: RUF001
+    "`train`, glmnet, `tuneLength=10`, 5 × 10 folds, 1,000 × 20": lambda: _train("glmnet", 5, 8),
+    "`train`, glm, 5 × 10 folds, 1,000 × 20": lambda: _train("glm", 5, 5),
+    "`train`, glmStepAIC, 10 folds, 1,000 × 20": lambda: _train("glmStepAIC", 1, 10),
 }

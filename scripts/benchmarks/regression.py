@@ -112,7 +112,8 @@ WORKLOADS = [
 def race(workload: Workload) -> Timing:
     data = simulate(*workload.shape)
     ours, seconds = timed(lambda: workload.ours(data))
-    code = f"value <- NULL; time <- best(function() value <<- local({{{workload.theirs}}})); list(value = value, time = time)"
+    timing = f"time <- best(function() value <<- local({{{workload.theirs}}}))"
+    code = f"value <- NULL; {timing}; list(value = value, time = time)"
     theirs = connect()(f"library(boot); library(MASS){R_TIMER}{SELECT}\n{code}", d=data)
     gap = difference(np.asarray(ours), theirs["value"], 1e-8, workload.name)
     return Timing(seconds, {"R": theirs["time"][0]}, gap, workload.goal)

@@ -47,7 +47,7 @@ def alphas_and_lambdas(name: str) -> Timing:
 
 
 ROWS: Rows = {
-    "`kfoldcv` over 100 values of `n_estimators`, 300 × 10": boosting,  # noqa: RUF001
-    "`tuneParams` over 3 alphas and 50 values of `lambda_`, 2,000 × 50": lambda: alphas_and_lambdas("lambda_"),  # noqa: RUF001
-    "`tuneParams` over 3 alphas and 50 values of `s`, 2,000 × 50": lambda: alphas_and_lambdas("s"),  # noqa: RUF001
+    "`kfoldcv` over 100 values of `n_estimators`, 300 × 10": boosting,
+    "`tuneParams` over 3 alphas and 50 values of `lambda_`, 2,000 × 50": lambda: alphas_and_lambdas("lambda_"),
+    "`tuneParams` over 3 alphas and 50 values of `s`, 2,000 × 50": lambda: alphas_and_lambdas("s"),
 }

@@ -3,7 +3,6 @@
 R's side takes seconds, so it is warmed up on a small job and timed once.
 """
 
-# ruff: noqa: RUF001
 import functools
 
 import numpy as np
