@@ -10,6 +10,7 @@ import numpy as np
 from cvwrapr_py.base.arrays import Ints
 from cvwrapr_py.data.tables import check_rows, check_same_order, row_count, take_rows
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.splits.description import ResampleDesc
 from cvwrapr_py.splits.given import is_labels, listed_splits
 
 if TYPE_CHECKING:
@@ -20,9 +21,10 @@ def on_rows_in_use(found: FormulaData, foldid: Any, groups: Any) -> dict[str, An
     rows, n = found.rows, found.table.n
     if rows is not None and len(np.unique(rows)) < len(rows):
         raise InputError("subset repeats rows, whose copies would be on both sides of a split.")
-    if foldid is None or is_labels(foldid):
+    draws_its_own = isinstance(foldid, ResampleDesc) or hasattr(foldid, "get_n_splits")  # from the rows in use
+    if not draws_its_own and (foldid is None or is_labels(foldid)):
         foldid = _labels(foldid, "foldid", found)
-    elif rows is not None and not hasattr(foldid, "get_n_splits"):  # a splitter is shown only the rows in use
+    elif not draws_its_own and rows is not None:
         foldid = _renumbered(foldid, rows, n)
     return {"foldid": foldid, "groups": _labels(groups, "groups", found)}
 

@@ -171,7 +171,7 @@ def kfoldcv(
     elif isinstance(train_fun, EstimatorPath) and predict_fun is predict:
         train_fun.check_measure(y, measure)
     done = cross_validate(learner, task, folds, measure, kept, Run(parallel, progress, checkpoint), planned, points)
-    (varied,) = points[0] or ["s"]
+    varied = next(iter(points[0] or learner.path_parameters), "s")
     return CVResult(
         **curve_fields(done.grid, *curve(measure, truth, done.scores, folds), measure),
         classes=truth.labels,

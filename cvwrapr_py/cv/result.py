@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cvwrapr_py.base.arguments import checks_names, choice, flag, number
+from cvwrapr_py.base.arguments import check_names, checks_names, choice, flag, number
 from cvwrapr_py.base.arrays import Floats, read_only
 from cvwrapr_py.base.generics import coef, predict
 from cvwrapr_py.base.portable import Portable
@@ -19,9 +19,10 @@ from cvwrapr_py.cv.provenance import Provenance
 from cvwrapr_py.data.marks import check_encoding
 from cvwrapr_py.data.numeric import as_grid
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.learners.functions import at_values
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.tasks.held_out import HeldOutScores
-from cvwrapr_py.tasks.naming import with_names
+from cvwrapr_py.tasks.naming import like_fitted, with_names
 
 _TIE = 1e-12
 Lambda = Literal["lambda.1se", "lambda.min", "lambda_1se", "lambda_min"] | ArrayLike
@@ -143,19 +144,26 @@ class CVResult(Result):
         arguments, wanted = how.arguments | more, as_grid(at, "s")
         check_encoding(how.marks, newx, how.columns or (), "newx")
         if hasattr(fit, "predict_path"):  # a trained learner
-            values = fit.predict_path(with_names(newx, "newx"), wanted if len(self.lambda_) > 1 else None, **more)
+            check_names(more, ("type",), "predict")
+            choice(more.get("type", "response"), "type", ["response"])
+            values = fit.predict_path(with_names(newx, "newx", how.columns), wanted if self._has_path(s) else None)
         elif how.function is None and isinstance(fit, Result):
             return predict(fit, newx=newx, s=at, **arguments)
         else:
-            # A function may ignore `s`, so it is asked for the whole grid, as it was in the folds.
-            on_grid = np.isin(wanted, self.lambda_).all()
-            asked = self.lambda_ if on_grid else wanted
-            values = np.asarray((how.function or predict)(fit, newx=newx, s=asked.copy(), **arguments))
-            values = values[:, None] if values.ndim == 1 and len(asked) == 1 else values
-            if values.shape[-1] != len(asked):
-                raise InputError(f"predict_fun gave {values.shape[-1]} columns for {len(asked)} values of s.")
-            values = values[..., (wanted[:, None] == asked).argmax(axis=1)]
+            arguments["newx"] = like_fitted(newx, how.columns)
+
+            def predicted(asked: Floats) -> Floats:
+                values = np.asarray((how.function or predict)(fit, s=asked.copy(), **arguments))
+                return values[:, None] if values.ndim == 1 else values
+
+            values = at_values(predicted, wanted, self.lambda_)
         return values[..., 0] if np.ndim(at) == 0 else values
+
+    def _has_path(self, s: Lambda) -> bool:
+        """Whether a trained learner has points for `s` to choose from."""
+        if len(self.lambda_) == 1 and not isinstance(s, str) and not np.array_equal(np.ravel(s), self.lambda_):
+            raise InputError(f"s is {s}, but {self.overallfit.learner.id} was fitted at one point, and has no path.")
+        return len(self.lambda_) > 1
 
     def coef(self, s: Lambda = "lambda.1se", **more: Any) -> Any:
         """The coefficients of the fit to all rows, if its learner has any.
@@ -173,7 +181,7 @@ class CVResult(Result):
         """
         at = self._point(s)
         if hasattr(self.overallfit, "predict_path"):
-            return self.overallfit.coef(**({"s": at} if len(self.lambda_) > 1 else {}), **more)
+            return self.overallfit.coef(**({"s": at} if self._has_path(s) else {}), **more)
         return coef(self.overallfit, at, **more)
 
     def _held_out_at(self, kept: Any, s: Any) -> HeldOutScores:

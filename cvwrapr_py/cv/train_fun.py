@@ -10,6 +10,7 @@ import numpy as np
 
 from cvwrapr_py.base.generics import predict
 from cvwrapr_py.cv.cv_glmnet import cv_fitter, cv_glmnet
+from cvwrapr_py.data.columns import read_column
 from cvwrapr_py.data.labels import as_factor
 from cvwrapr_py.data.numeric import as_weights, check_complete
 from cvwrapr_py.data.screening import check_row_numbers
@@ -98,7 +99,7 @@ def _in_place(fitter: Fitter, arguments: dict[str, Any], params: dict[str, Any])
 
 
 def _are_numbers(y: Any) -> bool:
-    return not hasattr(getattr(y, "dtype", None), "categories") and np.asarray(y).dtype.kind in "fiu"
+    return read_column(y, "y").kind in ("double", "integer")
 
 
 def _family_of(learner: Learner, y: Any) -> str:

@@ -12,8 +12,13 @@ import itertools
 import sys
 import sysconfig
 import zlib
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from io import IOBase
 from pathlib import Path
+from queue import Queue
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -26,6 +31,7 @@ _PACKAGE = Path(__file__).parents[1]
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME")
 _STORES = ("STORE_GLOBAL", "STORE_DEREF")
 _ADDS_TO_A_LOG = ("append", "extend", "add", "put", "write")
+_LOGS = (list, set, deque, Queue, IOBase)  # not all that has such a method: a Series adds with it
 
 
 @functools.cache
@@ -55,23 +61,40 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
+def _used_part(value: Any, names: frozenset[str]) -> Any:
+    """Of a user's own module, what has one of these names, as in `helpers.prepare(x)`. Other values count whole."""
+    if not isinstance(value, ModuleType) or _release(value.__name__) is not None:
+        return value
+    return {name: _used_part(part, names - {name}) for name, part in sorted(vars(value).items()) if name in names}
+
+
 def _outside_values(function: FunctionType) -> dict[str, Any]:
-    """The globals and closed-over variables that it reads. Those that it counts in or logs to are no input."""
+    """The globals, closed-over variables and modules that it reads. Those that it counts in or logs to are no input."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     read, written = {}, set()
     for code in _nested(function.__code__):
-        steps = list(dis.get_instructions(code))
-        for step, following in itertools.pairwise(steps):
-            if step.opname in _STORES or (step.opname in _LOADS and following.argval in _ADDS_TO_A_LOG):
-                written.add(step.argval)
-            if step.opname not in _LOADS:
-                continue
+        for step, following in itertools.pairwise(dis.get_instructions(code)):
             name = step.argval
-            value = cells[name].cell_contents if name in cells else function.__globals__.get(name)
-            read[name] = value
-            if isinstance(value, ModuleType) and _release(value.__name__) is None:  # as in `helpers.prepare(x)`
-                read[f"{name}.{following.argval}"] = getattr(value, str(following.argval), None)
-    return {name: value for name, value in read.items() if name not in written or callable(value)}
+            if step.opname in _STORES:
+                written.add(name)
+            elif step.opname == "IMPORT_NAME":
+                with suppress(ImportError, ValueError):  # an import that is relative, or that the function guards
+                    read[f"import {name}"] = import_module(name)
+            elif step.opname in _LOADS:
+                read[name] = cells[name].cell_contents if name in cells else function.__globals__.get(name)
+                if following.argval in _ADDS_TO_A_LOG and isinstance(read[name], _LOGS):
+                    written.add(name)
+    names = frozenset(name for code in _nested(function.__code__) for name in code.co_names)
+    return {name: _used_part(value, names) for name, value in read.items() if name not in written or callable(value)}
+
+
+def _function_behind(attribute: Any) -> Any:
+    """That of a property, a cached one, or a static or class method. Any other attribute of a class is itself."""
+    if isinstance(attribute, property):
+        return attribute.fget
+    if isinstance(attribute, functools.cached_property):
+        return attribute.func
+    return getattr(attribute, "__func__", attribute)
 
 
 def _described(*parts: Any) -> None:
@@ -108,15 +131,21 @@ class _Hasher(NumpyHasher):
         name, release = (kind.__module__, kind.__qualname__), _release(kind.__module__)
         if release is not None:
             return name, release
-        own = {key: getattr(v, "__func__", getattr(v, "fget", v)) for key, v in vars(kind).items()}
-        kept = {key: v for key, v in own.items() if isinstance(v, FunctionType) or not key.startswith("_")}
-        return name, kind.__bases__, {key: v for key, v in kept.items() if not hasattr(type(v), "__set_name__")}
+        own = {}
+        for key, attribute in vars(kind).items():
+            value = _function_behind(attribute)
+            set_by_python = key.startswith(("__", "_abc_")) and not isinstance(value, FunctionType)
+            if not set_by_python and not hasattr(type(value), "__set_name__"):
+                own[key] = value
+        return name, kind.__bases__, own
 
     def _description(self, obj: Any) -> Any:
         if isinstance(obj, FunctionType) and obj is not _described:
             return self._function(obj)
         if isinstance(obj, type):
             return self._class(obj)
+        if hasattr(type(obj), "cache_info"):  # from functools.cache, which is pickled by its name
+            return [obj.__wrapped__]
         if isinstance(obj, CodeType):
             return obj.co_code, obj.co_consts, obj.co_names
         if isinstance(obj, ModuleType):

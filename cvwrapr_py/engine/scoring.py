@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +25,10 @@ class Scorer:
 
     def __init__(self, task: Task, measure: Measure, family: str | Family | None = None) -> None:
         self.task, self.measure = task, measure
-        self.truth = task.truth if family in (None, task.truth.family) else replace(task.truth, family=family)
+        self.truth = task.truth
+        chosen_by_user = isinstance(task.truth.family, Family)
+        if family not in (None, task.truth.family) and not chosen_by_user:
+            self.truth = replace(task.truth, family=family)
         self.needs_training_rows = measure.kind == "training" and measure.grouped and measure.rows == "test"
         self._risk_sets = risk_sets(self.truth.y) if self.needs_training_rows else None
         if measure.own is not None:
@@ -110,16 +112,16 @@ class Scorer:
         return weights @ self.truth.y.event[rows] if self.measure.cox_scale == "events" else weights.sum(), deviance
 
 
-def score_table(measure: Measure, pred: Prediction, task: Task | None, model: Callable[[], Any]) -> float:
+def score_table(measure: Measure, pred: Prediction, family: str | Family, task: Task | None, model: Any) -> float:
     """The score of predictions that are all that is left of a model."""
     if measure.own is not None:
-        return measure.own(pred, np.ones(len(pred)), task, model)
+        return measure.own(pred, np.ones(len(pred)), task, lambda: model)
     target, values = pred.target, pred.predicted
     if target.levels:
         values = pred.probabilities if "prob" in measure.needs else np.eye(len(target.levels))[pred.predicted]
     elif target.type == "surv" and "link" not in measure.needs:
         values = np.exp(values - values.mean())
-    truth = target.truth(pred.y)
+    truth = replace(target.truth(pred.y), family=family)
     with np.errstate(all="ignore"):
         scores = measure.function(truth, values[..., None])
         return float(scores[0] / truth.y.event.sum() if measure.kind == "training" else scores.mean())

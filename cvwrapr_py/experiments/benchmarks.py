@@ -21,7 +21,7 @@ from cvwrapr_py.errors import CVWarning, InputError, warn, warning_once
 from cvwrapr_py.experiments.resampling import Keep, ResampleResult, resampled
 from cvwrapr_py.learners.make import as_learner, makeLearner
 from cvwrapr_py.learners.tune_result import measure_id
-from cvwrapr_py.measures.choice import as_measures
+from cvwrapr_py.measures.choice import as_measures, check_same_deviance, deviance_name, is_deviance
 from cvwrapr_py.measures.differences import compare_all, overlap
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.rng.stream import RNG
@@ -49,24 +49,14 @@ def _learners(given: Any, taken: Sequence[str]) -> list[Learner]:
     return learners
 
 
-def _family(learner: Learner, task: Task) -> str:
-    """Its name tells one deviance from another."""
-    family = learner.scored_family(task)
-    return family if isinstance(family, str) else family.family
-
-
 def _check(learners: Sequence[Learner], tasks: Sequence[Task], measures: Any, family: str) -> None:
     """`family` is that of the first learner on the first task."""
     with warning_once():
         for learner, task in itertools.product(learners, tasks):
             chosen = as_measures(measures, task.target, learner.scored_family(task))
             learner.check(task, chosen)
-            deviance = any(measure.id.startswith("deviance") for measure in chosen)
-            if deviance and task.type == "regr" and (own := _family(learner, task)) != family:
-                raise InputError(
-                    f"{learner.id} has a {own} deviance and the first learner a {family} one, which cannot be "
-                    "compared. Use 'mse' or 'mae', or write one deviance for all with makeMeasure."
-                )
+            if task.type == "regr" and any(map(is_deviance, chosen)):
+                check_same_deviance(learner.id, deviance_name(learner.scored_family(task)), family)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -332,7 +322,7 @@ def benchmark(
     if len({task.id for task in checked}) < len(checked):
         raise InputError("Two tasks have the same id. Give each its own with id=.")
     methods = _learners(learners, [])
-    family = _family(methods[0], checked[0])
+    family = deviance_name(methods[0].scored_family(checked[0]))
     chosen = as_measures(measures, checked[0].target, methods[0].scored_family(checked[0]))
     _check(methods, checked, chosen, family)
     plans = _listed(resamplings, "resamplings")

@@ -14,8 +14,9 @@ from cvwrapr_py.engine.evaluate import fit_once
 from cvwrapr_py.engine.scoring import score_table
 from cvwrapr_py.engine.trained import WrappedModel
 from cvwrapr_py.errors import InputError, InputTypeError
+from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.learners.make import as_learner
-from cvwrapr_py.measures.choice import as_measures, needs_prob
+from cvwrapr_py.measures.choice import as_measures, is_deviance, needs_prob
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.given import as_rows
@@ -84,7 +85,7 @@ def performance(pred: Prediction, measures: Any = None, task: Task | None = None
     task : Task, optional
         For your own measure, if it asks for the task or the features.
     model : WrappedModel, optional
-        For your own measure, if it asks for the model.
+        For a regression's deviance, which is that of its family, and for your own measure if it asks for the model.
 
     Returns
     -------
@@ -102,12 +103,28 @@ def performance(pred: Prediction, measures: Any = None, task: Task | None = None
         raise InputTypeError(f"pred must come from predict or be a result's pred, but is a {type(pred).__name__}.")
     if pred.y is None:
         raise InputError(f"pred has no truth to score against: newdata lacked {list(pred.target.names)}.")
-    chosen, parts = as_measures(measures, pred.target), pred.by_split()
+    family: str | Family = pred.target.family
+    if any(map(is_deviance, as_measures(measures, pred.target))):
+        family = _deviance_family(pred, model)
+    chosen, parts = as_measures(measures, pred.target, family), pred.by_split()
     if on_training := [measure.id for measure in chosen if measure.rows != "test"]:
         raise InputError(f"{on_training[0]} scores training rows, which pred lacks. Pass it to resample.")
     if (id := needs_prob(chosen)) and pred.probabilities is None:
         raise InputError(f"{id} needs probabilities. Make the learner with makeLearner(..., predict_type='prob').")
-    scores = {
-        m.id: m.aggregate(np.array([score_table(m, part, task, lambda: model) for part in parts])) for m in chosen
-    }
+    scores = {}
+    for measure in chosen:
+        by_split = [score_table(measure, part, family, task, model) for part in parts]
+        scores[measure.id] = measure.aggregate(np.array(by_split))
     return pd.Series(scores, dtype=float)
+
+
+def _deviance_family(pred: Prediction, model: Any) -> str | Family:
+    """Predictions alone do not always tell which deviance `resample` would give."""
+    target = pred.target
+    if target.type == "surv" and pred.iter is not None:
+        raise InputError("A split's Cox deviance also needs its training rows, which pred lacks. Pass it to resample.")
+    if target.type != "regr":
+        return target.family
+    if not isinstance(model, WrappedModel):
+        raise InputError("The deviance depends on the learner's family, so pass model=, or pass it to resample.")
+    return model.learner.scored_family(Task(model.task_id, target, target.truth(pred.y)))

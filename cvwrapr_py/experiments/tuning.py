@@ -17,7 +17,8 @@ from cvwrapr_py.measures.choice import as_measures, check_direction
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.description import MethodName, ResampleDesc, makeResampleDesc
-from cvwrapr_py.splits.instance import as_instance
+from cvwrapr_py.splits.instance import ResampleInstance, as_instance
+from cvwrapr_py.splits.splitter import Splitter, SplitterLike
 from cvwrapr_py.tasks.task import Task, as_task
 
 
@@ -49,7 +50,7 @@ def _wrapper(learner: Any, resampling: Any, measures: Any, par_set: Any, control
 @checks_names
 def makeTuneWrapper(
     learner: Any,
-    resampling: ResampleDesc | MethodName,
+    resampling: ResampleDesc | MethodName | SplitterLike,
     measures: Any = None,
     par_set: Mapping[str, Any] | None = None,
     control: TuneControl | None = None,
@@ -62,8 +63,8 @@ def makeTuneWrapper(
     learner : learner
         One of mlr's names, a scikit-learn estimator, a fitted formula model, a `train_fun` such as `glmnet`, or a
         result of `makeLearner` or `makeTuneWrapper`.
-    resampling : ResampleDesc or str
-        How each training set is split for the search.
+    resampling : ResampleDesc, str or splitter
+        How each training set is split for the search. For rows in order of time, pass scikit-learn's `TimeSeriesSplit`.
     measures : measure or list of measures, optional
         The first decides. By default, the one that is usual for the task.
     par_set : dict
@@ -83,10 +84,17 @@ def makeTuneWrapper(
     >>> cw.makeTuneWrapper("classif.kknn", cw.makeResampleDesc("CV", iters=3), par_set={"k": [1, 3]}).id
     'classif.kknn.tuned'
     """
-    if not isinstance(resampling, ResampleDesc | str):
-        raise InputTypeError("resampling must come from makeResampleDesc, since each training set gets its own splits.")
-    desc = makeResampleDesc(resampling) if isinstance(resampling, str) else resampling
-    return _wrapper(learner, desc, measures, par_set, control)
+    inner: ResampleDesc | Splitter
+    if isinstance(resampling, ResampleDesc | str):
+        inner = makeResampleDesc(resampling) if isinstance(resampling, str) else resampling
+    elif hasattr(resampling, "get_n_splits") and not isinstance(resampling, ResampleInstance):
+        inner = Splitter(resampling)
+    else:
+        raise InputTypeError(
+            "resampling must come from makeResampleDesc or be a scikit-learn splitter, since each training set gets "
+            "its own splits."
+        )
+    return _wrapper(learner, inner, measures, par_set, control)
 
 
 @checks_names

@@ -26,7 +26,7 @@ from cvwrapr_py.learners.estimator_parts import (
     regression_family,
     weight_argument,
 )
-from cvwrapr_py.learners.stages import stage_parameter
+from cvwrapr_py.learners.stages import round_counts, stage_parameter
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.survival.surv import as_structured
 from cvwrapr_py.tasks.features import Encoder, Features
@@ -82,13 +82,17 @@ class FittedEstimator(Model):
         return "cox" if self.survival else None
 
     def predict_path(self, data: Features, rows: Ints, grid: Floats | None, prob: bool) -> Floats:
-        x, stages = _input(self.encoder, self.takes, data, rows), None if grid is None else grid.astype(int).tolist()
+        x, stages = _input(self.encoder, self.takes, data, rows), None
+        if grid is not None:
+            stages = round_counts(grid, "s", self.fit.get_params()[stage_parameter(self.fit)])
         if not self.votes:
             return self.estimated.numbers(x, stages)
         return self.estimated.probabilities(x, stages) if prob else self.estimated.choices(x, stages)
 
     def coef(self, **at: Any) -> Any:
-        return self.estimated.coef(None if self.encoder is None else self.encoder.names, **at)
+        if at and stage_parameter(self.fit) is None:
+            raise InputTypeError(f"A {type(self.fit).__name__} has no path, so coef takes no {next(iter(at))}.")
+        return self.estimated.coef(None if self.encoder is None else self.encoder.names)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -157,9 +161,7 @@ class EstimatorLearner(Learner):
         return (rounds, *_PATH_NAMES) if rounds == self.path else (rounds,)
 
     def along(self, name: str, values: Floats) -> Self:
-        if values.min() < 1 or (values % 1).any():
-            raise InputError(f"{name} counts rounds of boosting, so its values must be whole numbers from 1.")
-        return self.with_parameters({name: int(values.max())})
+        return self.with_parameters({name: max(round_counts(values, name))})
 
     def scored_family(self, task: Task) -> str | Family:
         return regression_family(self._configured) if task.type == "regr" else task.truth.family

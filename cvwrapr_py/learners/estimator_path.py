@@ -14,8 +14,9 @@ from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.optional import require
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.labels import as_factor
+from cvwrapr_py.data.marks import check_encoding, marks_of
 from cvwrapr_py.data.numeric import as_grid, as_weights
-from cvwrapr_py.data.tables import column_names, has_columns, is_pandas, list_as_array
+from cvwrapr_py.data.tables import check_same_order, column_names, has_columns, is_pandas, list_as_array
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families.distributions import Family, to_scored_response
 from cvwrapr_py.learners.estimator_fit import Estimated
@@ -31,6 +32,7 @@ from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.given import label_codes
 from cvwrapr_py.survival.surv import as_structured, as_surv, is_survival
+from cvwrapr_py.tasks.naming import like_fitted
 
 
 def _copy(x: Any) -> Any:
@@ -68,6 +70,7 @@ class EstimatorFit(Result):
     fits: tuple[Estimated, ...]
     survival: bool
     x_names: tuple[str, ...] | None
+    marks: str | None
 
     @property
     def classnames(self) -> tuple[Any, ...] | None:
@@ -107,7 +110,8 @@ class EstimatorFit(Result):
             Means, risks, or (rows, classes, s) probabilities in the order of `classnames`.
         """
         choice(type, "type", ["response"])
-        positions = self._positions(s)
+        check_encoding(self.marks, newx, self.x_names or (), "newx")
+        positions, newx = self._positions(s), like_fitted(newx, self.x_names)
         if len(self.fits) < len(self.lambda_):
             out = self._values(self.fits[0], newx, self.lambda_[positions].tolist())
         else:
@@ -157,6 +161,7 @@ class EstimatorPath:
         if lambda_ is None:
             raise InputError(f"lambda_ is needed: the values of {self.param!r} to try.")
         grid = np.unique(as_grid(lambda_, "lambda_"))[:: -1 if self.simpler == "larger" else 1]
+        check_same_order(x=x, y=y, weights=weights, groups=groups)
         target = self._target(y)
         if weights is not None and weight_argument(self.estimator) is None:
             name = type(last_step(self.estimator)[1]).__name__
@@ -169,18 +174,14 @@ class EstimatorPath:
         }
         fit, values = functools.partial(self._fit_at, _copy(x), arguments), grid.tolist()
         estimators: Sequence[Any]
-        if (
-            self.param == stage_parameter(self.estimator)
-            and grid.dtype.kind in "iu"
-            and grid.min() > 0
-            and not fit_params
-        ):
+        counts_rounds = self.param == stage_parameter(self.estimator) and grid.dtype.kind in "iu" and grid.min() > 0
+        if counts_rounds and not fit_params:
             fits = [fit(max(values))]
             estimators = _OnDemand(fit, values, fits[0])
         else:
             fits = [fit(value) for value in values]
             estimators = tuple(one.model for one in fits)
-        return EstimatorFit(self.param, grid, estimators, tuple(fits), is_survival(y), column_names(x))
+        return EstimatorFit(self.param, grid, estimators, tuple(fits), is_survival(y), column_names(x), marks_of(x))
 
     def _target(self, y: Any) -> Any:
         if is_survival(y):

@@ -30,6 +30,12 @@ if TYPE_CHECKING:
 
 _ALWAYS_BY_ROW = {"train": ("x", "y", "weights", "offset"), "predict": ("newx", "weights", "offset", "newoffset")}
 _RESULT = "predict_fun's result"
+_FIT_IT_FIRST = "Fit the model to the data, and pass that model. It is refitted in each split."
+# Our functions that look like a train_fun, and what to pass in their place.
+_NO_TRAIN_FUN = {
+    **dict.fromkeys(("lm", "glm", "coxph", "step", "stepAIC"), _FIT_IT_FIRST),
+    "cva_glmnet": "Pass makeTuneWrapper(cv_glmnet, 'CV', par_set={'alpha': [0, 0.5, 1]}), which tunes both.",
+}
 
 
 class Call(NamedTuple):
@@ -94,16 +100,33 @@ def own_grid(fit: Any) -> Floats | None:
     return None if value is None else as_grid(value, "The lambda_ that train_fun returned")
 
 
-def at_points(values: Floats, grid: Floats, fit: Any) -> Floats:
-    """A column for each of `grid`, also from a `predict_fun` that ignores `s` and gives the fit's whole path."""
-    width, own = values.shape[-1], own_grid(fit)
-    if own is not None and width == len(own) and width != len(grid) and np.isin(grid, own).all():
-        return values[..., (grid[:, None] == own).argmax(axis=1)]
+def at_values(predicted: Callable[[Floats], Floats], wanted: Floats, own: Floats | None) -> Floats:
+    """A column for each of `wanted`, from a `predict_fun` that may ignore `s` and give the fit's `own` path.
+
+    Asked for that path, both kinds of function give the same. Off it, their numbers of columns tell them apart.
+    """
+    asked = wanted
+    if own is not None and np.isin(wanted, own).all():
+        asked = own
+    elif own is not None and len(own) == len(wanted):
+        asked = np.append(wanted, wanted[-1])
+    values = predicted(asked)
+    if (width := values.shape[-1]) != len(asked):
+        cause = "" if asked is own else " If it ignores s, then s must be among the values in the fit's lambda_."
+        raise InputError(f"{_RESULT} has {width} columns, but needs one for each of {len(asked)} values of s.{cause}")
+    return values[..., (wanted[:, None] == asked).argmax(axis=1)]
+
+
+def aligned(values: Floats, grid: Floats, own: Floats | None) -> Floats:
+    """A fold's predictions on the `grid` of the fit to all rows, also if they are for the fold's `own` path."""
+    width = values.shape[-1]
     if width == len(grid):
         return values
     if own is None or width != len(own):
         path = "" if own is None else f", or for each of the {len(own)} in that fit's lambda_"
         raise InputError(f"{_RESULT} has {width} columns, but needs one for each of the {len(grid)} values of s{path}.")
+    if np.isin(grid, own).all():
+        return values[..., (grid[:, None] == own).argmax(axis=1)]
     return values[..., np.minimum(np.arange(len(grid)), width - 1)]  # as in R: repeat its last point, or cut it
 
 
@@ -168,19 +191,24 @@ class FunctionModel(Model):
         return to_scored_response(path.family, fit.predict(s=grid, **arguments | {"type": "link"})), path.labels
 
     def predict_path(self, data: Features | None, rows: Ints, grid: Floats | None, prob: bool) -> Floats:
-        arguments, grid = self.call.arguments(rows), np.array([self._point()]) if grid is None else grid
-        if self.encoder is not None and data is not None:
+        arguments, own = self.call.arguments(rows), own_grid(self.result)
+        grid = np.array([self._point()]) if grid is None else grid
+        if self.encoder is None or data is None:
+            values = aligned(self._predicted(arguments, rows, grid), grid, own)
+        else:  # the user chose these points, so a position on the path does not stand for them
             arguments["newx"] = _named_matrix(self.encoder, self.encoder.matrix(data, rows))
+            values = at_values(lambda s: self._predicted(arguments, rows, s), grid, own)
+        check_predictions(values, _RESULT, self.truth)
+        return values
+
+    def _predicted(self, arguments: dict[str, Any], rows: Ints, grid: Floats) -> Floats:
         result, labels = self._called(arguments, rows, grid)
         if len(rows) == 1 and not self.truth.width and np.ndim(result) == 1:
             result = np.reshape(result, (1, -1))
         try:
-            values = as_predictions(result, _RESULT, self.truth, len(rows), labels)
+            return as_predictions(result, _RESULT, self.truth, len(rows), labels)
         except InputError as error:
             raise InputError(f"{error}{self._absent_classes(rows)}") from None
-        values = at_points(values, grid, self.result)
-        check_predictions(values, _RESULT, self.truth)
-        return values
 
     def _absent_classes(self, test: Ints) -> str:
         truth = self.truth
@@ -217,6 +245,8 @@ class FunctionLearner(Learner):
     @classmethod
     def of(cls, train: Call, predicting: Call) -> FunctionLearner:
         name = getattr(getattr(train.function, "func", train.function), "__name__", type(train.function).__name__)
+        if name in _NO_TRAIN_FUN and getattr(train.function, "__module__", "").startswith("cvwrapr_py."):
+            raise InputTypeError(f"The function {name} is no learner. {_NO_TRAIN_FUN[name]}")
         return cls(id=name.strip("<>"), functions=Functions(train, predicting))
 
     @property

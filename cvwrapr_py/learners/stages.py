@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
+from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.errors import InputError
 from cvwrapr_py.learners.estimator_parts import last_step, libraries
 
 _ROUNDS = {
@@ -40,6 +43,14 @@ def stage_parameter(estimator: Any) -> str | None:
     methods = [getattr(type(model), method) for method in ("predict", "predict_proba") if hasattr(type(model), method)]
     inherited = all(getattr(method, "__module__", "").startswith(_LIBRARIES) for method in methods)
     return prefix + name if name and inherited and _rounds_stand(model) else None
+
+
+def round_counts(values: Floats, name: str, most: float = math.inf) -> list[int]:
+    if values.min() < 1 or (values % 1).any():
+        raise InputError(f"{name} counts rounds of boosting, so its values must be whole numbers from 1.")
+    if values.max() > most:
+        raise InputError(f"{name} has {values.max():g}, but only {most} rounds of boosting were fitted.")
+    return values.astype(int).tolist()
 
 
 def staged(model: Any, x: Any, method: str, counts: Sequence[int]) -> list[Any]:

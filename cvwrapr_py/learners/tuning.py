@@ -24,6 +24,7 @@ from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.description import ResampleDesc
 from cvwrapr_py.splits.split import Split
+from cvwrapr_py.splits.splitter import Splitter
 from cvwrapr_py.tasks.task import Task
 
 
@@ -69,7 +70,7 @@ class TuneWrapper(Learner):
     """With no `measures`, it tunes the task's default one."""
 
     learner: Learner
-    resampling: ResampleDesc | None
+    resampling: ResampleDesc | Splitter | None
     measures: tuple[Measure, ...]
     ranges: dict[str, Range]
     control: TuneControl
@@ -112,7 +113,7 @@ class TuneWrapper(Learner):
     def check(self, task: Task, measures: Sequence[Measure] = (), rows: Ints | slice = slice(None)) -> None:
         own = self._measures(task) if self.type in (None, task.type) else ()
         self._example.check(task, [*measures, *own], rows)
-        if self.resampling is not None:
+        if isinstance(self.resampling, ResampleDesc):
             self.resampling.check(task)
             self.control.count(self.ranges, self.resampling.check_size(task.size))
 
@@ -124,7 +125,7 @@ class TuneWrapper(Learner):
     def search(self, task: Task, splits: Sequence[Split], rng: RNG, run: Run) -> TuneResult:
         """The first of the best points wins. One that fails on some split is out."""
         points, measures, id = tuple(self.control.points(self.ranges, rng)), self._measures(task), self.learner.id
-        scores = evaluate(self._inner, task, splits, measures, run, points=points, raising=False)
+        scores = evaluate(self._example, task, splits, measures, run, points=points, raising=False)
         values, errors = scores.values(), scores.errors()
         # A split that defeats every point, say by a rare level, favours none of them.
         defeated = errors.astype(bool).all(axis=1)

@@ -110,6 +110,25 @@ def as_measures(measures: Any, target: Target | None, family: str | Family | Non
     return tuple(suited(measure, target) for measure in found)
 
 
+def is_deviance(measure: Measure) -> bool:
+    return measure.key is not None and measure.key[1].startswith("deviance ")
+
+
+def deviance_name(family: str | Family) -> str:
+    """The same for families whose deviances can be compared."""
+    if isinstance(family, str):
+        return family
+    return f"Tweedie({family.parameter:g})" if family.family == "Tweedie" else family.family
+
+
+def check_same_deviance(id: str, own: str, first: str) -> None:
+    if own != first:
+        raise InputError(
+            f"{id} has a {own} deviance and the first learner a {first} one, which cannot be compared. "
+            "Use 'mse' or 'mae', or write one deviance for all with makeMeasure."
+        )
+
+
 def check_direction(measure: Measure) -> None:
     if measure.minimize is None:
         raise InputError(

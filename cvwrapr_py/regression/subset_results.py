@@ -73,6 +73,11 @@ class Subsets(Result):
     problem: Problem | None = None
 
     @property
+    def parameter(self) -> str:
+        """What `lambda_` holds values of, which labels the axis of a `kfoldcv` plot."""
+        return "nvmax"
+
+    @property
     def sizes(self) -> Ints:
         """Each model's number of columns, without the intercept."""
         return self.which.sum(axis=1) - self.intercept

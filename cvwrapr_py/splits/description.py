@@ -75,9 +75,13 @@ class ResampleDesc(Result):
 
     def draw(self, task: Task | int, rng: RNG) -> list[Split]:
         if isinstance(task, int):
-            self.check(None)
-            return self._draw(task, None, None, rng)
+            return self.draw_rows(task, None, rng)
         return self._draw(task.size, _strata(self, task), task.blocking, rng)
+
+    def draw_rows(self, n: int, blocks: Ints | None, rng: RNG) -> list[Split]:
+        """Where there is no task, and so nothing to stratify by."""
+        self.check(None)
+        return self._draw(n, None, blocks, rng)
 
     def draw_within(self, task: Task, rows: Ints, rng: RNG) -> list[Split]:
         """Splits of a training set. Copies of a row stay together, or a model would be tested on what it saw."""

@@ -10,12 +10,14 @@ import numpy as np
 from cvwrapr_py.base.arguments import checks_names, whole_number
 from cvwrapr_py.base.arrays import Ints
 from cvwrapr_py.base.memory import check_fits
+from cvwrapr_py.data.columns import read_column
 from cvwrapr_py.data.labels import as_factor, label_array
 from cvwrapr_py.data.numeric import refuse
 from cvwrapr_py.data.tables import check_rows, check_same_order, has_columns, row_count
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.splits.description import ResampleDesc
 from cvwrapr_py.splits.given import check_apart, is_labels, label_codes, labelled_splits, listed_splits
 from cvwrapr_py.splits.split import SPLIT_SIZE, Split, rounds
 from cvwrapr_py.survival.surv import as_surv, is_survival
@@ -99,8 +101,7 @@ def _strata(strata: Any, n: int, count: int, rng: RNG) -> Ints:
     few_classes = len(levels) <= _MOST_BINS and sizes.max() > 1
     if rare.mean() <= 0.5 or few_classes:
         return codes
-    declared = hasattr(getattr(strata, "dtype", None), "categories")
-    if declared or not all(isinstance(level, int | float) for level in levels):
+    if read_column(strata, "strata").is_declared or not all(isinstance(level, int | float) for level in levels):
         return rng.sample(range(len(levels)))[codes]
     bins = min(max(n // count, 2), _MOST_BINS)
     middle_ranks = np.cumsum(sizes) - sizes / 2
@@ -185,6 +186,8 @@ def make_folds(foldid: Any, nfolds: Any, repeats: Any, x: Any, y: Any, groups: A
         return _drawn_folds(n, nfolds, repeats, units, stream(rng))
     if repeats > 1:
         raise InputError("repeats draws new folds, so it cannot go with foldid. Give foldid a column for each repeat.")
+    if isinstance(foldid, ResampleDesc):
+        foldid = [(split.train, split.test) for split in foldid.draw_rows(n, units, stream(rng))]
     folds = given_folds(foldid, y, 3, x, groups)
     if units is not None and not is_labels(foldid):
         check_apart(folds.splits, "foldid", units, "group")

@@ -16,7 +16,7 @@ from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.engine.runner import Run
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.measures.choice import as_measure, as_measures
+from cvwrapr_py.measures.choice import as_measure, as_measures, check_same_deviance, deviance_name, is_deviance
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.measures.roc_delong import confidence_level, normal_quantile
 from cvwrapr_py.rng.shared import stream
@@ -213,11 +213,15 @@ def cv_interval(
 
 def _measure(given: Any, procedures: list[Procedure]) -> Measure:
     first = procedures[0]
-    measures = as_measures(given, first.task.target, first.learner.scored_family(first.task))
+    families = [procedure.learner.scored_family(procedure.task) for procedure in procedures]
+    # Of "poisson" and poisson(), the name gives a deviance that serves both.
+    measures = as_measures(given, first.task.target, next((f for f in families if isinstance(f, str)), families[0]))
     if len(measures) != 1:
         raise InputError(f"measure must be one measure, not {len(measures)}. Call cv_interval for each.")
     if measures[0].aggr not in ("test.mean", "test.rmse"):
         raise InputError(f"measure is aggregated by {measures[0].aggr}, but the interval is for its mean on test rows.")
+    if is_deviance(measures[0]):
+        check_same_deviance(procedures[-1].name, deviance_name(families[-1]), deviance_name(families[0]))
     for procedure in procedures:
         procedure.check(measures)
     return measures[0]
