@@ -46,6 +46,7 @@ _METHODS: dict[str, Callable[..., Found]] = {
     "corrected_t": by_corrected_t,
     "conservative_z": by_conservative_z,
 }
+_CV_REPEATS = 5
 _FEWEST_UNITS = 20
 _FEWEST_OF_A_CLASS = 10
 
@@ -92,9 +93,12 @@ class CVInterval(Result):
         if self.blocks is not None:
             rows, new = f"{rows} in {self.blocks:,} blocks", "new blocks"
         models = "the model that this procedure fits" if len(self.learners) == 1 else "the models that they fit"
+        source = _IN_WORDS[self.method].format(**self.options)
+        if "cv_repeats" in self.options:
+            source = f"{self.options['cv_repeats']} repeats of cross-validation, and its interval from {source}"
         sentences = [
             f"This estimates how well {models} to {rows} will predict {new} from the same source.",
-            f"It comes from {_IN_WORDS[self.method].format(**self.options)}.",
+            f"It comes from {source}.",
             f"Any tuning, selection and preprocessing was repeated in each of the {self.fits:,} fits.",
         ]
         if self.left_out:
@@ -127,7 +131,7 @@ def cv_interval(
     """Estimate how well a procedure's model will predict new rows, with a confidence interval.
 
     The learner's tuning, selection and preprocessing are repeated in every fit, and the task's blocks stay whole.
-    Given the same options and seed, each method gives the figures of R's mlr3inferr.
+    Given the same options and seed, each named method gives the figures of R's mlr3inferr.
 
     Parameters
     ----------
@@ -138,8 +142,9 @@ def cv_interval(
     measure : str, Measure or callable, optional
         By default "mse", "mmce" or "cindex".
     method : {"conservative_z", "nested_cv", "corrected_t"}, optional
-        The default, the conservative Z, is the safest. Nested cross-validation is narrower, and needs a measure that
-        is a mean over rows. The corrected t takes the fewest fits.
+        The default is the conservative Z, which is the safest, around a steadier estimate from 5 repeats of
+        cross-validation. Nested cross-validation is narrower, and needs a measure that is a mean over rows. The
+        corrected t takes the fewest fits.
     conf_level : float
         The confidence level.
     repeats : int, optional
@@ -177,9 +182,11 @@ def cv_interval(
     procedures = as_procedures(learner, task)
     first = procedures[0]
     chosen = _measure(measure, procedures)
-    method = "conservative_z" if method is None else method
     given = {"repeats": repeats, "folds": folds, "ratio": ratio, "inner_repeats": inner_repeats}
-    options = _options(choice(method, "method", _METHODS), given)
+    if method is None:
+        method, options = "conservative_z", _options("conservative_z", given) | {"cv_repeats": _CV_REPEATS}
+    else:
+        options = _options(choice(method, "method", _METHODS), given)
     first.check_size("cv_interval", _FEWEST_UNITS, _FEWEST_OF_A_CLASS)
     # The root of a mean over rows gets its interval from that mean's, by the delta method.
     is_root = method == "nested_cv" and chosen.id == "rmse" and chosen.own is None and len(procedures) == 1

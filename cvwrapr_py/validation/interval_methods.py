@@ -165,9 +165,22 @@ def by_corrected_t(comparison: Comparison, rng: RNG, repeats: int, ratio: float)
     return Found(corrected_t(scores[~np.isnan(scores)], (units - size) / size), repeats, undefined)
 
 
-def by_conservative_z(comparison: Comparison, rng: RNG, repeats: int, inner_repeats: int, ratio: float) -> Found:
-    procedure, count = comparison.first, (1 + 2 * repeats) * inner_repeats
-    sides = paired_subsamples(procedure.units, _train_size(comparison, ratio), inner_repeats, repeats, rng)
-    scores = comparison.scores(sides, count).reshape(-1, inner_repeats)
-    undefined, means = _count_undefined(scores, comparison), np.nanmean(scores, axis=1)
-    return Found(conservative_z(means[0], means[1:].reshape(repeats, 2)), count, undefined)
+def by_conservative_z(
+    comparison: Comparison, rng: RNG, repeats: int, inner_repeats: int, ratio: float, cv_repeats: int = 0
+) -> Found:
+    """With `cv_repeats`, the estimate comes from cross-validation in place of mlr3inferr's few subsamples.
+
+    Its training sets are as large, so it estimates the same thing. It tests all rows equally, so it varies far less.
+    """
+    units, own, in_halves = comparison.first.units, inner_repeats, 2 * repeats * inner_repeats
+    sides = paired_subsamples(units, _train_size(comparison, ratio), inner_repeats, repeats, rng)
+    if cv_repeats:
+        folds = min(round(1 / (1 - ratio)), units)
+        labels, own = repeated_folds(units, folds, cv_repeats, rng), cv_repeats * folds
+        folded = ((np.flatnonzero(row != k), np.flatnonzero(row == k)) for row in labels for k in range(folds))
+        sides = itertools.chain(folded, itertools.islice(sides, inner_repeats, None))
+    scores = comparison.scores(sides, own + in_halves)
+    whole, halves = scores[None, :own], scores[own:].reshape(-1, inner_repeats)
+    undefined = _count_undefined(halves, comparison) + _count_undefined(whole, comparison)
+    estimate = conservative_z(np.nanmean(whole), np.nanmean(halves, axis=1).reshape(repeats, 2))
+    return Found(estimate, len(scores), undefined)

@@ -137,7 +137,8 @@ def _own_task(model: FittedModel) -> Task:
     if isinstance(response, CoxResponse):
         truth, blocks = Dataset("cox", response.surv, None, weights, weights), response.clusters
     elif response.family.is_binomial:
-        classes = model.problem.classes or ("0", "1")
+        is_logical = model.problem.frame.values[0].kind == "logical"
+        classes = model.problem.classes or (("FALSE", "TRUE") if is_logical else ("0", "1"))
         labels = classes[0], " or ".join(classes[1:])
         truth = Dataset("binomial", np.column_stack([1 - response.y, response.y]), labels, weights, weights)
     else:

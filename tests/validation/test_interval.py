@@ -70,6 +70,16 @@ def test_a_model_and_its_task_give_one_interval(table):
     pd.testing.assert_frame_equal(alone.to_frame(), on_task.to_frame())
 
 
+def test_the_default_estimate_hardly_depends_on_the_seed(table):
+    model, options = cw.lm("real ~ x0 + x1", table), {"repeats": 2, "inner_repeats": 15}
+    default, as_in_r = (
+        np.array([cw.cv_interval(model, method=method, rng=cw.RNG(seed), **options).estimate for seed in range(8)])
+        for method in (None, "conservative_z")
+    )
+    np.testing.assert_allclose(default, cw.cv_glm(table, model).delta[0], rtol=0.02)
+    assert default.std() < as_in_r.std() / 5
+
+
 def test_selection_is_repeated():
     data = pd.DataFrame(np.random.default_rng(1).normal(size=(50, 16)), columns=list("yabcdefghijklmno"))
     chosen = cw.stepAIC(cw.lm("y ~ .", data))
@@ -110,7 +120,7 @@ def _logistic(table, cases):
     ("call", "message"),
     [
         (lambda t: cw.cv_interval(cw.lm("real ~ x0", t[:12])), "12 rows, which is too few"),
-        (lambda t: cw.cv_interval(_logistic(t, 4)), "4 rows of class '1'.*less rare"),
+        (lambda t: cw.cv_interval(_logistic(t, 4)), "4 rows of class 'TRUE'.*less rare"),
         (lambda t: cw.cv_interval(_logistic(t, 10), measure="auc", ratio=0.98), "lower ratio"),
         (lambda t: cw.cv_interval(_logistic(t, 50), measure="auc", method="nested_cv"), "mean over rows"),
         (lambda t: cw.cv_interval(cw.lm("real ~ x0", t), measure="rsq"), "test sets of 12 rows"),
