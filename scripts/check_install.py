@@ -48,6 +48,7 @@ def try_out(lowest: bool) -> str:
         run(python, "-m", "pip", "install", "--quiet", "--no-compile", *wanted, *FOR_TESTS, cwd=folder)
         (opening,) = re.findall(r"```python\n(>>>.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
         (folder / "readme.txt").write_text(re.sub(r"\n\n+", "\n", opening))
+        shutil.copy(ROOT / "r_fixtures/rds/docs/cv.rds", folder)  # what the README's R script saves
         run(python, "-m", "doctest", "-o", "NORMALIZE_WHITESPACE", "readme.txt", cwd=folder)
         printed = "".join(
             run(python, "-Werror::FutureWarning", *job, cwd=folder)
