@@ -27,7 +27,7 @@ def corrected_t(scores: Floats, test_over_train: float) -> Estimate:
 def conservative_z(whole: float, halves: Floats) -> Estimate:
     """Nadeau and Bengio (2003), section 3.2. `halves` is (repeats, 2): the same estimate from two disjoint halves."""
     variance = np.mean((halves[:, 0] - halves[:, 1]) ** 2) / 2
-    return Estimate(float(whole), math.sqrt(variance))
+    return Estimate(whole, math.sqrt(variance))
 
 
 def nested_cv(losses: Floats, weights: Floats, folds: Ints) -> Estimate:

@@ -182,5 +182,5 @@ def by_conservative_z(
     scores = comparison.scores(sides, own + in_halves)
     whole, halves = scores[None, :own], scores[own:].reshape(-1, inner_repeats)
     undefined = _count_undefined(halves, comparison) + _count_undefined(whole, comparison)
-    estimate = conservative_z(np.nanmean(whole), np.nanmean(halves, axis=1).reshape(repeats, 2))
+    estimate = conservative_z(float(np.nanmean(whole)), np.nanmean(halves, axis=1).reshape(repeats, 2))
     return Found(estimate, len(scores), undefined)
