@@ -83,8 +83,8 @@ def cv_glmnet(
         mean squared error for a gaussian model, and else the deviance.
     nfolds : int, default 10
         The number of folds. With fewer than ten rows, the default leaves one out.
-    foldid : array-like, splitter or list of pairs, optional
-        Your own folds: a label for each row, a scikit-learn splitter, or (train, test) pairs.
+    foldid : array-like, ResampleDesc, splitter or list of pairs, optional
+        Your own folds: a label for each row, a scheme to draw them by, a scikit-learn splitter, or (train, test) pairs.
     alignment : {"lambda", "fraction"}, default "lambda"
         With "fraction", each fold's own path is taken by position.
     grouped : bool, default True

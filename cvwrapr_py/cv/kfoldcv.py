@@ -90,8 +90,8 @@ def kfoldcv(
         Those of them that are split by fold. `weights`, `offset` and `newoffset` always are.
     nfolds : int, default 10
         The number of folds. With fewer than ten rows, the default leaves one out.
-    foldid : array-like, splitter or list of pairs, optional
-        Your own folds: a label for each row, a scikit-learn splitter, or (train, test) pairs.
+    foldid : array-like, ResampleDesc, splitter or list of pairs, optional
+        Your own folds: a label for each row, a scheme to draw them by, a scikit-learn splitter, or (train, test) pairs.
     grouped : bool, default True
         With False, the standard error comes from the rows and not from the folds.
     keep : bool, default False

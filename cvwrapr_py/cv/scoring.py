@@ -71,18 +71,21 @@ def _report(measure: Measure, labels: list[Any], usable: int, needed: int) -> No
     warn(CVWarning(f"{problem}, so skipped in {left_out}."))
 
 
-def _weighted(truth: Dataset, split: Split, score: Score) -> Score:
+def _weighted(truth: Dataset, split: Split, score: Score, power: int) -> Score:
     """A fold that was scored as a whole counts by the weight of its rows."""
     weight = truth.given_weights[split.test].sum()
-    return Score(weight, weight * score.total)
+    return Score(weight, weight * score.total**power)
 
 
 def _pooled(
     measure: Measure, truth: Dataset, scores: Sequence[Score], splits: Sequence[Split]
 ) -> tuple[Floats, Floats]:
     """The mean score, and its variance."""
+    is_root = measure.aggr == "test.rmse"  # as in mlr. A mean of roots would fall to the mae as folds get small.
     if measure.kind == "fold":
-        scores = [_weighted(truth, split, score) for split, score in zip(splits, scores, strict=True)]
+        scores = [
+            _weighted(truth, split, score, 2 if is_root else 1) for split, score in zip(splits, scores, strict=True)
+        ]
     usable = [is_scored(score) and score.weight > 0 for score in scores]
     if not by_row(measure) and not all(usable):
         skipped = [split.label for split, ok in zip(splits, usable, strict=True) if not ok]
@@ -95,7 +98,10 @@ def _pooled(
     tests = np.concatenate([split.test for split in splits])
     distinct = np.count_nonzero(np.bincount(tests))
     count = distinct if by_row(measure) else sum(usable) * distinct / len(tests)
-    return total / pooled.weight, pooled.scatter / pooled.weight / (count - 1 if count > 1 else np.nan)
+    mean, variance = total / pooled.weight, pooled.scatter / pooled.weight / (count - 1 if count > 1 else np.nan)
+    if is_root:  # by the delta method
+        return np.sqrt(mean), variance / np.where(mean > 0, 4 * mean, 1)
+    return mean, variance
 
 
 def curve(measure: Measure, truth: Dataset, scores: Sequence[Score], folds: Folds) -> tuple[Floats, Floats]:

@@ -21,6 +21,7 @@ from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.families.distributions import NAMED_FAMILIES, Family, as_family
 from cvwrapr_py.learners.estimator_path import EstimatorPath
 from cvwrapr_py.learners.functions import Call, FunctionLearner, check_glmnet_params
+from cvwrapr_py.learners.glmnet import GlmnetLearner
 from cvwrapr_py.learners.paths import PathLearner, path_learner
 from cvwrapr_py.learners.solvers import SOLVERS, Solver, solver_name
 from cvwrapr_py.penalised.fitter import Fitter
@@ -125,6 +126,9 @@ def from_learner(given: Any, x: Any, y: Any, family: str | Family | None, parame
     learner = as_learner(given).with_parameters(parameters)
     truth = Dataset.of(family or _family_of(learner, y), y, weights, drop_unused=True)
     table, target = Table(with_names(x, "x"), argument="x"), Target.of(truth)
+    takes_family = isinstance(learner, GlmnetLearner) and learner.type in (None, "regr")
+    if takes_family and family is not None and target.type == "regr":  # as it does when it is a train_fun
+        learner = learner.with_parameters({"family": learner.par_vals.get("family", family)})
     response = learner.target_names() or ()
     features = Features.read(table, [name for name in table.names if name not in response], "x")
     names = response or tuple(f"{name}_" if name in table else name for name in target.names)

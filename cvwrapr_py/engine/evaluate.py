@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -174,6 +175,12 @@ def _bound(learner: Learner, task: Task, splits: Sequence[Split], threads: int, 
         return _Unbound(error)
 
 
+def _batch_size(splits: int, most: int) -> int:
+    """Batches are even, and the same for any workers, since a fit's last bits depend on the others in its batch."""
+    count = math.ceil(splits / most)
+    return math.ceil(splits / count)
+
+
 def _has_no_failure(outcomes: list[list[Outcome]]) -> bool:
     """A failure may pass, as when memory ran out, so it is not kept for a later run."""
     return not any(outcome.error for split in outcomes for outcome in split)
@@ -238,7 +245,7 @@ def evaluate(
             bar.advance()
             return said
 
-        size = min(min(trainer.batch_size for trainer in trainers), -(-len(splits) // runner.threads))
+        size = _batch_size(len(splits), min(trainer.batch_size for trainer in trainers))
         starts = range(0, len(splits), size)
         batches = [Batch(k, splits[k : k + size], None if seeds is None else seeds[k : k + size]) for k in starts]
         # Splits need the grid only to predict, so the cores need not wait for it.

@@ -151,8 +151,7 @@ class CoxLearner(FormulaLearner):
         return {"ties": choice(values["ties"], "ties", ("efron", "breslow"))}
 
     def _on_all_features(self, task: Task) -> Refitter:
-        single = [name for name, value in task.features.factors.items() if len(value.levels) < 2]
-        frame, right = task.to_frame().drop(columns=single), "."
+        frame, right = task.varying_frame(), "."
         if task.y.strata is not None:
             frame["(strata)"], right = task.y.strata, ". - `(strata)` + strata(`(strata)`)"
         response = ", ".join(str(Name(name)) for name in task.target.names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,15 @@ import numpy as np
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.data.labels import match_labels
 from cvwrapr_py.errors import InputError, InputTypeError
-from cvwrapr_py.learners.estimator_parts import innermost, last_step, libraries, parts, seeded, weight_argument
+from cvwrapr_py.learners.estimator_parts import (
+    innermost,
+    innermost_names,
+    last_step,
+    libraries,
+    parts,
+    seeded,
+    weight_argument,
+)
 from cvwrapr_py.learners.inner_folds import keep_groups_together
 from cvwrapr_py.learners.stages import staged
 from cvwrapr_py.rng.stream import RNG
@@ -92,18 +101,19 @@ class Estimated:
         """A linear model's coefficients, by the `names` of the columns that it was given."""
         import pandas as pd
 
-        final, model = last_step(self.model)[1], innermost(self.model)
+        model = innermost(self.model)
         if not hasattr(model, "coef_"):
-            raise InputTypeError(f"A {type(model).__name__} has no coefficients.")
-        if final is not self.model and len(self.model.steps) > 1:  # they belong to the transformed columns
-            names = self.model[:-1].get_feature_names_out(names if hasattr(self.model, "n_features_in_") else None)
+            raise InputTypeError(f"A {type(last_step(self.model)[1]).__name__} has no coefficients.")
         slopes = np.atleast_2d(model.coef_).T
-        rows = [f"V{j + 1}" for j in range(len(slopes))] if names is None or len(names) != len(slopes) else list(names)
+        names = innermost_names(self.model, names)
+        rows = [f"V{j + 1}" for j in range(len(slopes))] if names is None else list(names)
         if hasattr(model, "intercept_"):
             slopes = np.vstack([np.broadcast_to(model.intercept_, slopes.shape[1]), slopes])
             rows = ["(Intercept)", *rows]
         if slopes.shape[1] == 1:
             reversed_classes = self.labels and match_labels(self.labels, model.classes_.tolist()) == [1, 0]
             return pd.Series(-slopes[:, 0] if reversed_classes else slopes[:, 0], rows)
-        classes = getattr(model, "classes_", ())
-        return pd.DataFrame(slopes, rows, classes if len(classes) == slopes.shape[1] else None)
+        columns = list(getattr(model, "classes_", range(slopes.shape[1])))
+        if hasattr(model, "n_support_"):  # libsvm fits each pair of classes
+            columns = [f"{first} vs {second}" for first, second in itertools.combinations(columns, 2)]
+        return pd.DataFrame(slopes, rows, columns)

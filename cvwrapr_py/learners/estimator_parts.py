@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 from cvwrapr_py.base.arguments import nearest
@@ -25,13 +26,32 @@ def last_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
+def wrapped(model: Any) -> Any:
+    """The model that a search or a feature selector holds, fitted if it can be. None for any other."""
+    if not hasattr(model, "estimator") or hasattr(model, "n_estimators"):  # an ensemble is a model of its own
+        return None
+    return getattr(model, "best_estimator_", getattr(model, "estimator_", model.estimator))
+
+
 def innermost(estimator: Any) -> Any:
     """The model inside any pipelines, searches and feature selectors: the fitted one, if there is one."""
     model = last_step(estimator)[1]
-    if not hasattr(model, "estimator") or hasattr(model, "n_estimators"):  # an ensemble is a model of its own
-        return model
-    inner = getattr(model, "best_estimator_", getattr(model, "estimator_", model.estimator))
-    return model if inner is None else innermost(inner)
+    return model if (inner := wrapped(model)) is None else innermost(inner)
+
+
+def innermost_names(fitted: Any, names: Sequence[str] | None) -> Sequence[str] | None:
+    """Those of the columns that `innermost` is given, after any steps and selectors. None if one does not tell."""
+    if hasattr(fitted, "steps"):
+        changes, inner = [step for _, step in fitted.steps[:-1] if hasattr(step, "transform")], fitted.steps[-1][1]
+    elif (inner := wrapped(fitted)) is not None:
+        changes = [fitted] if hasattr(fitted, "get_support") else []
+    else:
+        return names
+    for step in changes:
+        if not hasattr(step, "get_feature_names_out"):
+            return None
+        names = list(step.get_feature_names_out(names))
+    return innermost_names(inner, names)
 
 
 def proportional_hazards(estimator: Any) -> bool:

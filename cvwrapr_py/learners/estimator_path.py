@@ -151,9 +151,9 @@ class EstimatorPath:
     param: str
     simpler: str
 
-    def _fit_at(self, x: Any, arguments: dict[str, Any], value: Any) -> Estimated:
+    def _fit_at(self, x: Any, y: Any, arguments: dict[str, Any], value: Any) -> Estimated:
         estimator = require("sklearn.base").clone(self.estimator).set_params(**{self.param: value})
-        return Estimated.of(estimator, _copy(x), seed=0, stream=lambda: RNG(0), **arguments)
+        return Estimated.of(estimator, _copy(x), _copy(y), seed=0, stream=lambda: RNG(0), **arguments)
 
     def __call__(
         self, x: Any, y: Any, lambda_: Any = None, weights: Any = None, groups: Any = None, **fit_params: Any
@@ -167,12 +167,11 @@ class EstimatorPath:
             name = type(last_step(self.estimator)[1]).__name__
             raise InputError(f"weights were given, but {name}.fit takes no sample_weight.")
         arguments = fit_params | {
-            "y": target,
             "labels": as_factor(y, "y").drop_unused().levels if self._is_classifier else (),
             "weights": None if weights is None else as_weights(weights, len(target), "y"),
             "groups": None if groups is None else label_codes(groups, "groups", len(target)),
         }
-        fit, values = functools.partial(self._fit_at, _copy(x), arguments), grid.tolist()
+        fit, values = functools.partial(self._fit_at, _copy(x), _copy(target), arguments), grid.tolist()
         estimators: Sequence[Any]
         counts_rounds = self.param == stage_parameter(self.estimator) and grid.dtype.kind in "iu" and grid.min() > 0
         if counts_rounds and not fit_params:

@@ -81,8 +81,7 @@ class _Trainer(Trainer):
 
 
 def _on_all_features(task: Task) -> Refitter:
-    single = [name for name, value in task.features.factors.items() if len(value.levels) < 2]
-    formula, table = f"{Name(task.target.names[0])} ~ .", Table(task.to_frame().drop(columns=single))
+    formula, table = f"{Name(task.target.names[0])} ~ .", Table(task.varying_frame())
     kind, family = (LM, gaussian()) if task.type == "regr" else (GLM, binomial())
     return Refitter(Recipe(kind, formula, family, table), weights=task.weights)
 

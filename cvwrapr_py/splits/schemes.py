@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from cvwrapr_py.base.arguments import choice
 from cvwrapr_py.base.discovery import import_all
+from cvwrapr_py.errors import InputError
 from cvwrapr_py.splits.split import Split
 
 Draw = TypeVar("Draw", bound=Callable[..., list[Split]])
@@ -25,6 +26,15 @@ class Scheme(NamedTuple):
 
 
 _SCHEMES: dict[str, Scheme] = {}
+_IN_ORDER_OF_TIME = "scikit-learn's TimeSeriesSplit, or caret.createTimeSlices"
+_BY_PLACE = "a fold label for each row, or make the task with its regions as blocking"
+# mlr's other schemes, and what to pass for each. The nearest of our names would be another scheme.
+_LACKING = {
+    "GrowingWindowCV": _IN_ORDER_OF_TIME,
+    "FixedWindowCV": _IN_ORDER_OF_TIME,
+    "SpCV": _BY_PLACE,
+    "SpRepCV": _BY_PLACE,
+}
 
 
 def scheme(name: str, title: str, no_interval: str | None = None, **sizes: Any) -> Callable[[Draw], Draw]:
@@ -39,4 +49,6 @@ def scheme(name: str, title: str, no_interval: str | None = None, **sizes: Any) 
 
 def find_scheme(name: Any) -> Scheme:
     import_all("splits")
+    if isinstance(name, str) and name in _LACKING and name not in _SCHEMES:
+        raise InputError(f"mlr's {name} is not built in. As the resampling, pass {_LACKING[name]}.")
     return _SCHEMES[choice(name, "method", _SCHEMES)]

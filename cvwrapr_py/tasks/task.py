@@ -155,6 +155,11 @@ class Task(Result):
         frame = pd.concat([self.features.frame, target], axis=1)
         return frame if self.index is None else frame.set_axis(self.index.copy())
 
+    def varying_frame(self) -> pd.DataFrame:
+        """`to_frame` without the factors of one level, which a formula could not code."""
+        single = [name for name, value in self.features.factors.items() if len(value.levels) < 2]
+        return self.to_frame().drop(columns=single)
+
     def _printout(self, digits: int) -> list[str]:
         kinds = [value.kind for value in self.features.factors.values()]
         ordered = kinds.count("ordered")

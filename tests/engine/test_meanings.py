@@ -9,10 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.feature_selection import RFE
 from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegressor, Ridge, TweedieRegressor
 from sklearn.metrics import mean_gamma_deviance, mean_poisson_deviance, mean_tweedie_deviance
-from sklearn.model_selection import KFold, PredefinedSplit, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit, TimeSeriesSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
 
 import cvwrapr_py as cw
 
@@ -186,3 +191,54 @@ def test_a_checkpoint_notices_an_edit(code, tmp_path, monkeypatch):
         assert_allclose(cv.cvm, np.mean((Y - script["value"]()) ** 2))
         for name in "edited", "edited.sizes":
             sys.modules.pop(name, None)
+
+
+def test_rmse_is_the_root_of_the_mean_square_however_small_the_folds():
+    for folds in FOLDS, np.arange(N):
+        root = cw.kfoldcv(X, Y, Ridge(), type_measure="rmse", foldid=folds)
+        squares = (cross_val_predict(Ridge(), X, Y, cv=PredefinedSplit(folds)) - Y) ** 2
+        by_fold = pd.Series(squares).groupby(folds).mean()
+        assert_allclose([root.cvm[0], root.cvsd[0]], [by_fold.mean() ** 0.5, by_fold.sem() / 2 / by_fold.mean() ** 0.5])
+
+
+@pytest.mark.parametrize("learner", ["regr.glmnet", cw.makeLearner(cw.glmnet)], ids=["mlr's", "made"])
+def test_glmnet_fits_the_family_that_it_is_scored_by(learner):
+    given = {"family": "poisson", "lambda_": [0.5, 0.1], "foldid": FOLDS}
+    assert_allclose(cw.kfoldcv(X, Y, learner, **given).cvm, cw.cv_glmnet(X, Y, **given).cvm)
+
+
+def test_coefficients_are_named_for_the_columns_that_they_belong_to():
+    def labels(estimator, task=TASK):
+        return cw.train(estimator, task).coef().axes
+
+    search = GridSearchCV(make_pipeline(PCA(), Ridge()), {"ridge__alpha": [1, 2]}, cv=2)
+    assert list(labels(search)[0]) == ["(Intercept)", "pca0", "pca1", "pca2"]
+    assert list(labels(RFE(Ridge(), n_features_to_select=1))[0]) == ["(Intercept)", "a"]
+    assert list(labels(make_pipeline(FunctionTransformer(np.fliplr), Ridge()))[0]) == ["(Intercept)", "V1", "V2", "V3"]
+    three = cw.makeClassifTask(data=X.assign(y=list("uvw") * 20), target="y")
+    assert list(labels(SVC(kernel="linear"), three)[1]) == ["u vs v", "u vs w", "v vs w"]
+
+
+def test_an_estimator_that_works_in_place_gets_a_copy_of_y():
+    class Centring(Ridge):
+        def fit(self, x, y):
+            y -= y.mean()
+            return super().fit(x, y)
+
+    y = Y.copy()
+    cw.estimator_path(Centring(), "alpha", simpler="larger")(X, y, [1, 2])
+    assert_array_equal(y, Y)
+
+
+def test_fits_in_batches_have_the_same_bits_and_checkpoint_on_any_workers(tmp_path):
+    model, splits = cw.glm("y ~ .", cw.Gamma("log"), DATA), cw.makeResampleInstance("Bootstrap", TASK, iters=21)
+    alone = cw.resample(model, TASK, splits, parallel=False, checkpoint=tmp_path).scores
+    files = set(tmp_path.rglob("*"))
+    assert_array_equal(cw.resample(model, TASK, splits, parallel=2).scores, alone)
+    cw.resample(model, TASK, splits, parallel=3, checkpoint=tmp_path)
+    assert set(tmp_path.rglob("*")) == files
+
+
+def test_one_of_mlr_s_other_schemes_is_not_taken_for_a_slip():
+    with pytest.raises(cw.InputError, match="SpRepCV is not built in"):
+        cw.makeResampleDesc("SpRepCV")
