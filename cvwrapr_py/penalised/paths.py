@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,10 +16,16 @@ from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.problem import Problem, moments_for, prepare
 from cvwrapr_py.elnet.solve import Path, Watcher, penalised_columns, solve
 from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.penalised.separation import separation
+from cvwrapr_py.penalised.shortfall import FAR, stops_short
 from cvwrapr_py.tasks.dataset import Dataset
 
 _NEARLY_PERFECT = 0.99
+_SHORT = (
+    f"The fit stops short of the optimum, as it does in R: some coefficients are off by over {FAR:.0%} of the largest. "
+    "A family object's tolerances depend on the units of y. Pass control={'thresh': 1e-16, 'epsnr': 1e-14}."
+)
 
 
 def _stop_reason(path: Path, options: Options) -> str | None:
@@ -33,6 +39,7 @@ def _stop_reason(path: Path, options: Options) -> str | None:
 
 @dataclass(eq=False)
 class PathFinder:
+    solver: ClassVar[str] = "glmnet"
     data: Dataset
     options: Options
     relax: bool
@@ -118,6 +125,12 @@ class PathFinder:
         if path.unsettled:
             rounds = f"mxitnr={options.control.mxitnr} rounds"
             warn(FitWarning(f"Some lambdas did not converge in {rounds}, and are kept as they stood. Raise mxitnr."))
+        elif not reason and self._stops_short(problem, rows, options, path):
+            warn(FitWarning(_SHORT))
+
+    def _stops_short(self, problem: Problem, rows: Ints, options: Options, path: Path) -> bool:
+        has_absolute_tolerances = isinstance(self.data.family, Family) and self.solver == "glmnet"
+        return has_absolute_tolerances and stops_short(self.data, rows, problem, options, path)
 
     def all_rows(self) -> Ints:
         """For a single fit, which can then have all the cores."""

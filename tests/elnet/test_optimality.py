@@ -99,6 +99,7 @@ def test_no_feasible_step_lowers_the_objective(family, y, seed):
 
 @models
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.filterwarnings("ignore:The fit stops short")
 def test_sparse_and_dense_agree(family, y, seed):
     a = draw_arguments(seed, family, y, [(80, 6), (50, 510)], ("is_sparse", "dfmax"))
     dense, other = cw.glmnet(**a), cw.glmnet(**a | {"x": sparse.coo_matrix(a["x"])})
