@@ -23,6 +23,7 @@ from cvwrapr_py.formula.values import (
     text,
     with_known_levels,
 )
+from cvwrapr_py.survival.surv import SURV_COLUMNS, Surv
 
 _ADVICE = {
     "datetime": "For R's number, which is days from 1970 for a date, write as.numeric() around it.",
@@ -39,7 +40,11 @@ def unusable(kind: str, name: str) -> InputTypeError:
 
 
 def read(values: Any, name: str) -> Value:
-    """A dict can hold a matrix as one column."""
+    """A dict can hold a matrix or a `Surv` as one column."""
+    if isinstance(values, Surv):
+        if values.strata is not None:
+            raise InputError(f"data[{name!r}] has strata. Make them a column, and write strata() in the formula.")
+        return Numbers(np.asarray(values).T, names=SURV_COLUMNS[values.start is not None])
     shape: tuple[int, ...] = getattr(values, "shape", ())
     if len(shape) > 2:
         raise InputError(f"data[{name!r}] must be a vector or a matrix, but has shape {shape}.")

@@ -12,9 +12,7 @@ from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.syntax import Call, Node
 from cvwrapr_py.formula.terms import Terms
 from cvwrapr_py.formula.values import Labels, Numbers, Value, as_labels, common_length, strings, vector
-from cvwrapr_py.survival.surv import Surv
-
-SURV_COLUMNS = (("time", "status"), ("start", "stop", "status"))
+from cvwrapr_py.survival.surv import SURV_COLUMNS, Surv
 
 
 def grouping(node: Node) -> str | None:

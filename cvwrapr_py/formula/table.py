@@ -157,7 +157,8 @@ class Table:
             elif name in blanks:
                 columns[name] = blanks[name]
         if any(np.ndim(values) > 1 for values in columns.values()):  # only a dict can hold a matrix
-            return Table(columns, argument=self.argument)
+            indexed = {name: v if np.ndim(v) > 1 else pd.Series(v, self.index) for name, v in columns.items()}
+            return Table(indexed, argument=self.argument)
         frame = pd.DataFrame(columns, self.index)
         mark_matrices(frame, self._matrices)
         attach_marks(frame, self.marks)

@@ -20,12 +20,12 @@ from cvwrapr_py.formula.evaluate import Learnt
 from cvwrapr_py.formula.frame import ModelFrame, missing_rows, model_frame, variable
 from cvwrapr_py.formula.row_arguments import computed, row_argument, subset_rows
 from cvwrapr_py.formula.summands import coded_summands
-from cvwrapr_py.formula.survival import SURV_COLUMNS, crossed, grouping
+from cvwrapr_py.formula.survival import crossed, grouping
 from cvwrapr_py.formula.syntax import Call, Name, names_in, nodes_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, formula_text, parse_terms
 from cvwrapr_py.formula.values import Labels, Value, as_labels
-from cvwrapr_py.survival.surv import Surv, stratifySurv
+from cvwrapr_py.survival.surv import SURV_COLUMNS, Surv, stratifySurv
 
 _TAKE_MISSING = ("addNA", "is.na")
 

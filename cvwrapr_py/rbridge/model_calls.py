@@ -28,6 +28,7 @@ from cvwrapr_py.regression.fitted_model import FittedModel
 from cvwrapr_py.regression.kinds import GLM
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Control, Recipe, row_arguments
 from cvwrapr_py.survival.curves import Survfit
+from cvwrapr_py.survival.surv import SURV_COLUMNS
 
 _WITH_ERRORS = "function(m) { if (inherits(m, 'lm')) m$std.errors <- sqrt(diag(suppressWarnings(stats::vcov(m)))); m }"
 
@@ -50,7 +51,12 @@ def _column(table: Table, name: str) -> RObject:
     if value.kind == "time":
         return numbers(value.array).having({"class": text(["POSIXct", "POSIXt"]), "tzone": text("UTC")})
     if value.array.ndim == 2:
-        return numbers(value.array.T).having({"dimnames": name_lists(None, value.names) if value.names else None})
+        matrix = numbers(value.array.T).having({"dimnames": name_lists(None, value.names) if value.names else None})
+        if value.names in SURV_COLUMNS:
+            return matrix.having(
+                {"type": text("right" if len(value.array) == 2 else "counting"), "class": text("Surv")}
+            )
+        return matrix
     if value.kind == "logical":
         return RObject("logical", np.where(np.isnan(value.array), NA_INTEGER, value.array).astype(np.int32))
     return numbers(value.array)

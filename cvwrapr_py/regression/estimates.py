@@ -73,6 +73,13 @@ class Estimates(Result, ABC):
     def aic(self) -> float:
         return 2 * (self.parameter_count - self.log_likelihood)
 
+    def covariance_frame(self) -> pd.DataFrame:
+        """See `vcov`."""
+        names = self.coefficients.index
+        matrix = np.full((len(names), len(names)), np.nan)
+        matrix[np.ix_(self.kept, self.kept)] = self.covariance()
+        return pd.DataFrame(matrix, names, names)
+
     def to_frame(self) -> pd.DataFrame:
         """The coefficients. See `summary` for their tests."""
         return self.coefficients.to_frame("Estimate")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Literal, NamedTuple, overload
 
-import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, number, whole_number
@@ -263,10 +262,7 @@ def vcov(model: Estimates | Subsets, id: int | None = None) -> pd.DataFrame:
         return model.vcov(whole_number(id, "id, which is a model's size,"))
     if id is not None:
         raise InputTypeError("id is for the models of regsubsets.")
-    kept, names = any_estimates(model).kept, model.coefficients.index
-    matrix = np.full((len(names), len(names)), np.nan)
-    matrix[np.ix_(kept, kept)] = model.covariance()
-    return pd.DataFrame(matrix, names, names)
+    return any_estimates(model).covariance_frame()
 
 
 @checks_names

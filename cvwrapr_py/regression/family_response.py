@@ -9,10 +9,10 @@ from cvwrapr_py.data.diagnosis import misread_numbers
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.frame import ModelFrame
-from cvwrapr_py.formula.survival import SURV_COLUMNS
 from cvwrapr_py.formula.values import Labels
 from cvwrapr_py.regression.likelihood import Response, is_whole
 from cvwrapr_py.regression.problem import refuse_rows
+from cvwrapr_py.survival.surv import SURV_COLUMNS
 from cvwrapr_py.tasks.dataset import outside_range, proportions
 
 

@@ -37,7 +37,10 @@ class FormulaModel(FittedModel):
     coefficients : Series
         NaN for an aliased column.
     fitted_values, linear_predictors, residuals, y, prior_weights : Series
-        Indexed as the rows that were fitted. A `glm`'s residuals are the deviance residuals.
+        Indexed as the rows that were fitted. As in R, a `glm`'s field has the working residuals, and the function
+        `residuals` gives its deviance residuals.
+    weights : Series or None
+        As in R, a `glm`'s working weights, or any weights of an `lm`.
     deviance, null_deviance, aic, dispersion : float
     rank, df_residual, df_null, iter, n_dropped : int
         `n_dropped` counts the rows that were dropped for missing values.
@@ -97,12 +100,22 @@ class FormulaModel(FittedModel):
         return self._by_row(self.problem.response.prior)
 
     @property
+    def weights(self) -> pd.Series | None:
+        if self.fit.weights is not None:
+            return self._by_row(self.fit.weights)
+        return None if self.recipe.kind.least_squares else self.prior_weights
+
+    @property
     def fitted_values(self) -> pd.Series:
         return self._by_row(self.fit.mu)
 
     @property
     def linear_predictors(self) -> pd.Series:
         return self._by_row(self.fit.eta)
+
+    @property
+    def residuals(self) -> pd.Series:
+        return self.residuals_of("working")
 
     def residuals_of(self, type: str | None) -> pd.Series:
         """See `residuals`."""

@@ -17,7 +17,7 @@ from cvwrapr_py.regression.problem import Problem, checked_levels, finite_matrix
 from cvwrapr_py.regression.recipe import Recipe
 from cvwrapr_py.regression.search import Scope
 
-_REMOVE = "stepAIC compares models on the same rows, so remove the incomplete rows first."
+_REMOVE = "A search compares models on the same rows, so remove the incomplete rows first."
 
 
 class Pool:
@@ -63,7 +63,12 @@ class Pool:
         if self._gaps:
             positions = {0, *self.union.offsets, *itertools.chain(*(self.union.terms[i] for i in current))}
             if regained := self._frame.dropped - np.any([self._gaps[i] for i in positions], axis=0).sum():
-                raise InputError(f"A move would change the number of rows in use, by {regained}. {_REMOVE}")
+                left = (self.union.names[i] for i, gaps in self._gaps.items() if i not in positions and gaps.any())
+                cause = next(left, "a variable that the formula leaves out")
+                raise InputError(
+                    f"A move would change the number of rows in use, by {regained}, since {cause} has missing values. "
+                    + _REMOVE
+                )
 
     def spans(self, terms: Ints) -> list[range]:
         """The columns of each term, in a model of these terms."""

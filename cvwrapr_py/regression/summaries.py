@@ -79,11 +79,12 @@ class Summary(Result):
     def coef(self) -> pd.DataFrame:
         return self.coefficients
 
-    def _text(self, digits: int) -> str:
-        raise NotImplementedError
-
-    def _printout(self, digits: int) -> list[str]:
-        return [self._text(digits)]
+    @property
+    def cov_unscaled(self) -> pd.DataFrame:
+        """The covariance of the coefficients that are not aliased, at a dispersion of 1."""
+        solution = self.model.solution
+        inverse, names = solution.inverse(), self.model.coefficients.index[solution.kept]
+        return pd.DataFrame(inverse @ inverse.T, names, names)
 
     def _coefficient_lines(self, digits: int) -> str:
         rank, _, count = self.df
@@ -96,13 +97,18 @@ class Summary(Result):
 
 
 class LmSummary(Summary):
-    """The summary of an `lm`: `coefficients`, `sigma`, `r_squared`, `adj_r_squared` and `fstatistic`."""
+    """The summary of an `lm`: `coefficients`, `residuals`, `sigma`, `r_squared`, `adj_r_squared` and `fstatistic`."""
 
     @classmethod
     def of(cls, model: FormulaModel) -> LmSummary:
         if model.dispersion < 1e-30 * (model.fit.mu @ model.fit.mu) / len(model.fit.mu):
             warn(FitWarning("The fit is essentially perfect, so its summary may be unreliable."))
         return cls(model)
+
+    @property
+    def residuals(self) -> pd.Series:
+        """As in R, they are times the roots of any weights."""
+        return self.model.residuals_of("pearson")
 
     @property
     def sigma(self) -> float:
@@ -134,7 +140,7 @@ class LmSummary(Summary):
     def _residual_lines(self, digits: int) -> str:
         model = self.model
         try:
-            residuals, weights = model.residuals_of("pearson"), model.prior_weights.to_numpy()
+            residuals, weights = self.residuals, model.prior_weights.to_numpy()
         except LeftOutError:
             return "Residuals: they had been removed from the model."
         if model.df_residual > 5:
@@ -150,7 +156,7 @@ class LmSummary(Summary):
             body = f"ALL {model.rank} residuals are 0: no residual degrees of freedom!"
         return f"{'Weighted ' * bool(np.count_nonzero(weights != weights[0]))}Residuals:\n{body}"
 
-    def _text(self, digits: int) -> str:
+    def _printout(self, digits: int) -> str:
         from scipy.special import fdtrc
 
         model = self.model
@@ -181,8 +187,10 @@ class GlmSummary(Summary):
     df_null = property(lambda self: self.model.df_null)
     aic = property(lambda self: self.model.aic)
     iter = property(lambda self: self.model.iter)
+    deviance_resid = property(lambda self: self.model.residuals_of("deviance"))
+    cov_scaled = property(lambda self: self.dispersion * self.cov_unscaled)
 
-    def _text(self, digits: int) -> str:
+    def _printout(self, digits: int) -> str:
         model = self.model
         deviances = format_numbers([model.null_deviance, model.deviance], max(5, digits + 1))
         width, df_width = max(map(len, deviances)), len(str(model.df_null))

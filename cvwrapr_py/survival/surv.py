@@ -21,6 +21,7 @@ from cvwrapr_py.errors import InputError, InputTypeError
 if TYPE_CHECKING:
     import pandas as pd
 
+SURV_COLUMNS = (("time", "status"), ("start", "stop", "status"))
 _TOLERANCE = np.sqrt(np.finfo(float).eps)
 
 
@@ -181,9 +182,7 @@ def _survival_columns(y: Any) -> tuple[str, ...] | None:
     if fields and len(fields) == 2 and y.dtype[0].kind == "b":
         return fields[::-1]
     names = set(fields or column_names(y) or ())
-    return next(
-        (columns for columns in (("time", "status"), ("start", "stop", "status")) if set(columns) == names), None
-    )
+    return next((columns for columns in SURV_COLUMNS if set(columns) == names), None)
 
 
 def is_survival(y: Any) -> bool:

@@ -137,6 +137,10 @@ class RLinearModel(SavedModel):
             return self.by_row(self.parts.get("weights", np.ones(len(self.part("residuals")))))
         return self.by_row(self.part("prior.weights"))
 
+    @property
+    def residuals(self) -> pd.Series:
+        return self.residuals_of("working")
+
     def residuals_of(self, type: str | None) -> pd.Series:
         """See `residuals`."""
         default = "response" if self.is_lm else "deviance"

@@ -41,6 +41,8 @@ class CoxModel(FittedModel):
         The log hazard ratios, with NaN for an aliased column.
     loglik : tuple of float
         The log partial likelihood at the initial coefficients, which are 0 by default, and at the fitted ones.
+    var : DataFrame
+        The covariance of the coefficients, as `vcov` gives it.
     score, wald_test : float
         The score and Wald statistics of all coefficients together.
     n, nevent, n_dropped : int
@@ -167,6 +169,10 @@ class CoxModel(FittedModel):
 
     def covariance(self) -> Floats:
         return self._covariance.copy()
+
+    @property
+    def var(self) -> pd.DataFrame:
+        return self.covariance_frame()
 
     @functools.cached_property
     def score(self) -> float:
