@@ -148,7 +148,7 @@ class CVResult(Result):
             choice(more.get("type", "response"), "type", ["response"])
             values = fit.predict_path(with_names(newx, "newx", how.columns), wanted if self._has_path(s) else None)
         elif how.function is None and isinstance(fit, Result):
-            return predict(fit, newx=newx, s=at, **arguments)
+            return predict(self.overallfit, newx=newx, s=at, **arguments)
         else:
             arguments["newx"] = like_fitted(newx, how.columns)
 

@@ -71,7 +71,8 @@ def _used_part(value: Any, names: frozenset[str]) -> Any:
 def _outside_values(function: FunctionType) -> dict[str, Any]:
     """The globals, closed-over variables and modules that it reads. Those that it counts in or logs to are no input."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    read, written = {}, set()
+    read: dict[str, Any] = {}
+    written = set()
     for code in _nested(function.__code__):
         for step, following in itertools.pairwise(dis.get_instructions(code)):
             name = step.argval

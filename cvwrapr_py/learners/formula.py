@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.base.generics import predict
 from cvwrapr_py.engine.protocol import Learner, Model, Trainer
 from cvwrapr_py.engine.training import Training
 from cvwrapr_py.errors import InputError, InputTypeError
@@ -24,6 +23,7 @@ from cvwrapr_py.learners.refitting import Refit, Refitter
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.regression.fitted_model import FittedModel
 from cvwrapr_py.regression.kinds import GLM, LM
+from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.recipe import Recipe
 from cvwrapr_py.splits.split import Split
 from cvwrapr_py.tasks.features import Features
@@ -48,9 +48,8 @@ class FormulaFit(Model):
         return self.model.recipe.columns
 
     def predict(self, data: Features, rows: Ints) -> Floats:
-        return _for_task(
-            np.asarray(predict(self.model, data.frame.take(rows), type="response"), float), self.classifies
-        )
+        means = cast(FormulaModel, self.model).predict(data.frame.take(rows), type="response")
+        return _for_task(np.asarray(means, float), self.classifies)
 
 
 @dataclass(frozen=True, eq=False)
