@@ -15,6 +15,7 @@ from scipy import sparse
 
 import cvwrapr_py as cw
 from cvwrapr_py.base import jit, kernel_cache, team
+from cvwrapr_py.elnet.rows import gather, strided
 from cvwrapr_py.elnet.standardise import LEAST_SPLIT, LEAST_SPLIT_ROWS
 
 Job = Callable[[], object]
@@ -41,6 +42,7 @@ def _paths() -> Iterator[tuple[str, Job]]:
     random, columns = np.random.default_rng(0), LEAST_SPLIT // LEAST_SPLIT_ROWS + 1
     matrices = {
         "small": random.normal(size=(60, 4)),
+        "tall": random.normal(size=(510, 500)),
         "wide": random.normal(size=(60, 500)),
         "sparse": sparse.csr_array(random.poisson(0.2, (60, 500)).astype(float)),
         "large and tall": random.normal(size=(LEAST_SPLIT // 500 + 1, 500)),
@@ -67,6 +69,7 @@ def _other_models() -> Iterator[tuple[str, Job]]:
     yield "helper threads", partial(team.serve, team.new_team())
     yield "concordance", partial(cw.cv_glmnet, x, surv, family="cox", type_measure="C", nfolds=3)
     yield "coxph", lambda: cw.summary(cw.coxph("Surv(time, status) ~ a", table)).concordance
+    yield "computeError", partial(gather, strided(np.zeros((1, 1))), np.arange(1), np.arange(1), np.empty((1, 1)))
     yield "regsubsets", partial(cw.regsubsets, x, table["time"])
 
 

@@ -195,7 +195,7 @@ _compiling = process_wide(_without_collecting)
 def compile_on_call(kernel: Function) -> Any:
     """A function that compiles, or reads from the cache, for each new set of argument types."""
     marked = MARKED[kernel]
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(marked.function)  # compiled code is silent too
     for kind in BY_REFERENCE:
         pass_by_reference(kind)

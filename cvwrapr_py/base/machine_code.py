@@ -22,7 +22,7 @@ _VECTOR = ir.VectorType(_DOUBLE, _WIDTH)
 _TASK = ir.FunctionType(ir.VoidType(), [_LONG, _LONG])
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     pass
 
 

@@ -19,7 +19,7 @@ from numba.extending import (
 )
 
 
-class Reference(types.Type):  # type: ignore[misc]
+class Reference(types.Type):
     """The address of a table that holds the address of each field."""
 
     def __init__(self, content: Any) -> None:
@@ -82,7 +82,7 @@ def tuple_classes(kinds: Any) -> list[type]:
     for given in kinds:
         kind = given.content if isinstance(given, Reference) else given
         if isinstance(kind, types.BaseNamedTuple):
-            classes.append(kind.instance_class)  # type: ignore[attr-defined]
+            classes.append(kind.instance_class)
         if isinstance(kind, types.BaseTuple):
             classes += tuple_classes(kind)
     return classes

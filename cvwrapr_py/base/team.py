@@ -1,11 +1,12 @@
 """Threads that help one kernel, with steps that are too short to hand out from Python.
 
 The kernel posts a task in blocks, and takes blocks itself until none is left. It never waits for
-a helper to arrive, so a busy machine costs little, and the result is the same with any number of helpers.
+a helper to arrive, and the result is the same with any number of helpers.
 """
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,9 @@ from cvwrapr_py.base.instructions import atomic_read, atomic_write, fetch_add, i
 from cvwrapr_py.base.jit import inlined, kernel
 
 _CODE, _ARGUMENTS, _LEFT, _DONE, _HELPED = range(5)
-_PATIENCE = 200_000  # looks for a task before a helper rests, which is about a tenth of a millisecond
+_PATIENCE = 50_000  # looks for a task before a helper rests, which is some tens of microseconds
+_MOST_TASKS = 10_000  # before it checks that it still has a core
+_SHORTEST_REST, _LONGEST_REST, _BUSY_REST = 2e-5, 1e-3, 0.1  # seconds
 
 
 def new_team() -> Ints:
@@ -59,26 +62,34 @@ def in_blocks(team: Ints | None, task: Callable[..., None], count: int, argument
 
 
 @kernel
-def serve(team: Ints) -> bool:
-    """Take blocks until none has come for a while. Returns whether to come back."""
+def serve(team: Ints) -> int:
+    """Take blocks until none has come for a while. Returns the number of tasks that it met, or -1 if it cannot help."""
     if not is_compiled():
-        return False
-    team[_HELPED], idle = 1, 0
-    while idle < _PATIENCE:
+        return -1
+    team[_HELPED], idle, tasks = 1, 0, 0
+    while idle < _PATIENCE and tasks < _MOST_TASKS:
         idle += 1
         if atomic_read(team, _LEFT) > 0:
             _take_blocks(team)
-            idle = 0
-    return True
+            idle, tasks = 0, tasks + 1
+    return tasks
 
 
 @contextmanager
 def helping(team: Ints, helpers: int) -> Iterator[None]:
-    wanted = True
+    done = threading.Event()
 
     def keep_serving() -> None:
-        while wanted and serve(team):
-            time.sleep(1e-5)
+        """A helper with no core of its own only hinders. The signs are time off the core, and no new task."""
+        rest = _SHORTEST_REST
+        while not done.wait(rest):
+            start = time.perf_counter() - time.thread_time()
+            if (tasks := serve(team)) < 0:
+                return
+            if time.perf_counter() - time.thread_time() - start > _LONGEST_REST:
+                rest = _BUSY_REST
+            else:
+                rest = _SHORTEST_REST if tasks > 1 else min(2 * rest, _LONGEST_REST)
 
     with ThreadPoolExecutor(max(helpers, 1), "cvwrapr_py") as pool:
         try:
@@ -86,4 +97,4 @@ def helping(team: Ints, helpers: int) -> Iterator[None]:
                 pool.submit(keep_serving)
             yield
         finally:
-            wanted = False
+            done.set()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -41,12 +41,13 @@ class Solution(NamedTuple):
         return values
 
     def inverse(self) -> Floats:
-        return np.linalg.inv(self.triangle) if len(self.kept) <= _FEW else lapack().dtrtri(self.triangle)[0]
+        few = len(self.kept) <= _FEW
+        return cast(Floats, np.linalg.inv(self.triangle) if few else lapack().dtrtri(self.triangle)[0])
 
     def whiten(self, xt: Floats) -> Floats:
         """Columns in the coordinates in which the weighted training columns are orthonormal."""
         if len(self.kept) <= _FEW:
-            return np.linalg.solve(self.triangle.T, xt[self.kept])
+            return cast(Floats, np.linalg.solve(self.triangle.T, xt[self.kept]))
         return lapack().dtrtrs(self.triangle, xt[self.kept], trans=1)[0]
 
 
@@ -59,7 +60,7 @@ def householder(columns: Floats) -> Floats:
     """R of the QR of columns that may be overwritten."""
     count, n = columns.shape
     if (count <= _FEW and columns.size <= _BLOCK // 2) or n < count:
-        return np.linalg.qr(columns.T, "r")
+        return cast(Floats, np.linalg.qr(columns.T, "r"))
     return np.triu(lapack().dgeqrt(min(count, n, 16), columns.T, overwrite_a=True)[0][:count])
 
 
