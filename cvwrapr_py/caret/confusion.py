@@ -191,7 +191,8 @@ def _prevalence(given: Any, levels: list[Hashable], positive: int | None) -> Flo
 
 
 def _positive(label: Any, levels: list[Hashable]) -> int | None:
-    place = 0 if label is None else match_labels([label], levels)[0] if np.isscalar(label) else None
+    label = levels[0] if label is None else label
+    place = match_labels([label], levels)[0] if np.isscalar(label) else None
     if place is None:
         raise InputError(f"positive must be one of the classes {levels[:10]}, not {label!r}.")
     return place if len(levels) == 2 else None

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from cvwrapr_py.base.arguments import choice
-from cvwrapr_py.base.arrays import Bools, Floats, Frozen, Ints
+from cvwrapr_py.base.arrays import Floats, Frozen, Ints
 from cvwrapr_py.caret.columns import read_table
 from cvwrapr_py.data.labels import Factor, as_classes
 from cvwrapr_py.data.numeric import as_weights, refuse
@@ -25,18 +25,13 @@ from cvwrapr_py.formula.terms import Terms, formula_text, parse_terms
 from cvwrapr_py.formula.values import Labels, Numbers, Value, take, vector
 from cvwrapr_py.splits.caret import read_outcome
 from cvwrapr_py.tasks.features import Features
+from cvwrapr_py.tasks.gaps import matrix_with_gaps
 from cvwrapr_py.tasks.task import Target, Task
 
 NaAction = Literal["na.fail", "na.omit", "na.exclude", "na.pass"]
 OUTCOME = ".outcome"
+_NO_OUTCOME = " Pass na_action='na.omit' to drop those rows."
 _GAPS = " Pass na_action='na.omit' to drop those rows, or 'na.pass' with preProcess='medianImpute' to fill them."
-
-
-def _filled(value: Value, gaps: Bools) -> Value:
-    """Any valid value in the gaps, so that a factor's columns can be made."""
-    if isinstance(value, Labels):
-        return take(value, np.where(gaps, gaps.argmin(), np.arange(len(gaps)))) if gaps.any() else value
-    return Numbers(np.where(gaps, 0, value.array), value.kind, value.names) if gaps.any() else value
 
 
 def design_columns(blueprint: Blueprint, table: Table) -> Features:
@@ -44,17 +39,8 @@ def design_columns(blueprint: Blueprint, table: Table) -> Features:
     design, terms = blueprint.design, blueprint.design.terms
     table.conform(blueprint.types, blueprint.marks)
     learnt = dict(blueprint.learnt)
-    held = {position: value_of(terms.variables[position], table, learnt)[0] for position, _ in design.codings}
-    gaps = {position: value.missing() for position, value in held.items()}
-    values = {position: _filled(value, gaps[position]) for position, value in held.items()}
-    for position, coding in design.codings:
-        if gaps[position].all() and coding.levels:
-            values[position] = Labels(np.zeros(table.n, np.int64), "factor", coding.levels)
-        values[position] = coding.conform(values[position], terms.names[position])
-    matrix = design.apply(ModelFrame(values, None, table.n)).T
-    for term, span in design.spans.items():
-        for key in term:
-            matrix[span.start : span.stop, gaps[max(key, ~key)]] = np.nan
+    values = {position: value_of(terms.variables[position], table, learnt)[0] for position, _ in design.codings}
+    matrix = matrix_with_gaps(design, values, terms.names, table.n).T
     first = int(terms.intercept)
     refuse(np.isinf(matrix[first:].T), table.argument, "infinite values", design.names[first:])
     return Features(dict(zip(design.names[first:], map(Numbers, matrix[first:]), strict=True)), table.n)
@@ -121,7 +107,7 @@ def _target(name: str, outcome: Factor | Floats) -> tuple[Target, Floats | Ints]
     codes, levels = outcome.drop_unused()
     if len(levels) < 2:
         raise InputError(f"The outcome has only one class, {levels[0]!r}.")
-    if 12 < len(levels) > 0.9 * len(codes):
+    if len(levels) > max(12, 0.9 * len(codes)):
         raise InputError(f"The outcome has {len(levels)} classes in {len(codes)} rows. Is it numbers read as text?")
     return Target("classif", (name,), levels, 0 if len(levels) == 2 else None), codes.copy()
 
@@ -158,12 +144,7 @@ def _complete_rows(terms: Terms, table: Table, rows: Ints, na_action: NaAction, 
         missing = np.zeros(table.n, bool)
         missing[rows] = missing_rows(node, table, learnt)[rows]
         if na_action in ("na.fail", "na.pass"):
-            refuse(
-                missing,
-                str(node),
-                "missing values",
-                advice=_GAPS if position else " Pass na_action='na.omit' to drop those rows.",
-            )
+            refuse(missing, str(node), "missing values", advice=_GAPS if position else _NO_OUTCOME)
         rows = rows[~missing[rows]]
     if len(rows) < 2:
         raise InputError(f"data has {len(rows)} complete rows to train on.")

@@ -163,15 +163,15 @@ class Train(Result):
 
     def _predictable(self, data: Features) -> Ints:
         """The rows that are complete, or whose gaps the model can handle."""
-        lacking = data.incomplete
-        if self.preProcess is not None:
-            method = self.preProcess.method
-            lacking = [
-                name for name in lacking if name not in {*method.get("medianImpute", ()), *method.get("remove", ())}
-            ]
-        if self.study.has_gaps and self.preProcess is None:
-            lacking = []
-        return np.flatnonzero(~np.any([np.zeros(data.n, bool), *(data.values[n].missing() for n in lacking)], axis=0))
+        if self.preProcess is None:
+            handled = set(data.incomplete) if self.study.has_gaps else set()
+        else:
+            steps = self.preProcess.method
+            handled = {*steps.get("medianImpute", ()), *steps.get("remove", ())}
+        usable = np.ones(data.n, bool)
+        for name in set(data.incomplete) - handled:
+            usable &= ~data.values[name].missing()
+        return np.flatnonzero(usable)
 
     @checks_names
     def predict(self, newdata: Any = None, type: Literal["raw", "prob"] = "raw") -> pd.Series | pd.DataFrame:
@@ -197,11 +197,11 @@ class Train(Result):
         table = self.study.table if newdata is None else read_new_rows(newdata, self.study.table.names)
         data = self.columns_of(table)
         rows = self._predictable(data)
-        values = np.full((data.n, len(levels)) if prob else data.n, -1 if levels and not prob else np.nan)
+        no_value = -1 if levels and not prob else np.nan  # -1 is the code of a missing class
+        values = np.full((data.n, len(levels)) if prob else data.n, no_value)
         if len(rows):
-            said = HeldOut.of(
-                Predictions(self.model.fitted, data, rows), prob, self.settings.bounds(self.study.outcome)
-            )
+            bounds = self.settings.bounds(self.study.outcome)
+            said = HeldOut.of(Predictions(self.model.fitted, data, rows), prob, bounds)
             values[rows] = said.pred[:, 0] if said.prob is None else said.prob[..., 0]
         if prob:
             return pd.DataFrame(values, table.index.copy(), levels)

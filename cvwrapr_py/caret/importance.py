@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,18 @@ from cvwrapr_py.caret.filters import class_separation, explained_share
 from cvwrapr_py.caret.fit import Train
 from cvwrapr_py.caret.text import figures
 from cvwrapr_py.data.labels import label_text
-from cvwrapr_py.errors import InputTypeError
+from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.learners.preprocessed import PreprocessedModel
-from cvwrapr_py.plotting.tuning import plot_importance
+from cvwrapr_py.plotting.importance import plot_importance
+from cvwrapr_py.regression.estimates import Estimates
 from cvwrapr_py.regression.layout import table
 from cvwrapr_py.regression.model import FormulaModel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from cvwrapr_py.rds.models.linear import RLinearModel
+    from cvwrapr_py.rds.models.train import RTrain
 
 _PRINTED = 20
 
@@ -67,17 +71,21 @@ class VarImp(Result):
         return [*lines, table(list(frame.index), [(label_text(k), figures(v, digits)) for k, v in frame.items()])]
 
 
-def _test_statistics(model: FormulaModel) -> pd.DataFrame:
+def _test_statistics(model: Any) -> pd.DataFrame:
     statistics = model.summary().coefficients.iloc[:, 2].drop("(Intercept)", errors="ignore").dropna()
     return statistics.abs().to_frame("Overall")
 
 
-def _from_model(fit: Train) -> pd.DataFrame | None:
-    if fit.method in ("lm", "glm") and isinstance(fit.finalModel, FormulaModel):
+def _from_coefficients(fit: Train | RTrain) -> pd.DataFrame | None:
+    if fit.method in ("lm", "glm") and isinstance(fit.finalModel, Estimates):
         return _test_statistics(fit.finalModel)
     if fit.method == "glmnet":
         sizes = fit.coef().abs().iloc[1:]
         return sizes.to_frame("Overall") if sizes.ndim == 1 else sizes
+    return None
+
+
+def _from_trees(fit: Train) -> pd.DataFrame | None:
     model = fit.model.fitted.model
     encoder = getattr(model.model if isinstance(model, PreprocessedModel) else model, "encoder", None)
     shares = getattr(fit.finalModel, "feature_importances_", None)
@@ -95,9 +103,22 @@ def _by_filter(fit: Train, nonpara: bool) -> tuple[pd.DataFrame, str]:
     return pd.DataFrame({"Overall": shares}, names), "loess r-squared" if nonpara else "Linear model"
 
 
+def _of_train(fit: Any, use_model: bool, nonpara: bool) -> tuple[pd.DataFrame, str]:
+    if use_model and (frame := _from_coefficients(fit)) is not None:
+        return frame, fit.method
+    if not isinstance(fit, Train):
+        raise InputError("For a train result that R saved, varImp needs useModel=True, and lm, glm or glmnet.")
+    if use_model and (frame := _from_trees(fit)) is not None:
+        return frame, fit.method
+    return _by_filter(fit, nonpara)
+
+
 @checks_names
 def varImp(
-    object: Train | FormulaModel, useModel: bool = True, nonpara: bool = True, scale: bool | None = None
+    object: Train | RTrain | FormulaModel | RLinearModel,
+    useModel: bool = True,
+    nonpara: bool = True,
+    scale: bool | None = None,
 ) -> VarImp:
     """The importance of each predictor, by caret's measure for the method.
 
@@ -107,7 +128,7 @@ def varImp(
     Parameters
     ----------
     object : Train or FormulaModel
-        A result of `train`, `lm` or `glm`.
+        A result of `train`, `lm` or `glm`, or one of those from `read_rds`.
     useModel : bool
         False judges each predictor on its own: by its AUC for classes, and for numbers as `nonpara` says.
     nonpara : bool
@@ -129,15 +150,16 @@ def varImp(
     speed     100.0
     colour      0.0
     """
-    if isinstance(object, FormulaModel):
+    is_train = hasattr(object, "bestTune")
+    if is_train:
+        frame, source = _of_train(object, flag(useModel, "useModel"), flag(nonpara, "nonpara"))
+    elif isinstance(object, FormulaModel):
         frame, source = _test_statistics(object), object.recipe.kind.name
-    elif not isinstance(object, Train):
-        raise InputTypeError(f"object must come from caret.train, lm or glm, but is a {type(object).__name__}.")
-    elif flag(useModel, "useModel") and (own := _from_model(object)) is not None:
-        frame, source = own, object.method
+    elif hasattr(object, "is_lm"):  # one that R saved
+        frame, source = _test_statistics(object), "lm" if object.is_lm else "glm"
     else:
-        frame, source = _by_filter(object, flag(nonpara, "nonpara"))
-    if isinstance(object, Train) if scale is None else flag(scale, "scale"):
+        raise InputTypeError(f"object must come from caret.train, lm or glm, but is a {type(object).__name__}.")
+    if is_train if scale is None else flag(scale, "scale"):
         frame = frame - frame.min(axis=None)
         frame = frame / frame.max(axis=None) * 100
     return VarImp(frame, source)

@@ -68,7 +68,8 @@ class PreProcess(Result):
         complete = np.ones(data.n, bool)
         for name in set(data.incomplete) - removed:
             complete &= ~data.values[name].missing()
-        ignored = tuple(sorted(data.values.keys() - numeric, key=list(data.values).index))
+        others = data.values.keys() - numeric
+        ignored = tuple(name for name in data.values if name in others)
         return cls(tuple(numeric), ignored, int(complete[rows].sum()), options, transform)
 
     @property
@@ -229,9 +230,8 @@ def preProcess(
         as_steps(method), thresh, pcaComp, freqCut, uniqueCut, tuple(np.ravel(rangeBounds).tolist())
     )
     table = read_table(x, "x")
-    dated = (
-        {str(name) for name, kind in table.data.dtypes.items() if kind.kind in "mM"} if is_pandas(table.data) else ()
-    )
+    dtypes = table.data.dtypes if is_pandas(table.data) else {}
+    dated = {str(name) for name, dtype in dtypes.items() if dtype.kind in "mM"}
     features = read_columns(table, tuple(name for name in table.names if name not in dated))
     rows = np.arange(table.n)
     learnt = PreProcess.of(features, rows, options, learn(options, features, rows))

@@ -72,6 +72,7 @@ def draw_splits(control: TrainControl, task: Task, rng: RNG) -> list[Split]:
 
 
 def _in_rows(split: Split, blocks: Ints) -> Split:
+    """A split of the blocks as one of their rows."""
     train, test = (np.bincount(side, minlength=split.n)[blocks] for side in (split.train, split.test))
     rows = np.arange(len(blocks))
     return Split(split.label, len(rows), rows.repeat(train), rows.repeat(test))

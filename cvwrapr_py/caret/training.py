@@ -136,7 +136,8 @@ def train(
     if form is not None and x is not None:
         raise InputTypeError("train takes the formula once. With form=, pass its data as data=.")
     source, model = stream(rng), read_method(method)
-    study = _study(x if form is None else form, y, data, weights, subset, na_action)
+    predictors = x if form is None else form
+    study = _study(predictors, y, data, weights, subset, na_action)
     if not study.target.levels and len(np.unique(study.y)) == 2:
         warn(CVWarning("The outcome has two values, which are scored as numbers. For classes, make it a Categorical."))
     steps = () if preProcess is None else as_steps(preProcess)
@@ -145,11 +146,11 @@ def train(
     length = default_length if tuneLength is None else whole_number(tuneLength, "tuneLength", 1, 10_000)
     if grid is None and not isinstance(model, str) and tuneLength is not None and length > 1:
         raise InputError(f"{model.id} has no default candidates for tuneLength. Name its parameters in tuneGrid.")
-    id, given = model if isinstance(model, str) else model.id, x if form is None else form
-    told_apart_by = [*([given] if isinstance(given, str) else []), *steps, *filter(None, [listing(arguments, ", ")])]
+    id = model if isinstance(model, str) else model.id
+    parts = [predictors if isinstance(predictors, str) else "", *steps, listing(arguments, ", ")]
     tuning = Tuning(
         id=id,
-        longer_id=f"{id}({', '.join(told_apart_by)})",
+        longer_id=f"{id}({', '.join(filter(None, parts))})",
         type=study.target.type,
         settings=tuple(arguments.items()),
         method=model,
@@ -163,7 +164,6 @@ def train(
         columns=study.table.names,
         rows=len(study.y),
     )
+    run = Run(parallel if control.allowParallel else False, progress, checkpoint)
     with warning_once():
-        return Search(tuning, study, source).run(
-            Run(parallel if control.allowParallel else False, progress, checkpoint)
-        )
+        return Search(tuning, study, source).run(run)

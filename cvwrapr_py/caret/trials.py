@@ -76,9 +76,10 @@ class Trials:
             means[name], spread = mean_and_sd(scores[self._first :])
             if not self.scoring.pooled:
                 others[f"{name}SD"] = spread
-        for name, scores in self._scores.items() if self._first else ():
-            means[name] = _IN_THE_BAG * means[name] + (1 - _IN_THE_BAG) * scores[0]
-            others[f"{name}Apparent"] = scores[0].copy()
+        if self._first:
+            for name, scores in self._scores.items():
+                means[name] = _IN_THE_BAG * means[name] + (1 - _IN_THE_BAG) * scores[0]
+                others[f"{name}Apparent"] = scores[0].copy()
         for column in (*means.values(), *others.values()):
             column[failed] = np.nan
         return pd.DataFrame(dict(grid.items()) | means | others)

@@ -42,6 +42,28 @@ def set_titles(ax: Any, xlab: str, ylab: str, titles: Titles) -> None:
         setter(text, parse_math=False)
 
 
+def finite(values: Floats) -> Floats:
+    """Matplotlib leaves a gap at NaN."""
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def plain_label(text: str) -> str:
+    """Matplotlib keeps a label that begins with an underscore out of the legend."""
+    return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
+
+
+def add_legend(ax: Any, **style: Any) -> None:
+    """Of the lines that have a label."""
+    legend = ax.legend(**style)
+    for text in (*legend.get_texts(), legend.get_title()):
+        text.set_parse_math(False)
+
+
+def add_legend_beside(ax: Any, count: int, title: str | None = None) -> None:
+    """Where it hides no line."""
+    add_legend(ax, title=title, loc="upper left", bbox_to_anchor=(1, 1), ncols=(count + 19) // 20, frameon=False)
+
+
 def counts_on_top(ax: Any, x: Floats, counts: Sequence[int] | Any) -> None:
     """Label up to 15 evenly spaced points with their numbers of non-zero coefficients."""
     targets = np.linspace(np.nanmin(x), np.nanmax(x), 15)

@@ -5,14 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.plotting.axes import new_axes
-
-
-def _finite(values: Floats) -> Floats:
-    return np.where(np.isfinite(values), values, np.nan)
+from cvwrapr_py.plotting.axes import add_legend, finite, new_axes, plain_label
 
 
 def _mark(ax: Any, marks: Iterable[float]) -> Any:
@@ -24,7 +18,7 @@ def _mark(ax: Any, marks: Iterable[float]) -> Any:
 def plot_cv_curve(x: Floats, cvm: Floats, cvsd: Floats, marks: Iterable[float], ax: Any) -> Any:
     ax = ax or new_axes()[0]
     bars = {"ecolor": "darkgrey", "elinewidth": 1, "capsize": 3}
-    ax.errorbar(x, _finite(cvm), _finite(cvsd), fmt="o", color="red", markersize=4, **bars)
+    ax.errorbar(x, finite(cvm), finite(cvsd), fmt="o", color="red", markersize=4, **bars)
     return _mark(ax, marks)
 
 
@@ -33,9 +27,9 @@ def plot_gamma_curves(
 ) -> Any:
     ax = ax or new_axes()[0]
     for gamma, (cvm, cvsd) in curves.items():
-        (line,) = ax.plot(x, _finite(cvm), label=f"{gamma:g}")
+        (line,) = ax.plot(x, finite(cvm), label=f"{gamma:g}")
         if bands:
-            ax.fill_between(x, _finite(cvm - cvsd), _finite(cvm + cvsd), color=line.get_color(), alpha=0.08, lw=0)
+            ax.fill_between(x, finite(cvm - cvsd), finite(cvm + cvsd), color=line.get_color(), alpha=0.08, lw=0)
     ax.legend(title="gamma")
     return _mark(ax, marks)
 
@@ -43,11 +37,8 @@ def plot_gamma_curves(
 def plot_survival(curves: Sequence[tuple[str, Floats, Floats]], ax: Any) -> Any:
     ax = ax or new_axes()[0]
     for name, time, surv in curves:
-        # Matplotlib hides a label that begins with an underscore.
-        label = f"\N{ZERO WIDTH SPACE}{name}" if name.startswith("_") else name
-        ax.step([min(0, time[0]), *time], [1, *surv], where="post", label=label)
+        ax.step([min(0, time[0]), *time], [1, *surv], where="post", label=plain_label(name))
     if 1 < len(curves) <= 10:
-        for text in ax.legend().get_texts():
-            text.set_parse_math(False)
+        add_legend(ax)
     ax.set_ylim(-0.02, 1.02)
     return ax

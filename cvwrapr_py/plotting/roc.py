@@ -6,7 +6,7 @@ from typing import Any
 
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.plotting.axes import new_axes
+from cvwrapr_py.plotting.axes import add_legend, new_axes, plain_label
 
 _CHANCE = "_chance"  # Matplotlib keeps a label that starts with an underscore out of the legend
 
@@ -22,12 +22,11 @@ def plot_roc(x: Floats, y: Floats, label: str, mark: tuple[int, str] | None, col
         ax.set(xlim=(ends[0] - margin, ends[1] + margin), ylim=(-0.03, 1.03), aspect="equal")
     elif list(drawn[0].get_xdata()) != ends:
         raise InputError("legacy_axes must be the same as for the curve that ax already holds.")
-    (line,) = ax.plot(x, y, color=colour, linewidth=2, label=label)
+    (line,) = ax.plot(x, y, color=colour, linewidth=2, label=plain_label(label))
     if mark is not None:
         point = x[mark[0]], y[mark[0]]
         ax.plot(*point, "o", color=line.get_color())
         ax.annotate(mark[1], point, (6, -12), textcoords="offset points")
     if label:
-        for text in ax.legend(loc="lower right", frameon=False).get_texts():
-            text.set_parse_math(False)
+        add_legend(ax, loc="lower right", frameon=False)
     return ax

@@ -8,9 +8,19 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.plotting.axes import Titles, new_axes, set_titles
+from cvwrapr_py.plotting.axes import Titles, add_legend_beside, finite, new_axes, plain_label, set_titles
 
-_MOST_LINES = 12
+_MOST_LINES = 40
+
+
+def _colours(count: int) -> Any:
+    import matplotlib as mpl
+
+    return mpl.colormaps["viridis"](np.linspace(0, 0.75, count))
+
+
+def _ring(ax: Any, x: float, y: float) -> None:
+    ax.plot(x, y, "o", markersize=13, markerfacecolor="none", color="firebrick")
 
 
 def _positions(values: Sequence[Any], ax: Any) -> Floats:
@@ -23,6 +33,8 @@ def _positions(values: Sequence[Any], ax: Any) -> Floats:
     distinct = np.unique(values)
     if distinct[0] > 0 and distinct[-1] > 10 * distinct[0] and np.median(distinct) < 0.25 * distinct[-1]:
         ax.set_xscale("log")
+    elif (distinct % 1 == 0).all():
+        ax.xaxis.get_major_locator().set_params(integer=True)
     return np.array(values, float)
 
 
@@ -34,32 +46,33 @@ def plot_search(
     names: tuple[str, str],
     ax: Any,
     titles: Titles,
+    legend_title: str | None = None,
 ) -> Any:
-    """A line for each of `groups`. A random search has too many of them, and gets plain points."""
-    ax = ax or new_axes()[0]
-    x, labels = _positions(values, ax), list(dict.fromkeys(groups))
-    scores = np.where(np.isfinite(scores), scores, np.nan)
-    if len(labels) > _MOST_LINES or len(labels) == len(groups) > 1:
-        ax.plot(x, scores, "o", markersize=4)
-    else:
-        for label in labels:
+    """A line for each of `groups`, and a ring around the `best`. A random search gets plain points."""
+    labels = list(dict.fromkeys(groups))
+    has_lines = len(labels) < len(groups) and len(labels) <= _MOST_LINES
+    has_legend = has_lines and len(labels) > 1
+    ax = ax or new_axes(least=(8.5 if has_legend else 0, 0))[0]
+    x, scores = _positions(values, ax), finite(scores)
+    if has_lines:
+        for label, colour in zip(labels, _colours(len(labels)), strict=True):
             points = np.flatnonzero(np.array(groups) == label)
             points = points[np.argsort(x[points])]
-            ax.plot(x[points], scores[points], "o-", markersize=4, label=label)
-        for text in ax.legend().get_texts() if len(labels) > 1 else ():
-            text.set_parse_math(False)
-    ax.plot(x[best], scores[best], "o", markersize=12, markerfacecolor="none", color="black")
+            ax.plot(x[points], scores[points], "o-", markersize=4, color=colour, label=plain_label(label))
+    else:
+        ax.plot(x, scores, "o", markersize=4)
+    if has_legend:
+        add_legend_beside(ax, len(labels), legend_title)
+    _ring(ax, x[best], scores[best])
+    ax.grid(alpha=0.3)
     set_titles(ax, *names, titles)
     return ax
 
 
 def plot_alpha_curves(curves: Mapping[float, tuple[Floats, Floats]], best: tuple[float, float], ax: Any) -> Any:
-    import matplotlib as mpl
-
     ax = ax or new_axes()[0]
-    colours = mpl.colormaps["viridis"](np.linspace(0, 0.75, len(curves)))
-    for (alpha, (x, scores)), colour in zip(curves.items(), colours, strict=True):
-        ax.plot(x, np.where(np.isfinite(scores), scores, np.nan), color=colour, label=f"{alpha:.3g}")
-    ax.plot(*best, "o", markersize=12, markerfacecolor="none", color="black")
+    for (alpha, (x, scores)), colour in zip(curves.items(), _colours(len(curves)), strict=True):
+        ax.plot(x, finite(scores), color=colour, label=f"{alpha:.3g}")
+    _ring(ax, *best)
     ax.legend(title="alpha", fontsize="small")
     return ax

@@ -19,16 +19,10 @@ from cvwrapr_py.data.tables import row_count
 from cvwrapr_py.errors import CVWarning, InputError, warn
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
+from cvwrapr_py.splits.split import mask_of, members
 from cvwrapr_py.survival.surv import Surv
 
 Side = Literal["train", "test"]
-
-
-def other_rows(rows: Ints, n: int) -> Ints:
-    """The rows of 0..n-1 that are not in `rows`, in ascending order."""
-    absent = np.ones(n, bool)
-    absent[rows] = False
-    return np.flatnonzero(absent)
 
 
 def _check_size(data: Any, n: int) -> None:
@@ -59,7 +53,7 @@ class RowSets(dict[str, Ints]):
         """The training rows and the test rows of each split."""
         _check_size(y if X is None else X, self.n)
         for rows in self.values():
-            others = other_rows(rows, self.n)
+            others = np.flatnonzero(~mask_of(rows, self.n))
             yield (rows, others) if self.side == "train" else (others, rows)
 
 
@@ -113,10 +107,10 @@ def _quantile_bins(y: Floats, count: int) -> Factor:
     return Factor(np.searchsorted(edges[1:-1], y), tuple(labels))
 
 
-def _members(strata: Factor, by_label: bool) -> list[Ints]:
+def _strata_rows(strata: Factor, by_label: bool) -> list[Ints]:
     """The rows of each stratum that has any, in the order of the levels or of their labels as text."""
     codes, levels = strata.drop_unused()
-    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    groups = members(codes)
     if not by_label:
         return groups
     by_text = dict(zip(map(label_text, levels), groups, strict=True))
@@ -147,16 +141,16 @@ def draw_partitions(outcome: Factor | Floats, times: int, p: float, groups: int,
     times = _times(times, _size(outcome))
     if isinstance(outcome, Factor):
         counts = np.bincount(outcome.codes, minlength=len(outcome.levels))
-        members = _members(outcome, by_label=not counts.all())
+        strata = _strata_rows(outcome, by_label=not counts.all())
         if single := [level for level, count in zip(outcome.levels, counts, strict=True) if count == 1]:
             warn(CVWarning(f"y's classes {single[:10]} have one row each, which always goes to the training side."))
     else:
-        members = _members(_quantile_bins(outcome, groups), by_label=False)
+        strata = _strata_rows(_quantile_bins(outcome, groups), by_label=False)
 
     def share_of(rows: Ints) -> Ints:
         return rows if len(rows) == 1 else rng.sample(rows, math.ceil(len(rows) * p))
 
-    return [np.sort(np.concatenate([share_of(rows) for rows in members])) for _ in range(times)]
+    return [np.sort(np.concatenate([share_of(rows) for rows in strata])) for _ in range(times)]
 
 
 def draw_folds(outcome: Factor | Floats, k: int, rng: RNG) -> Ints:
@@ -166,7 +160,7 @@ def draw_folds(outcome: Factor | Floats, k: int, rng: RNG) -> Ints:
         return np.arange(1, n + 1)
     strata = outcome if isinstance(outcome, Factor) else _quantile_bins(outcome, min(max(n // k, 2), 5))
     labels = np.empty(n, np.int64)
-    for rows in _members(strata, by_label=True):
+    for rows in _strata_rows(strata, by_label=True):
         rounds, spare = divmod(len(rows), k)
         dealt = np.concatenate([np.tile(np.arange(1, k + 1), rounds), rng.sample(k, spare)])
         labels[rows] = rng.sample(dealt) if rounds else dealt
@@ -175,7 +169,7 @@ def draw_folds(outcome: Factor | Floats, k: int, rng: RNG) -> Ints:
 
 def held_out(labels: Ints) -> dict[str, Ints]:
     """The rows of each fold that has any."""
-    folds = _members(Factor(labels, tuple(range(labels.max() + 1))), by_label=False)
+    folds = [rows for rows in members(labels) if len(rows)]
     return dict(zip(numbered("Fold", len(folds)), folds, strict=True))
 
 
@@ -190,7 +184,7 @@ def draw_repeated_folds(outcome: Factor | Floats, k: int, times: int, rng: RNG) 
 
 def _training_side(tests: Mapping[str, Ints], n: int) -> RowSets:
     check_fits(len(tests) * n, f"The training rows of {len(tests):,} folds")
-    return RowSets({name: other_rows(rows, n) for name, rows in tests.items()}, "train", n)
+    return RowSets({name: np.flatnonzero(~mask_of(rows, n)) for name, rows in tests.items()}, "train", n)
 
 
 def training_share(p: float) -> float:

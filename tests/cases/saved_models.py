@@ -114,6 +114,10 @@ out <- list(lp = head(predict(m, patients)), se = p$se.fit,
   risk = predict(m, patients, "risk", reference = "sample")[3], bic = BIC(m),
   printed = words(m), summary = words(summary(m)))
 if (name == "cox") out$lower <- summary(survfit(m, patients[1:2, ]), times = c(100, 400))$lower
+if (name == "cox_strata") {
+  curves <- summary(survfit(m, patients[match(1:2, patients$sex), ]), times = c(100, 300))
+  out$curves <- matrix(curves$surv, 2)
+}
 out
 """
 _TRAIN = """
@@ -121,6 +125,7 @@ rows <- if (name == "train_imputed") cars[1:6, ] else flat[1:6, ]
 if (name == "train_bounded") rows <- as.matrix(rows[2:5])
 out <- list(raw = as.numeric(predict(m, rows, na.action = na.pass)), printed = words(m))
 if (m$modelType == "Classification") out$prob <- as.matrix(predict(m, rows, type = "prob"))
+if (m$method %in% c("lm", "glm", "glmnet")) out$importance <- as.matrix(varImp(m)$importance)
 out
 """
 
@@ -141,12 +146,17 @@ def _cox(name):
     out = {"lp": found.fit, "se": found.se_fit, "risk": model.predict(rows[2:3], "risk", reference="sample")}
     if name == "cox":
         out["lower"] = cw.summary(cw.survfit(model, rows[:2]), times=[100, 400]).lower
+    if name == "cox_strata":
+        one_of_each = rows.drop_duplicates("sex").sort_values("sex")
+        out["curves"] = cw.summary(cw.survfit(model, one_of_each), times=[100, 300]).surv
     return out | {"bic": cw.BIC(model), "printed": words(model), "summary": words(cw.summary(model))}
 
 
 def _train(name):
     model, rows = saved()[name], saved()["cars" if name == "train_imputed" else "flat"][:6]
     out = {"raw": model.predict(rows), "printed": words(model)}
+    if model.method in ("lm", "glm", "glmnet"):
+        out["importance"] = cw.caret.varImp(model).importance.to_numpy()
     if model.levels:
         out |= {
             "raw": np.array([model.levels.index(label) + 1 for label in out["raw"]]),

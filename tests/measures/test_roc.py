@@ -159,3 +159,8 @@ def test_plot_adds_curves_to_one_axes(table):
 def test_real_data(r, code):
     columns = r(code)
     assert_same(ours(**columns, direction="<"), theirs(r, **columns, direction="<"), 1e-8)
+
+
+def test_a_label_that_begins_with_an_underscore_is_in_the_legend():
+    (text,) = cw.roc([0, 0, 1, 1], [1, 3, 2, 4]).plot(label="_first").get_legend().get_texts()
+    assert text.get_text().endswith("_first")

@@ -94,3 +94,21 @@ def test_what_needs_the_data_says_how_to_refit():
 def test_a_stored_copy_holds_none_of_the_data_in_rs_object(tmp_path):
     cw.write_rds(saved()["gamma"], tmp_path / "a.rds", compress=False)
     assert b"straight" not in (tmp_path / "a.rds").read_bytes()
+
+
+def test_importance_is_the_same_for_a_saved_model_as_for_ours(cars):
+    ours = cw.caret.varImp(cw.glm("mpg ~ wt", "quasipoisson", cars))
+    theirs = cw.caret.varImp(saved()["quasi"])
+    assert (ours.model, theirs.model) == ("glm", "glm")
+    np.testing.assert_allclose(ours.importance, theirs.importance, 1e-6)
+    with pytest.raises(cw.InputError, match="varImp needs useModel=True, and lm, glm or glmnet"):
+        cw.caret.varImp(saved()["train_lda"])
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("plain_strata", "x = TRUE"), ("cox_offset", "with an offset"), ("cox_strata", "curves need newdata")],
+)
+def test_curves_that_the_file_cannot_give_are_refused(name, message):
+    with pytest.raises(cw.InputError, match=message):
+        cw.survfit(saved()[name])

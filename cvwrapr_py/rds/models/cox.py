@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -9,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, choice, flag
-from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.survival import grouping
 from cvwrapr_py.formula.table import Table
-from cvwrapr_py.formula.values import as_labels, with_known_levels
+from cvwrapr_py.formula.values import Labels, as_labels, with_known_levels
 from cvwrapr_py.rds.columns import column_values
 from cvwrapr_py.rds.models.design import checked_design, usable
 from cvwrapr_py.rds.models.saved import SavedModel, common_parts, own_class, present
@@ -33,7 +34,7 @@ _KEEP_X = "R stores them only for a model that was fitted with x = TRUE."
 class RCoxModel(SavedModel):
     """A `coxph` model that R fitted, from `read_rds`. It predicts from raw rows, prints and summarises as in R.
 
-    It works with `coef`, `vcov`, `residuals`, `logLik`, `AIC`, `BIC` and `nobs`, and without strata with `survfit`. A
+    It works with `coef`, `vcov`, `residuals`, `logLik`, `AIC`, `BIC` and `nobs`, and `survfit`. A
     field that had been removed to make the file smaller is named when something needs it.
     """
 
@@ -128,22 +129,34 @@ class RCoxModel(SavedModel):
     def _strata_positions(self) -> list[int]:
         return [i for i, node in enumerate(usable(self.design).design.terms.variables) if grouping(node) == "strata"]
 
+    @property
+    def _has_strata_of_rows(self) -> bool:
+        return "strata" in self.parts and len(self._strata_positions()) == 1
+
+    def _strata(self) -> Labels:
+        """Those of the training rows. R pads the labels of strata of several variables."""
+        strata = self.parts["strata"]
+        levels = tuple(", ".join(part.strip() for part in level.split(", ")) for level in strata.categories)
+        return Labels(strata.codes.astype(np.int64), "factor", levels)
+
+    def _strata_in(self, table: Table) -> Ints:
+        """-1 where a new row lacks its stratum."""
+        design, (position,) = usable(self.design), self._strata_positions()
+        labels = as_labels(design.variable(position, table))
+        return with_known_levels(labels, self._strata().levels, design.labels[position]).array
+
     def _stratum_means(self, table: Table) -> Floats:
         """The means of the training rows in each new row's stratum."""
-        design, positions = usable(self.design), self._strata_positions()
-        if "x" not in self.parts or "strata" not in self.parts or len(positions) > 1 or design.has_offset:
+        if "x" not in self.parts or not self._has_strata_of_rows or usable(self.design).has_offset:
             raise InputError(
                 "R centres each row at the means of its stratum, which the file does not hold. Pass reference='sample' "
                 "or 'zero', which shifts the rows of a stratum alike."
             )
-        x, strata = self.parts["x"], self.parts["strata"]
+        x, strata = self.parts["x"], self._strata().array
         weights = self.parts.get("weights", np.ones(len(x)))
-        sums = np.array([np.bincount(strata.codes, column * weights) for column in (np.ones(len(x)), *x.T)])
+        sums = np.array([np.bincount(strata, column * weights) for column in (np.ones(len(x)), *x.T)])
         means = np.vstack([(sums[1:] / sums[0]).T, np.full(x.shape[1], np.nan)])
-        # R pads the labels of strata of several variables.
-        levels = tuple(", ".join(part.strip() for part in level.split(", ")) for level in strata.categories)
-        labels = as_labels(design.variable(positions[0], table))
-        return means[with_known_levels(labels, levels, design.labels[positions[0]]).array]
+        return means[self._strata_in(table)]
 
     @checks_names
     @np.errstate(all="ignore")
@@ -200,6 +213,29 @@ class RCoxModel(SavedModel):
         errors = np.sqrt(np.vecdot(x[:, self.kept] @ self.covariance(), x[:, self.kept]))
         return CoxPrediction(values, errors * values if is_risk else errors)
 
+    def _baseline(self, stratum: int, efron: bool | None, has_bands: bool) -> Baseline:
+        y = self.part("y")
+        rows = np.flatnonzero(self._strata().array == stratum) if self._strata_positions() else np.arange(len(y))
+        weights, risks = self.parts.get("weights", np.ones(len(y))), np.exp(self.part("linear.predictors"))
+        xt = (self.parts["x"][rows] - self.means.to_numpy())[:, self.kept].T if has_bands else None
+        is_efron = self.parts.get("method") != "breslow" if efron is None else efron
+        return Baseline.of(y[rows], weights[rows], risks[rows], is_efron, xt)
+
+    def _curve_rows(self, newdata: Any) -> tuple[Sequence[str | int], Floats, Ints]:
+        """Each curve's name, centred columns and stratum. With no `newdata`, each stratum has one at the means."""
+        design, positions = usable(self.design), self._strata_positions()
+        if newdata is None:
+            if any(position in positions for position, _ in design.design.codings):
+                raise InputError("The model has an interaction with its strata, so its curves need newdata.")
+            levels = self._strata().levels if positions else ("[1,]",)
+            return levels, np.zeros((len(levels), len(self.means))), np.arange(len(levels))
+        table = design.table(newdata)
+        x = design.matrix(table) - self.means.to_numpy()
+        strata = self._strata_in(table) if positions else np.zeros(table.n, np.int64)
+        if (incomplete := np.isnan(x).any(axis=1) | (strata < 0)).any():
+            raise InputError(f"newdata lacks a value in row {incomplete.argmax()}, which therefore has no curve.")
+        return curve_names(table.index if isinstance(newdata, pd.DataFrame) else None, table.n), x, strata
+
     def survfit(
         self,
         newdata: Any = None,
@@ -210,33 +246,25 @@ class RCoxModel(SavedModel):
         conf_int: float = 0.95,
         conf_type: ConfType = "log",
     ) -> Survfit:
-        """See the function `survfit`. The curves have bands if the model was fitted with `x = TRUE`."""
-        if self._strata_positions() or usable(self.design).has_offset or newoffset is not None:
-            raise InputError("survfit cannot take a model from R with strata or an offset. Fit it here, with coxph.")
+        """See the function `survfit`. Bands and strata need a model that was fitted with `x = TRUE`."""
+        if usable(self.design).has_offset or newoffset is not None:
+            raise InputError("survfit cannot take a model from R with an offset. Fit it here, with coxph.")
+        is_stratified = bool(self._strata_positions())
+        if is_stratified and not self._has_strata_of_rows:
+            raise InputError(f"survfit needs the strata of the model's rows, from a single strata(). {_KEEP_X}")
         choice(conf_type, "conf_type", get_args(ConfType))
         has_bands = "x" in self.parts if se_fit is None else flag(se_fit, "se_fit")
         if has_bands and "x" not in self.parts:
             raise InputError(f"se_fit needs the model's columns. {_KEEP_X}")
-        y, means = self.part("y"), self.means.to_numpy()
-        own = (self.parts["x"] - means)[:, self.kept].T if has_bands else None
-        is_efron = self.parts.get("method") != "breslow" if efron is None else efron
-        risks = np.exp(self.part("linear.predictors"))
-        baseline = Baseline.of(y, self.parts.get("weights", np.ones(len(y))), risks, is_efron, own)
-        x, names = np.zeros((1, len(means))), ["[1,]"]
-        if newdata is not None:
-            design = usable(self.design)
-            table = design.table(newdata)
-            x = design.matrix(table) - means
-            names = curve_names(table.index if isinstance(newdata, pd.DataFrame) else None, table.n)  # type: ignore[assignment]
-        if (incomplete := np.isnan(x).any(axis=1)).any():
-            raise InputError(f"newdata lacks a value in row {incomplete.argmax()}, which therefore has no curve.")
-        x, coefficients = x[:, self.kept], self.coefficients.to_numpy()[self.kept]
-        covariance, band = (
-            (self.covariance(), Band(confidence_level(conf_int), conf_type)) if has_bands else (None, None)
+        names, x, strata = self._curve_rows(newdata)
+        baselines = {stratum: self._baseline(stratum, efron, has_bands) for stratum in set(strata.tolist())}
+        coefficients, covariance = self.coefficients.to_numpy()[self.kept], self.covariance() if has_bands else None
+        curves = tuple(
+            baselines[stratum].for_row(name, np.exp(row @ coefficients), row, covariance)
+            for name, row, stratum in zip(names, x[:, self.kept], strata.tolist(), strict=True)
         )
-        pairs = zip(names, x, strict=True)
-        curves = tuple(baseline.for_row(name, np.exp(row @ coefficients), row, covariance) for name, row in pairs)
-        return Survfit(curves, False, band)
+        band = Band(confidence_level(conf_int), conf_type) if has_bands else None
+        return Survfit(curves, is_stratified, band, self._strata().levels if is_stratified and newdata is None else ())
 
 
 def read_cox(record: RObject) -> RCoxModel:

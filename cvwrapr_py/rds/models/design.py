@@ -11,7 +11,6 @@ import numpy as np
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.contrasts import Coding
 from cvwrapr_py.formula.design import Design, coded_terms, factors_in
 from cvwrapr_py.formula.evaluate import Learnt
 from cvwrapr_py.formula.frame import ModelFrame, value_of
@@ -25,6 +24,7 @@ from cvwrapr_py.rds.columns import level_names, read_contrasts
 from cvwrapr_py.rds.language import deparse, head_name
 from cvwrapr_py.rds.models.expressions import check_nothing_learnt, tree
 from cvwrapr_py.rds.records import RObject, floats, scalar
+from cvwrapr_py.tasks.gaps import matrix_with_gaps
 
 _NO_ROWS = np.zeros(0, np.int64)
 _KINDS: dict[str, Any] = {"factor": "factor", "ordered": "ordered", "character": "text"}
@@ -68,14 +68,10 @@ class SavedDesign:
 
     def matrix(self, table: Table) -> Floats:
         """(rows, columns), with NaN in the columns of each term that a row lacks."""
-        design, values = self.design, {}
+        design = self.design
         check_fits(table.n * design.width, f"A model matrix of {table.n:,} rows and {design.width:,} columns")
-        for position, coding in design.codings:
-            values[position] = _conformed(self.variable(position, table), coding, self.labels[position])
-        x = design.apply(ModelFrame(values, None, table.n))
-        for term, span in design.spans.items():
-            x[np.any([values[max(key, ~key)].missing() for key in term], axis=0), span.start : span.stop] = np.nan
-        return x
+        values = {position: self.variable(position, table) for position, _ in design.codings}
+        return matrix_with_gaps(design, values, self.labels, table.n)
 
     @property
     def has_offset(self) -> bool:
@@ -96,13 +92,6 @@ class SavedDesign:
         if isinstance(argument, Node):
             return total + vector(self.value(argument, f"offset = {argument}", table))
         return total if argument is None else total + argument
-
-
-def _conformed(value: Value, coding: Coding, label: str) -> Value:
-    """A column in which every row is missing has no type to speak of."""
-    if coding.levels is not None and value.missing().all():
-        return Labels(np.full(len(value.missing()), -1), "factor", coding.levels)
-    return coding.conform(value, label)
 
 
 def _prototype(kind: str, levels: RObject | None, label: str) -> Value:
