@@ -30,6 +30,15 @@ class Frozen:
         vars(self).update({k: read_only(v) if type(v) is np.ndarray else v for k, v in state.items()})
 
 
+def in_place(values: NDArray[Any], rows: Ints | None, n: int) -> NDArray[Any]:
+    """The values of some `rows` among n, with NaN in the others, or None among labels. `rows` is None for all."""
+    if rows is None:
+        return values
+    every = np.full((n, *values.shape[1:]), np.nan if values.dtype.kind == "f" else None)
+    every[rows] = values
+    return every
+
+
 def padded(length: int) -> int:
     """The next whole number of cache lines."""
     return length + -length % LINE

@@ -7,11 +7,14 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
-_SPECIAL = {"inf": "Inf", "-inf": "-Inf", "nan": "NaN"}
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cvwrapr_py.base.arrays import Floats
 
 
-def format_numbers(values: Iterable[float], digits: int = 7) -> list[str]:
-    """One format for all values, in which each shows `digits` digits. Fixed, unless that is wider."""
+def format_numbers(values: Iterable[float], digits: int = 7, missing: str = "NaN") -> list[str]:
+    """One format for all values, in which each shows `digits` digits. Fixed, unless that is wider. NaN is `missing`."""
     numbers = [float(value) + 0.0 for value in values]
     finite = list(filter(math.isfinite, numbers))
     spec, decimals, most, long_power = f".{digits - 1}e", 0, 0, False
@@ -25,26 +28,33 @@ def format_numbers(values: Iterable[float], digits: int = 7) -> list[str]:
             decimals = count - int(power)
         long_power |= len(power) > 3
     fixed, scientific = (f".{decimals}f", f".{most}e")
-    ends = finite if long_power else (min(finite), max(finite)) if finite else (0.0,)
+    ends = finite if long_power else (min(finite, default=0.0), max(finite, default=0.0))
     wider = max([len(format(end, fixed)) for end in ends]) > max([len(format(end, scientific)) for end in ends])
     cells = [format(value, scientific if wider else fixed) for value in numbers]
-    return cells if len(finite) == len(numbers) else [_SPECIAL.get(cell, cell) for cell in cells]
+    special = {"inf": "Inf", "-inf": "-Inf", "nan": missing}
+    return [special.get(cell, cell) for cell in cells]
 
 
-def _rounded(value: float, decimals: int) -> float:
-    """As R's `round`: the nearer of the two neighbouring doubles, and the even one if their distances are equal."""
-    if decimals > 300 or not abs(value) * 10.0**decimals < 1e15:
-        return value
-    low = math.floor(value * 10.0**decimals)
-    return min((low + low % 2, low + 1 - low % 2), key=lambda k: abs(k / 10.0**decimals - value)) / 10.0**decimals
+def figure(value: float, digits: int = 7, missing: str = "NaN") -> str:
+    return format_numbers([value], digits, missing)[0]
 
 
-def format_column(values: Iterable[float], digits: int) -> list[str]:
+@np.errstate(all="ignore")
+def rounded(values: ArrayLike, decimals: ArrayLike) -> Floats:
+    """R's `round`: the nearer of the two candidates as doubles, and the even one in a tie. NumPy's differs at 0.15."""
+    x, unit = np.asarray(values, float), 10.0 ** np.rint(decimals)
+    floor = np.floor(x * unit)
+    low, high = floor / unit, np.ceil(x * unit) / unit
+    nearer = np.where((x - low < high - x) | ((x - low == high - x) & (floor % 2 == 0)), low, high)
+    return np.where(np.isfinite(floor), nearer, x)
+
+
+def format_column(values: Iterable[float], digits: int, missing: str = "NaN") -> list[str]:
     """R's tables of results first round a column to about `digits` digits of its largest value."""
     numbers = [float(value) for value in values]
     largest = max((abs(value) for value in numbers if math.isfinite(value)), default=0) or 1
     decimals = max(0, math.floor(digits + 0.5 - math.log10(largest)))
-    return format_numbers([_rounded(value, decimals) for value in numbers], digits)
+    return format_numbers(rounded(numbers, decimals), digits, missing)
 
 
 class Printout(NamedTuple):

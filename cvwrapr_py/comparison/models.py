@@ -15,8 +15,8 @@ from cvwrapr_py.cv.cv_glm import CVGlm, boot_labels
 from cvwrapr_py.rds.families import BY_POWER
 from cvwrapr_py.rds.plain import RRecord
 from cvwrapr_py.rds.records import floats, scalar
-from cvwrapr_py.regression import FormulaModel, vcov
 from cvwrapr_py.regression.cox.model import CoxModel
+from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.rng.stream import RNG
 
 RESELECTED = Cause(
@@ -32,20 +32,26 @@ def _family_text(name: str, link: str) -> str:
     return f"{name.partition('(')[0]}({BY_POWER.get(link, link)})"
 
 
+def _moves(model: Any) -> Any:
+    """The table of a stepwise search, if one made the model."""
+    if isinstance(model, RRecord):
+        return part(model, "anova")
+    return model.anova if model.path else None
+
+
 def _steps(model: Any) -> list[str] | None:
-    table = part(model, "anova") if isinstance(model, RRecord) else model.anova if model.path else None
-    return None if table is None else [step.strip() for step in table["Step"]]
+    return None if (table := _moves(model)) is None else [step.strip() for step in table["Step"]]
 
 
 def _step_aic(model: Any) -> Any:
-    table = part(model, "anova") if isinstance(model, RRecord) else model.anova if model.path else None
-    return None if table is None else table["AIC"]
+    """R's column has another name under a known scale."""
+    return None if (table := _moves(model)) is None else table["AIC" if "AIC" in table else "Cp"]
 
 
 def _model_fields(model: FormulaModel) -> Fields:
     coefficients = model.coefficients
     fields = {"names": list(coefficients.index), "terms": model.terms, "coefficients": coefficients.to_numpy()}
-    fields["std_errors"] = np.sqrt(np.diag(vcov(model)))
+    fields["std_errors"] = _standard_errors(model)
     fields |= {name: np.asarray(getattr(model, name)) for name in ("fitted_values", "deviance", "rank", "df_residual")}
     fields["residuals"] = model.residuals_of("response").to_numpy()
     fields["family"] = _family_text(model.family.family, model.family.link.name)
@@ -176,8 +182,8 @@ def _r_standard_errors(theirs: RRecord) -> Any:
     return np.where(np.isnan(theirs["coefficients"]), np.nan, np.sqrt(np.diag(np.atleast_2d(covariance))))
 
 
-def _standard_errors(model: CoxModel) -> Any:
-    return np.where(model.coefficients.isna(), np.nan, np.sqrt(np.diag(vcov(model))))
+def _standard_errors(model: FormulaModel | CoxModel) -> Any:
+    return np.sqrt(np.diag(model.covariance_frame()))
 
 
 KINDS = [

@@ -22,9 +22,8 @@ from cvwrapr_py.engine.runner import Folder, Parallel, Run
 from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn, warning_once
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.learners.formula import FormulaLearner
-from cvwrapr_py.regression.calls import as_model
 from cvwrapr_py.regression.least_squares import own_threads
-from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.model import FormulaModel, as_model
 from cvwrapr_py.regression.recipe import Recipe
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG

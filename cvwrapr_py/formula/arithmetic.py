@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.printing import rounded
 from cvwrapr_py.data.attributes import NA_LEVEL
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.dates import as_date
@@ -79,17 +80,8 @@ def _is_in(left: Value, right: Value) -> Numbers:
     return logical(np.isin(vector(left), vector(right)) | (left.missing() & right.missing().any()))
 
 
-def _round_digits(x: Floats, digits: Floats) -> Floats:
-    """The nearer of the two candidates as doubles, and the even one in a tie. `np.round` differs at 0.15."""
-    unit = 10.0 ** np.rint(digits)
-    floor = np.floor(x * unit)
-    low, high = floor / unit, np.ceil(x * unit) / unit
-    nearer = np.where((x - low < high - x) | ((x - low == high - x) & (floor % 2 == 0)), low, high)
-    return np.where(np.isfinite(floor), nearer, x)
-
-
 def _round(x: Value, digits: Value = FALSE) -> Numbers:
-    return _elementwise(_round_digits, x, digits)
+    return _elementwise(rounded, x, digits)
 
 
 def _log(x: Value, base: Value | None = None) -> Numbers:
@@ -171,8 +163,9 @@ _BINARY: dict[str, Callable[..., Any]] = {
     "*": np.multiply,
     "/": np.divide,
     "^": _power,
+    "%%": np.mod,
+    "%/%": np.floor_divide,
 }
-_BINARY |= {"%%": np.mod, "%/%": np.floor_divide}
 _COMPARISONS = {"==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal}
 _COMPARISONS |= {">": np.greater, ">=": np.greater_equal}
 _SAME_NAME = ("abs", "exp", "expm1", "floor", "log10", "log1p", "log2", "sign", "sqrt", "trunc")

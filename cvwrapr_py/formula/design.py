@@ -56,6 +56,11 @@ def coded_terms(terms: Terms, factors: set[int], chosen: Iterable[Term] | None =
             earlier[position].append(term)
 
 
+def position_of(key: int) -> int:
+    """The variable that an entry of a coded term stands for."""
+    return key if key >= 0 else ~key
+
+
 def factors_in(frame: ModelFrame) -> set[int]:
     return {position for position, value in frame.values.items() if is_categorical(value)}
 
@@ -83,7 +88,7 @@ class Design:
     ) -> Design:
         codings = []
         for key in dict.fromkeys(itertools.chain.from_iterable(coded)):
-            position = max(key, ~key)
+            position = position_of(key)
             label = terms.names[position]
             codings.append(
                 (position, Coding.learn(frame.values[position], label, key < 0, (contrasts or {}).get(label)))

@@ -10,7 +10,7 @@ import pandas as pd
 from cvwrapr_py.base.arguments import checks_names
 from cvwrapr_py.data.marks import Mark, attach_marks, marks_text
 from cvwrapr_py.formula.contrast_matrices import ContrastsArgument, as_contrasts
-from cvwrapr_py.formula.design import Design
+from cvwrapr_py.formula.design import Design, position_of
 from cvwrapr_py.formula.evaluate import Learnt
 from cvwrapr_py.formula.frame import model_frame
 from cvwrapr_py.formula.syntax import Call, nodes_in
@@ -63,7 +63,7 @@ def _marks(design: Design, learnt: Learnt) -> Iterator[Mark]:
     columns: dict[int, list[str]] = {}
     for term, span in design.spans.items():
         for key in term:
-            columns.setdefault(max(key, ~key), []).extend(design.names[span.start : span.stop])
+            columns.setdefault(position_of(key), []).extend(design.names[span.start : span.stop])
     codings = dict(design.codings)
     codings.update(pair for pair in design.codings if pair[1].contrasts is not None)
     for position, coding in codings.items():

@@ -31,6 +31,11 @@ def computed(expression: str, name: str, table: Table, learnt: dict[str, Any]) -
     return Numbers(value.array.reshape(-1), value.kind)
 
 
+def row_numbers(held: str | Floats | None, name: str, table: Table, learnt: dict[str, Any]) -> Any:
+    """Weights or an offset for each row of the table, from what `row_argument` gave. None stays None."""
+    return computed(held, name, table, learnt).array if isinstance(held, str) else held
+
+
 def row_argument(value: Any, name: str, table: Table) -> Any:
     """A user's `subset`, `weights` or `offset`, as a recipe holds it."""
     if value is None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cvwrapr_py.formula.design import coded_terms, factors_in
+from cvwrapr_py.formula.design import coded_terms, factors_in, position_of
 from cvwrapr_py.formula.frame import ModelFrame
 from cvwrapr_py.formula.parser import parse
 from cvwrapr_py.formula.syntax import Constant, Name, Node, Operation, chain, names_in
@@ -26,11 +26,11 @@ def coded_summands(
     """The formula's `terms` as `coded_terms` gives them, and the boolean columns, which stay one column each."""
     taken, flags = set(names_in(terms.variables[0])), set()
     dot = [name for name in columns if name not in taken]
-    position_of = {label: position for position, label in enumerate(terms.names)}
+    places = {label: position for position, label in enumerate(terms.names)}
     waiting, factors, coded = set(terms.terms) - {(0,)}, factors_in(frame), []
     for summand in _summands(parse(formula)[1], dot):
-        for keys in _coded_alone(summand, dot, position_of, factors):
-            term = tuple(sorted(max(key, ~key) for key in keys))
+        for keys in _coded_alone(summand, dot, places, factors):
+            term = tuple(sorted(map(position_of, keys)))
             if term not in waiting:  # it is taken away with a minus, or is there already
                 continue
             waiting.remove(term)
@@ -41,14 +41,12 @@ def coded_summands(
     return coded, flags
 
 
-def _coded_alone(
-    summand: Node, dot: list[str], position_of: dict[str, int], factors: set[int]
-) -> list[tuple[int, ...]]:
+def _coded_alone(summand: Node, dot: list[str], places: dict[str, int], factors: set[int]) -> list[tuple[int, ...]]:
     """With its variables numbered as in the whole formula."""
     if isinstance(summand, Name):
-        position = position_of[str(summand)]
+        position = places[str(summand)]
         return [(~position if position in factors else position,)]
     own = expand_terms(None, Operation("+", (summand, Constant(0))), dot if "." in names_in(summand) else (), 0)
-    positions = [position_of[label] for label in own.names]
+    positions = [places[label] for label in own.names]
     coded = coded_terms(own, {i for i, position in enumerate(positions) if position in factors})
     return [tuple(positions[key] if key >= 0 else ~positions[~key] for key in term) for term in coded]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.base.printing import figure
 
 NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.]*"
 RESERVED = {"TRUE": True, "FALSE": False, "Inf": math.inf, "NaN": math.nan, "NA": None}
@@ -24,7 +24,7 @@ _SPELLED |= {ord(character): f"\\{letter}" for letter, character in ESCAPES.item
 
 def number_text(value: float) -> str:
     """R's spelling of a double: 15 digits at most, in the shorter of fixed and scientific notation."""
-    return format_numbers([value], 15)[0]
+    return figure(value, 15)
 
 
 def _quote(text: str, mark: str) -> str:

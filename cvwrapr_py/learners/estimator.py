@@ -28,7 +28,6 @@ from cvwrapr_py.learners.estimator_parts import (
 )
 from cvwrapr_py.learners.stages import round_counts, stage_parameter
 from cvwrapr_py.measures.measure import Measure
-from cvwrapr_py.survival.surv import as_structured
 from cvwrapr_py.tasks.features import Encoder, Features
 from cvwrapr_py.tasks.task import Task
 
@@ -177,7 +176,7 @@ class EstimatorLearner(Learner):
         data, takes, labels, y = training.task.features, self._takes, tuple(training.labels), training.y
         encoder = None if takes in ("frame", "categories") else data.encoder("contrasts", training.rows)
         if self.type == "surv":
-            y = as_structured(y)
+            y = y.to_sksurv()
         elif labels:
             y = label_array(labels)[y]
         else:

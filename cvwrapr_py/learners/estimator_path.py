@@ -31,7 +31,7 @@ from cvwrapr_py.learners.stages import stage_parameter
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.given import label_codes
-from cvwrapr_py.survival.surv import as_structured, as_surv, is_survival
+from cvwrapr_py.survival.surv import as_surv, is_survival
 from cvwrapr_py.tasks.naming import like_fitted
 
 
@@ -184,7 +184,7 @@ class EstimatorPath:
 
     def _target(self, y: Any) -> Any:
         if is_survival(y):
-            return as_structured(as_surv(y))
+            return as_surv(y).to_sksurv()
         if not has_columns(y):
             return y if is_pandas(y) and y.ndim == 1 else np.ravel(list_as_array(y))
         if self._is_classifier:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints, in_place
 from cvwrapr_py.base.threads import core_count
 from cvwrapr_py.data.numeric import as_weights
 from cvwrapr_py.formula.contrasts import OneLevel
@@ -19,7 +19,6 @@ from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import Labels, as_labels, with_known_levels
 from cvwrapr_py.regression.calls import check_arrays_follow
 from cvwrapr_py.regression.fitted_model import FittedModel
-from cvwrapr_py.regression.prediction import in_place
 from cvwrapr_py.regression.problem import Problem, response_classes
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe
 from cvwrapr_py.regression.stepwise import repeat

@@ -99,8 +99,8 @@ def column_mask(value: Any, data: Dataset) -> Bools:
         known = names or [f"V{j + 1}" for j in range(p)]
         if not all(isinstance(item, str) for item in items):
             raise InputError("exclude must be all names or all positions.")
-        for unknown in set(items.tolist()) - set(known):
-            raise InputError(f"exclude names the column {unknown!r}, which x lacks.{nearest(unknown, known)}")
+        if unknown := sorted(set(items.tolist()) - set(known)):
+            raise InputError(f"exclude names the column {unknown[0]!r}, which x lacks.{nearest(unknown[0], known)}")
         return np.isin(known, items.tolist())
     positions = as_vector(items, "exclude")
     outside = (positions < 0) | (positions >= p) | (positions % 1 != 0)

@@ -14,7 +14,7 @@ from cvwrapr_py.base.arguments import check_names
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.base.memory import check_fits
-from cvwrapr_py.base.printing import Printout, format_numbers
+from cvwrapr_py.base.printing import Printout, figure, format_numbers
 from cvwrapr_py.data.numeric import refuse
 from cvwrapr_py.data.tables import as_table, check_rows, check_same_order
 from cvwrapr_py.errors import InputError, InputTypeError
@@ -58,8 +58,8 @@ def _truth(family: str | Family, newy: Any, weights: Any, classes: Any) -> Datas
 
 def _of_formula_model(model: Any, newx: Any, newy: Any, weights: Any, more: dict[str, Any]) -> _Test:
     """An `lm` or a `glm`, scored by the measures of the glmnet family that has its distribution."""
-    for name in set(more) - {"newoffset"}:
-        raise InputError(f"{name} is used only with a glmnet fit, and the first argument is a formula model.")
+    if unused := sorted(set(more) - {"newoffset"}):
+        raise InputError(f"{unused[0]} is used only with a glmnet fit, and the first argument is a formula model.")
     if newx is None:
         raise InputError("newx is needed for predictions.")
     eta = np.asarray(model.predict(newx, type="link", offset=more.get("newoffset")))[:, None]
@@ -204,12 +204,10 @@ class Confusion(pd.DataFrame):
         columns = [
             (str(name), format_numbers(cells)) for name, cells in zip([*self.columns, "Total"], table.T, strict=True)
         ]
-        rows = [
-            f"{'    ' if max(len(str(name)) for name in self.index) <= 5 else ''}{name}"
-            for name in [*self.index, "Total"]
-        ]
+        indent = "    " if max(len(str(name)) for name in self.index) <= 5 else ""
+        rows = [f"{indent}{name}" for name in [*self.index, "Total"]]
         body = Printout([], rows, columns, corner="Predicted").text()
-        share = format_numbers([self.percent_correct], 4)[0]
+        share = figure(self.percent_correct, 4)
         return f"{' ' * max(9, *map(len, rows))}True\n{body}\n\n Percent Correct:  {share} "
 
 

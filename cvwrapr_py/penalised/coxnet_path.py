@@ -18,7 +18,6 @@ from cvwrapr_py.penalised.external import ExternalFitter, Point, Task
 from cvwrapr_py.penalised.fit import GlmnetFit
 from cvwrapr_py.penalised.glmnet import defaults_of, make_fitter
 from cvwrapr_py.survival.deviance import coxnet_deviance
-from cvwrapr_py.survival.surv import as_structured
 
 
 class _CoxnetFitter(ExternalFitter):
@@ -34,7 +33,7 @@ class _CoxnetFitter(ExternalFitter):
             model = require("sksurv.linear_model").CoxnetSurvivalAnalysis(
                 alphas=left, l1_ratio=task.options.alpha, penalty_factor=task.penalty, **self.settings
             )
-            coefs = model.fit(x, as_structured(y)).coef_
+            coefs = model.fit(x, y.to_sksurv()).coef_
             deviances = np.asarray(coxnet_deviance(to_scored_response("cox", x @ coefs), y))
             yield from map(Point, np.zeros(len(deviances)), coefs.T / task.scales, deviances)
             left = left[len(deviances) :]
@@ -109,7 +108,7 @@ def coxnet_fitter(given: Mapping[str, Any]) -> _CoxnetFitter:
     }
     fitter = make_fitter(arguments, _CoxnetFitter, ("coxnet_path", given, _DEFAULTS))
     fitter.settings, data, options = settings, fitter.data, fitter.options
-    as_structured(data.y)
+    data.y.to_sksurv()  # which refuses start times and strata
     lacks = {
         "weights": arguments["weights"] is not None,
         "offset": data.offset is not None,
@@ -117,6 +116,6 @@ def coxnet_fitter(given: Mapping[str, Any]) -> _CoxnetFitter:
         "lambda_ of 0": options.lambdas is not None and not options.lambdas.all(),
         "sparse x": not isinstance(data.x, np.ndarray),
     }
-    for name in (name for name, asked in lacks.items() if asked):
+    if name := next((name for name, asked in lacks.items() if asked), None):
         raise InputError(f"scikit-survival's Coxnet takes no {name}. Use glmnet with family='cox'.")
     return fitter

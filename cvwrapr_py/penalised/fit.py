@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cvwrapr_py.base.arguments import check_names, choice, flag, number
-from cvwrapr_py.base.arrays import Floats, Ints, read_only
+from cvwrapr_py.base.arrays import Floats, Ints, in_place, read_only
 from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.base.printing import Printout
@@ -261,7 +261,8 @@ class GlmnetFit(Result):
             out = self._classes(out)
         elif type == "response":
             out = to_response(self.family, out)
-        out = out if rows is None else _in_place(out, rows, n)
+        if rows is not None:
+            out = in_place(out[: len(rows)], rows, n)
         return out[..., 0] if scalar else out
 
     def coef(
@@ -400,11 +401,3 @@ class GlmnetFit(Result):
             Or several, if there are several panels.
         """
         return views.plot(self, xvar, label, sign_lambda, type_coef, gamma, ax, titles)
-
-
-def _in_place(values: NDArray[Any], rows: Ints, n: int) -> NDArray[Any]:
-    """With NaN in the other rows, or None among classes."""
-    shape = (n, *values.shape[1:])
-    every = np.full(shape, np.nan) if values.dtype.kind == "f" else np.full(shape, None)
-    every[rows] = values[: len(rows)]
-    return every

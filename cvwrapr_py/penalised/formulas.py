@@ -18,7 +18,7 @@ from cvwrapr_py.formula.blueprint import Blueprint, total_offset
 from cvwrapr_py.formula.design import Design
 from cvwrapr_py.formula.evaluate import Learnt
 from cvwrapr_py.formula.frame import ModelFrame, missing_rows, model_frame, variable
-from cvwrapr_py.formula.row_arguments import computed, row_argument, subset_rows
+from cvwrapr_py.formula.row_arguments import row_argument, row_numbers, subset_rows
 from cvwrapr_py.formula.summands import coded_summands
 from cvwrapr_py.formula.survival import crossed, grouping
 from cvwrapr_py.formula.syntax import Call, Name, names_in, nodes_in
@@ -100,8 +100,7 @@ def _by_row(value: Any, name: str, table: Table, learnt: Learnt) -> Floats | Non
     if value is not None and not isinstance(value, str) and has_columns(value):
         _check_pairing(value, name, table)
         return as_floats(value, name)
-    value = row_argument(value, name, table)
-    return computed(value, name, table, learnt).array if isinstance(value, str) else value
+    return row_numbers(row_argument(value, name, table), name, table, learnt)
 
 
 def _check_pairing(value: Any, name: str, table: Table) -> None:

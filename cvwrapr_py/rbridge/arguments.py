@@ -145,11 +145,9 @@ class Translation:
             return doubles(y, "y")
         if family in ("binomial", "multinomial"):
             levels = as_factor(y, "y").levels
-            counting = not hasattr(getattr(y, "dtype", None), "categories") and list(map(label_text, levels)) == [
-                "0",
-                "1",
-            ]
-            return doubles(y, "y") if counting and not isinstance(levels[0], str) else factor(y, "y", drop_unused)
+            is_labels = hasattr(getattr(y, "dtype", None), "categories") or isinstance(levels[0], str)
+            is_zero_one = not is_labels and list(map(label_text, levels)) == ["0", "1"]
+            return doubles(y, "y") if is_zero_one else factor(y, "y", drop_unused)
         labelled = getattr(family, "is_binomial", False) and Dataset.of(family, y).labels not in (None, (0, 1))
         return factor(y, "y") if labelled else doubles(y, "y")
 
@@ -160,10 +158,8 @@ class Translation:
         given = {name: value for name, value in given.items() if value is not None and name != "trace_it"}
         if given.pop("cox_solver", None) and not current:
             self.notes.append(f"cox_solver is '5.0', but R has glmnet {self.versions['glmnet']}.")
-        family, control = (
-            as_family(given.get("family", "gaussian")),
-            argument_dict(given.pop("control", None), "control"),
-        )
+        family = as_family(given.get("family", "gaussian"))
+        control = argument_dict(given.pop("control", None), "control")
         data = Dataset.of(family, y, given.get("weights"), given.get("offset"), x=x)
         columns, out = column_options(given, data), {}
         if current:  # where its own arguments are deprecated

@@ -26,18 +26,11 @@ from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
 
 _CALLS: dict[Any, Call] = {**cv_calls.CALLS, **model_calls.CALLS, **validation_calls.CALLS, **caret_calls.CALLS}
-_FUNCTIONS: tuple[str, ...] = (
-    "train_fun",
-    "predict_fun",
-    "exclude",
-    "cost",
-    "statistic",
-    "ran_gen",
-    "h",
-    "hdot",
-    "hinv",
+_FUNCTIONS = (
+    *("train_fun", "predict_fun", "exclude", "cost"),
+    *("statistic", "ran_gen", "h", "hdot", "hinv"),
+    *("summaryFunction", "selectionFunction"),
 )
-_FUNCTIONS += ("summaryFunction", "selectionFunction")
 _KEPT = ("fit_preval", "cvraw")
 
 
@@ -49,8 +42,8 @@ def _by_name(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> di
         kwargs = kwargs | {"*": args[len(positional) :]}
     elif len(args) > len(positional):
         raise InputTypeError(f"{function.__name__} takes at most {len(positional)} arguments by position.")
-    for name in set(positional[: len(args)]) & set(kwargs):
-        raise InputTypeError(f"{function.__name__} was given {name} twice.")
+    if twice := [name for name in positional[: len(args)] if name in kwargs]:
+        raise InputTypeError(f"{function.__name__} was given {twice[0]} twice.")
     given = dict(zip(positional, args, strict=False)) | kwargs
     # Both sides read it.
     return {name: list(value) if isinstance(value, Iterator) else value for name, value in given.items()}
@@ -67,8 +60,8 @@ def _here(function: Any, given: Arguments) -> Any:
 def _in_r(call: Call, t: Translation, given: Arguments, ours: Any, rng: RNG) -> Any:
     """R's result, as a record. R draws from `rng`."""
     arguments = call.arguments(t, given, ours)
-    for name in set(t.r_functions) - t.used:
-        raise InputError(f"r_functions has {name!r}, which this call does not use.")
+    if unused := sorted(set(t.r_functions) - t.used):
+        raise InputError(f"r_functions has {unused[0]!r}, which this call does not use.")
     with t.with_settings():
         result = run(r_function(call.source, call.name), call.name, arguments.items(), rng, t.scope)
     record = receive(helper(call.finish)(result) if call.finish else result)

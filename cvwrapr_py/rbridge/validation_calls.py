@@ -138,7 +138,7 @@ def _rms_fit(t: Translation, given: Arguments) -> RObject:
         "fit this family": not (isinstance(model, CoxModel) or response.is_linear or is_logistic),
         "fit with no intercept": not model.problem.terms.intercept,
     }
-    for what in (what for what, found in lacking.items() if found):
+    if what := next((what for what, found in lacking.items() if found), None):
         raise InputTypeError(f"rms cannot {what}, so there is nothing to check this call against.")
     used = model.coefficients.notna().to_numpy() & (model.coefficients.index != "(Intercept)")
     columns = {f"x{j}": numbers(column) for j, column in enumerate(model.problem.xt[used], 1)}

@@ -11,6 +11,7 @@ import numpy as np
 from cvwrapr_py.base.arguments import choice
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.regression.fitted_model import FittedModel
 from cvwrapr_py.regression.fitting import Fit, fit, tolerance
 from cvwrapr_py.regression.layout import AnovaTable
 from cvwrapr_py.regression.least_squares import solve
@@ -93,23 +94,15 @@ def _deviance_table(model: FormulaModel, test: str | None) -> AnovaTable:
     return AnovaTable.of(heading, columns | _tested(test, df, gains, (left[0], left[1]), model), ["NULL", *model.terms])
 
 
-def _check_comparable(models: Sequence[FormulaModel]) -> None:
+def check_comparable(models: Sequence[FittedModel]) -> None:
     first = models[0].problem.response
     for number, model in enumerate(models[1:], 2):
-        response = model.problem.response
-        if len(response.y) != len(first.y):
-            cause = f"was fitted on {len(response.y)} rows, and model 1 on {len(first.y)}"
-        elif not (np.array_equal(response.y, first.y) and np.array_equal(response.prior, first.prior)):
-            cause = "has another response, other rows or other weights than model 1"
-        elif model.family.family != first.family.family:
-            cause = f"is {model.family.family}, and model 1 {first.family.family}"
-        else:
-            continue
-        raise InputError(f"anova cannot compare these models: model {number} {cause}.")
+        if cause := model.problem.response.difference_from(first, "model 1"):
+            raise InputError(f"anova cannot compare these models: model {number} {cause}.")
 
 
 def _comparison(models: Sequence[FormulaModel], test: str | None, title: str, names: tuple[str, ...]) -> AnovaTable:
-    _check_comparable(models)
+    check_comparable(models)
     left = np.array([(model.df_residual, model.deviance) for model in models]).T
     df, gains = _losses(left[0]), _losses(left[1])
     columns = dict(zip(names, (*left, df, gains), strict=True))

@@ -21,7 +21,6 @@ from cvwrapr_py.formula.terms import Terms, formula_text, parse_terms
 from cvwrapr_py.regression.fitted_model import Model, any_model
 from cvwrapr_py.regression.kinds import GLM, LM, FamilyArgument, glm_family
 from cvwrapr_py.regression.model import FormulaModel
-from cvwrapr_py.regression.model import as_model as as_model
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe, RowValues, row_arguments
 
 _KEEP: Any = object()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, overload
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, number, whole_number
-from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.base.printing import figure
 from cvwrapr_py.errors import FitWarning, InputError, InputTypeError, warn, warning_once
 from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.regression.estimates import Estimates, any_estimates
@@ -29,7 +29,7 @@ class LogLik(float):
     df: int
 
     def __repr__(self) -> str:
-        return f"'log Lik.' {format_numbers([self])[0].replace('NaN', 'NA')} (df={self.df})"
+        return f"'log Lik.' {figure(self, missing='NA')} (df={self.df})"
 
 
 class ExtractedAIC(NamedTuple):

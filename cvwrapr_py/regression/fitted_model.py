@@ -67,7 +67,6 @@ class FittedModel(Estimates):
 
     @property
     def n_dropped(self) -> int:
-        """The rows that were dropped for missing values."""
         return self.problem.frame.dropped
 
     @property

@@ -68,7 +68,8 @@ def fit(xt: Floats, response: Response, recipe: Recipe, start: Floats | None = N
         exact = recipe.kind.least_squares and len(solution.kept) >= response.count
         deviance = 0.0 if exact else response.deviance(mu)
         # R would solve a second time, only to find that nothing changes.
-        return Fit(solution, mu, mu, deviance, response.weights, 2 - has_converged(deviance, 0, recipe.control))
+        iterations = 1 if has_converged(deviance, 0, recipe.control) else 2
+        return Fit(solution, mu, mu, deviance, response.weights, iterations)
 
 
 def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats | None, eta: Floats | None) -> Fit:

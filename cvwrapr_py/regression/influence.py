@@ -14,8 +14,7 @@ from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.formula.values import Labels
 from cvwrapr_py.plotting.diagnostics import Cases, Cells, plot_diagnostics
-from cvwrapr_py.regression.calls import as_model
-from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.model import FormulaModel, as_model
 
 if TYPE_CHECKING:
     from cvwrapr_py.plotting.axes import Titles
@@ -198,7 +197,7 @@ def plot_model(
     if panels != [1] and (not model.df_residual or not model.deviance):
         raise InputError("model fits every row exactly, so its residuals cannot be standardised.")
     if panels != [1] and len(alone := np.flatnonzero(rows.hat == 1)):
-        listed = ", ".join(map(str, labels[alone[:10]])) + " and others" * (len(alone) > 10)
+        listed = ", ".join(map(str, labels[alone[:10]])) + (" and others" if len(alone) > 10 else "")
         warn(FitWarning(f"Rows with leverage one have no standardised residual, and are not drawn: {listed}."))
     is_balanced = np.ptp(rows.hat) <= 1e-10 * rows.hat.mean()
     cases = Cases(

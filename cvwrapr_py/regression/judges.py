@@ -6,7 +6,7 @@ import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.regression.batches import Basis, fit_batch
-from cvwrapr_py.regression.fitting import fit, pearson_dispersion
+from cvwrapr_py.regression.fitting import Fit, fit, pearson_dispersion
 from cvwrapr_py.regression.least_squares import drop_aliased, householder, lapack
 from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.search import Moves, State
@@ -22,7 +22,9 @@ def _along(rows: Floats, vectors: Floats) -> Floats:
     return householder(np.vstack([rows, vectors]))[: len(rows), len(rows) :].T.copy()
 
 
-class _PoolJudge:
+class PoolJudge:
+    """What the judges of all kinds of model share."""
+
     def __init__(self, pool: Pool, k: float) -> None:
         self.pool, self.k, self.visits = pool, k, 0
 
@@ -42,7 +44,7 @@ class _PoolJudge:
         return spans[: len(self.current)], spans[len(self.current) :]
 
 
-class LinearJudge(_PoolJudge):
+class LinearJudge(PoolJudge):
     def visit(self, current: Ints) -> State:
         self.columns = self._enter(current)
         self.factored = self._factor(self.columns)
@@ -102,10 +104,8 @@ class LinearJudge(_PoolJudge):
             return self._drops_with_aliases(terms, inverse)
         effects = shares[-1]
         widths = np.fromiter(map(len, self.spans), np.int64)
-        starts, place = (
-            self.pool.union.intercept + np.cumsum(widths) - widths,
-            np.empty(self.current.max() + 1, np.int64),
-        )
+        starts = self.pool.union.intercept + np.cumsum(widths) - widths
+        place = np.empty(self.current.max() + 1, np.int64)
         place[self.current] = np.arange(len(widths))
         widths, starts = widths[place[terms]], starts[place[terms]]
         rows = inverse[starts]
@@ -141,12 +141,14 @@ class LinearJudge(_PoolJudge):
         return moves
 
 
-class GeneralisedJudge(_PoolJudge):
+class GeneralisedJudge(PoolJudge):
     """Each move needs iterations of its own, so a round's moves are fitted in batches."""
 
+    def _fit(self, columns: Ints) -> Fit:
+        return fit(self.pool.xt[columns], self.pool.response, self.pool.recipe)
+
     def visit(self, current: Ints) -> State:
-        columns, pool = self._enter(current), self.pool
-        found = fit(pool.xt[columns], pool.response, pool.recipe)
+        found, pool = self._fit(self._enter(current)), self.pool
         self.dispersion = pearson_dispersion(pool.response, found)
         aic = pool.recipe.kind.criterion(pool.response, found.rank, found.deviance, self.k, found.mu)[1]
         self.state = State(found.rank, found.deviance, aic)

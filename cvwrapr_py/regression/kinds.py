@@ -9,6 +9,7 @@ from typing import Any
 
 from cvwrapr_py.base.arguments import choice
 from cvwrapr_py.base.arrays import Floats
+from cvwrapr_py.base.printing import figure
 from cvwrapr_py.errors import InputTypeError
 from cvwrapr_py.families import distributions
 from cvwrapr_py.families.distributions import Family
@@ -18,7 +19,7 @@ from cvwrapr_py.regression import anova_tables, fitting, printouts, summaries
 from cvwrapr_py.regression.family_response import read_response
 from cvwrapr_py.regression.judges import GeneralisedJudge, LinearJudge
 from cvwrapr_py.regression.kind import Kind
-from cvwrapr_py.regression.layout import AnovaTable, figure
+from cvwrapr_py.regression.layout import AnovaTable
 from cvwrapr_py.regression.likelihood import Response
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.pool import Pool

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.printing import Printout, format_column, format_numbers
+from cvwrapr_py.base.printing import Printout, figure, format_column, format_numbers, rounded
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.families.links import EPS
 
@@ -43,16 +43,12 @@ def wrapped(code: str) -> str:
     return "\n".join(lines)
 
 
-def figure(value: float, digits: int = 7) -> str:
-    return format_numbers([value], digits)[0]
-
-
-def rounded_figure(value: float, digits: int) -> str:
+def rounded_figure(value: float, digits: int, missing: str = "NaN") -> str:
     """Unlike `figure`, it also rounds the digits before the point."""
-    return figure(float(f"{value:.{digits}g}"))
+    return figure(float(f"{value:.{digits}g}"), missing=missing)
 
 
-def with_gaps(cells: list[str], values: Iterable[float], gap: str) -> list[str]:
+def _with_gaps(cells: list[str], values: Iterable[float], gap: str) -> list[str]:
     return [gap if math.isnan(value) else cell for cell, value in zip(cells, values, strict=True)]
 
 
@@ -101,8 +97,9 @@ def p_values(values: Sequence[float], digits: int) -> list[str]:
     return [bound if value < EPS else cells.get(value, "NA") for value in values]
 
 
-def _rounded(values: Iterable[float], decimals: int, digits: int) -> list[str]:
-    return format_numbers([round(value, decimals) for value in values], digits)
+def _test_digits(digits: int) -> int:
+    """R shows statistics and p-values with fewer digits than the rest of a table."""
+    return min(max(digits - 1, 1), 5)
 
 
 def _with_p_values(
@@ -115,7 +112,7 @@ def _with_p_values(
     digits: int,
     stars: bool = True,
 ) -> str:
-    cells = with_gaps(with_gaps(p_values(p, min(max(digits - 1, 1), 5)), p, "NaN"), gaps, gap)
+    cells = _with_gaps(_with_gaps(p_values(p, _test_digits(digits)), p, "NaN"), gaps, gap)
     columns = [*columns, (name, cells)]
     if not (stars and any(value < 0.1 for value in p)):
         return table(rows, columns)
@@ -134,13 +131,13 @@ def coefficient_table(
     *sizes, ratios, p = values.tolist()
     estimates, shared, n = sizes[0], [value for column in sizes for value in column], len(rows)
     smallest = min((abs(value) for value in shared if 0 < abs(value) < math.inf), default=1)
-    cells = _rounded(shared, max(1, digits - 1 - math.floor(math.log10(smallest))), digits)
+    cells = format_numbers(rounded(shared, max(1, digits - 1 - math.floor(math.log10(smallest)))), digits)
     width = max(map(len, cells))
-    cells = [cell.rjust(width) for cell in cells] + _rounded(ratios, min(max(digits - 1, 1), 5), digits)
+    cells = [cell.rjust(width) for cell in cells] + format_numbers(rounded(ratios, _test_digits(digits)), digits)
     columns: list[Column] = []
     for j, column in enumerate([*sizes, ratios]):
         aliased = [value if math.isnan(estimate) else 0 for value, estimate in zip(column, estimates, strict=True)]
-        columns.append((names[j], with_gaps(cells[j * n : (j + 1) * n], aliased, "NA")))
+        columns.append((names[j], _with_gaps(cells[j * n : (j + 1) * n], aliased, "NA")))
     return _with_p_values(rows, columns, names[-1], p, estimates, "NA", digits, stars)
 
 
@@ -149,9 +146,10 @@ def anova_table(frame: pd.DataFrame, digits: int) -> str:
     columns: list[Column] = []
     for name in frame.columns[: -1 if has_p else None]:
         values = frame[name].to_numpy(float).tolist()
-        is_statistic = name in ("F", "F value", "F values", "Cp", "Chisq")
-        cells = _rounded(values, min(max(digits - 1, 1), 5), digits) if is_statistic else format_column(values, digits)
-        columns.append((name, with_gaps(cells, values, "")))
+        if name in ("F", "F value", "F values", "Cp", "Chisq"):
+            columns.append((name, format_numbers(rounded(values, _test_digits(digits)), digits, "")))
+        else:
+            columns.append((name, format_column(values, digits, "")))
     if not has_p:
         return table(rows, columns)
     p = frame[frame.columns[-1]].tolist()
@@ -181,7 +179,7 @@ class AnovaTable(pd.DataFrame, Result):
         if "Step" not in self:
             return [self.heading, anova_table(self, digits)]
         numbers = {name: column.tolist() for name, column in self.items() if name != "Step"}
-        columns = [(name, with_gaps(format_numbers(v, digits), v, "")) for name, v in numbers.items()]
+        columns = [(name, format_numbers(v, digits, "")) for name, v in numbers.items()]
         return [self.heading, table(list(map(str, self.index)), [("Step", self["Step"].tolist()), *columns])]
 
     __repr__ = Result.__repr__

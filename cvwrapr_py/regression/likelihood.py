@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -56,6 +57,16 @@ class Response:
     def _failures(self) -> Floats | None:
         binary = self.family.is_binomial and ((self.y == 0) | (self.y == 1)).all()
         return 1 - self.y if binary else None
+
+    def difference_from(self, other: Self, name: str) -> str | None:
+        """Why the likelihoods of fits to the two cannot be compared, if they cannot. `name` is the other's."""
+        if len(self.y) != len(other.y):
+            return f"was fitted on {len(self.y)} rows, and {name} on {len(other.y)}"
+        if not (np.array_equal(self.y, other.y) and np.array_equal(self.prior, other.prior)):
+            return f"has another response, other rows or other weights than {name}"
+        if self.family.family != other.family.family:
+            return f"is {self.family.family}, and {name} {other.family.family}"
+        return None
 
     def parameter_count(self, rank: int) -> int:
         return rank + (self.family.family in SCALED)

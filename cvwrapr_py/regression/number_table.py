@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cvwrapr_py.base.printing import format_numbers
-from cvwrapr_py.regression.layout import AnovaTable, table, with_gaps
+from cvwrapr_py.regression.layout import AnovaTable, table
 
 
 class NumberTable(AnovaTable):
@@ -27,6 +27,6 @@ class NumberTable(AnovaTable):
         for name, column in self.items():
             values = column.tolist()
             is_number = column.dtype.kind in "fi"
-            cells = with_gaps(format_numbers(values, digits), values, "NA") if is_number else list(map(str, values))
+            cells = format_numbers(values, digits, "NA") if is_number else list(map(str, values))
             columns.append((str(name), cells))
         return [table(list(map(str, self.index)), columns)]

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import choice, flag, number
-from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints, in_place
 from cvwrapr_py.errors import FitWarning, InputError, warn
-from cvwrapr_py.formula.row_arguments import computed, row_argument
+from cvwrapr_py.formula.row_arguments import row_argument, row_numbers
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.regression.fitting import Fit, pearson_dispersion
 from cvwrapr_py.regression.problem import Problem
@@ -24,14 +24,6 @@ class Prediction(NamedTuple):
     se_fit: Floats
     df: int
     residual_scale: float
-
-
-def in_place(values: Floats, rows: Ints | None, n: int) -> Floats:
-    if rows is None:
-        return values
-    every = np.full(n, np.nan)
-    every[rows] = values
-    return every
 
 
 def warn_if_unrelated(problem: Problem, aliased: Ints, relations: Floats, kept: Floats, actual: Floats) -> None:
@@ -132,6 +124,5 @@ def _new_weights(recipe: Recipe, problem: Problem, newdata: Any, given: Any, tab
         return problem.response.prior if newdata is None else 1.0
     if isinstance(given, int | float):
         return number(given, "weights", 0)
-    weights = row_argument(given, "weights", table)
-    weights = computed(weights, "weights", table, {}).array if isinstance(weights, str) else weights
+    weights = row_numbers(row_argument(given, "weights", table), "weights", table, {})
     return weights if newdata is not None or problem.frame.rows is None else weights[problem.frame.rows]

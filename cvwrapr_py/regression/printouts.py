@@ -9,17 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.base.printing import figure, format_numbers
 from cvwrapr_py.formula.rewriting import spelled_out
-from cvwrapr_py.regression.layout import (
-    AnovaTable,
-    anova_table,
-    figure,
-    named_vector,
-    rounded_figure,
-    with_gaps,
-    wrapped,
-)
+from cvwrapr_py.regression.layout import AnovaTable, anova_table, named_vector, rounded_figure, wrapped
 from cvwrapr_py.regression.number_table import NumberTable
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe, Selection
 from cvwrapr_py.regression.search import Moves, State
@@ -47,8 +39,7 @@ def dropped_line(count: int) -> str:
 
 
 def _coefficient_lines(model: FormulaModel | RLinearModel, digits: int) -> str:
-    values = model.coefficients.tolist()
-    cells = with_gaps(format_numbers(values, digits), values, "NA")
+    cells = format_numbers(model.coefficients, digits, "NA")
     return "Coefficients:\n" + named_vector(model.coefficients.index.tolist(), cells, gap=2)
 
 
@@ -59,12 +50,12 @@ def lm_text(model: FormulaModel | RLinearModel, digits: int) -> str:
 
 def glm_text(model: FormulaModel | RLinearModel, digits: int) -> str:
     body = _coefficient_lines(model, digits) if len(model.coefficients) else "No coefficients\n"
-    null, residual, aic = (rounded_figure(v, digits) for v in (model.null_deviance, model.deviance, model.aic))
+    null, residual = rounded_figure(model.null_deviance, digits), rounded_figure(model.deviance, digits)
     return (
         f"\nCall:  {model.call_text}\n\n{body}\n\n"
         f"Degrees of Freedom: {model.df_null} Total (i.e. Null);  {model.df_residual} Residual\n"
         f"{dropped_line(model.n_dropped)}Null Deviance:\t    {null} \n"
-        f"Residual Deviance: {residual} \tAIC: {aic.replace('NaN', 'NA')}"
+        f"Residual Deviance: {residual} \tAIC: {rounded_figure(model.aic, digits, 'NA')}"
     )
 
 

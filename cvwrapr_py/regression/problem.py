@@ -14,14 +14,12 @@ from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.blueprint import new_frame, total_offset
 from cvwrapr_py.formula.design import Design, coded_terms, factors_in
 from cvwrapr_py.formula.frame import ModelFrame, model_frame, variable
-from cvwrapr_py.formula.row_arguments import computed
+from cvwrapr_py.formula.row_arguments import row_numbers
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms
 from cvwrapr_py.formula.values import Labels, by_row, take
 from cvwrapr_py.regression.likelihood import Response
 from cvwrapr_py.regression.recipe import Recipe
-
-_LARGE = 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +42,7 @@ class Problem:
         if not terms.has_response:
             raise InputError(f"formula must have a response, as in 'y ~ x', but it is {recipe.formula!r}.")
         learnt: dict[str, Any] = {}
-        weights, offset, absent = recipe.numbers("weights"), recipe.offset, None
-        if isinstance(offset, str):
-            offset = computed(offset, "offset", table, learnt).array
+        weights, offset, absent = recipe.numbers("weights"), row_numbers(recipe.offset, "offset", table, learnt), None
         if given := [values for values in (weights, offset) if values is not None]:
             absent = by_row(np.isnan(given))
         frame = model_frame(terms, table, learnt, (0, *terms.offsets), recipe.rows(), absent)
@@ -75,11 +71,10 @@ class Problem:
         frame = new_frame(self.design, self.learnt, table, held_out)
         if not frame.n:
             return np.empty((len(self.xt), 0)), None, frame.rows
-        if isinstance(offset, str):
-            offset = computed(offset, "offset", table, dict(self.learnt)).array
-        if offset is not None and frame.rows is not None:
-            offset = offset[frame.rows]
-        return self.design.apply(frame).T, total_offset(self.terms, frame, offset), frame.rows
+        given = row_numbers(offset, "offset", table, dict(self.learnt))
+        if given is not None and frame.rows is not None:
+            given = given[frame.rows]
+        return self.design.apply(frame).T, total_offset(self.terms, frame, given), frame.rows
 
 
 def response_classes(recipe: Recipe) -> tuple[str, ...] | None:
@@ -99,8 +94,8 @@ def refuse_rows(bad: Any, name: str, what: str, frame: ModelFrame, advice: str =
 
 def finite_matrix(design: Design, frame: ModelFrame) -> Floats:
     n, p = frame.n, design.width
-    if n * p > _LARGE:  # a factorisation also holds a block of rows, and two triangles
-        check_fits(p * (n + min(n, 8 * p) + 2 * min(n, p)), f"Fitting {n:,} rows and {p:,} columns")
+    # A factorisation also holds a block of rows, and two triangles.
+    check_fits(p * (n + min(n, 8 * p) + 2 * min(n, p)), f"Fitting {n:,} rows and {p:,} columns")
     xt = design.apply(frame).T
     if not np.isfinite(np.einsum("ij->", xt)):
         for name, column in zip(design.names, xt, strict=True):

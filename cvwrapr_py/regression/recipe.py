@@ -16,7 +16,7 @@ from cvwrapr_py.errors import InputError
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.formula.parser import parse_expression
 from cvwrapr_py.formula.rewriting import without_dot
-from cvwrapr_py.formula.row_arguments import computed, row_argument, subset_rows
+from cvwrapr_py.formula.row_arguments import row_argument, row_numbers, subset_rows
 from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, parse_terms
@@ -147,8 +147,7 @@ class Recipe(Frozen):
 
     def numbers(self, name: str) -> Floats | None:
         """`weights` or `offset` for each row of the table, with NaN where missing."""
-        value = getattr(self, name)
-        return computed(value, name, self.table, {}).array if isinstance(value, str) else value
+        return row_numbers(getattr(self, name), name, self.table, {})
 
     def rows(self) -> Ints | None:
         return subset_rows(self.subset, self.table)

@@ -11,11 +11,11 @@ from __future__ import annotations
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.regression.fitting import Fit, fit
+from cvwrapr_py.regression.fitting import Fit
 from cvwrapr_py.regression.judges import GeneralisedJudge
 from cvwrapr_py.regression.likelihood import Response
 from cvwrapr_py.regression.pool import Pool
-from cvwrapr_py.regression.search import Moves, State
+from cvwrapr_py.regression.search import Moves
 
 # The bound takes the current fit to be exact, so it is given room: a share of itself, and a little deviance.
 _SHARE, _ROOM = 0.99, 0.01
@@ -43,20 +43,13 @@ class ScreeningJudge(GeneralisedJudge):
 
     def __init__(self, pool: Pool, k: float) -> None:
         super().__init__(pool, k)
-        self.dispersion = 1.0
         self._made: dict[bytes, Fit] = {}
 
     def _fit(self, columns: Ints) -> Fit:
         """The winning drop is visited next, and need not be fitted again."""
         if (key := columns.tobytes()) not in self._made:
-            self._made[key] = fit(self.pool.xt[columns], self.pool.response, self.pool.recipe)
+            self._made[key] = super()._fit(columns)
         return self._made[key]
-
-    def visit(self, current: Ints) -> State:
-        found, pool = self._fit(self._enter(current)), self.pool
-        aic = pool.recipe.kind.criterion(pool.response, found.rank, found.deviance, self.k, found.mu)[1]
-        self.state = State(found.rank, found.deviance, aic)
-        return self.state
 
     def drops(self, terms: Ints) -> Moves:
         pool, state, columns = self.pool, self.state, self.pool.positions(self.spans)

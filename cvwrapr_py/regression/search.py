@@ -136,7 +136,7 @@ class Trace(Protocol):
 def search(scope: Scope, judge: Judge, selection: Selection, trace: Trace | None) -> tuple[str | None, list[Step]]:
     """The chosen formula, or None if no move was made, and the path to it."""
     spelling, current = Spelling(scope), np.array(list(scope.start), np.int64)
-    path, formula = [Step("", judge.visit(current))], None
+    path, has_moved = [Step("", judge.visit(current))], False
 
     def label(term: int, leaves: bool) -> str:
         return f"- {spelling.label(term)}" if leaves else f"+ {scope.union.label(scope.upper[term])}"
@@ -166,7 +166,7 @@ def search(scope: Scope, judge: Judge, selection: Selection, trace: Trace | None
         else:
             break
         term, leaves = int(terms[best]), best < len(leaving)
-        formula = name = label(term, leaves)
+        name, has_moved = label(term, leaves), True
         spelling.move(term, None if leaves else scope.upper[term])
         current = np.array(list(spelling.written), np.int64)
         reached = judge.visit(current)
@@ -175,4 +175,4 @@ def search(scope: Scope, judge: Judge, selection: Selection, trace: Trace | None
         if reached.aic >= state.aic + 1e-7:
             break
         path.append(Step(name, reached))
-    return formula and spelling.formula(), path
+    return spelling.formula() if has_moved else None, path

@@ -10,6 +10,7 @@ import numpy as np
 
 from cvwrapr_py.base.arguments import checks_names, choice, nearest, number
 from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.printing import figure
 from cvwrapr_py.base.threads import single_threaded_blas
 from cvwrapr_py.errors import FitWarning, InputError, InputTypeError, warn, warning_once
 from cvwrapr_py.formula.rewriting import updated
@@ -17,7 +18,7 @@ from cvwrapr_py.formula.terms import parse_terms
 from cvwrapr_py.regression.anova_tables import score_statistic
 from cvwrapr_py.regression.fitted_model import FittedModel, any_model
 from cvwrapr_py.regression.kind import Kind
-from cvwrapr_py.regression.layout import AnovaTable, figure
+from cvwrapr_py.regression.layout import AnovaTable
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.printouts import formula_lines
 from cvwrapr_py.regression.problem import Problem

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.formula.design import position_of
 from cvwrapr_py.formula.terms import Terms
 from cvwrapr_py.regression.least_squares import column_norms, compress, drop_aliased, householder
 from cvwrapr_py.regression.problem import Problem
@@ -38,7 +39,7 @@ def blocks_of(problem: Problem) -> dict[Variables, Block]:
     """The terms that have columns, in the model's order. A Cox model's strata have none."""
     terms, blocks = problem.terms, {}
     for coded, columns in problem.design.spans.items():
-        term = [max(position, ~position) for position in coded]
+        term = list(map(position_of, coded))
         blocks[frozenset(terms.names[i] for i in term)] = Block(terms.label(term), columns)
     return blocks
 

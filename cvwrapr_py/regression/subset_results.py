@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names, choice, flag, whole_number
-from cvwrapr_py.base.arrays import Bools, Floats, Ints
+from cvwrapr_py.base.arrays import Bools, Floats, Ints, in_place
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.marks import check_encoding
 from cvwrapr_py.data.numeric import as_matrix
@@ -200,9 +200,7 @@ class Subsets(Result):
             return x @ slopes
         new, xt, offset, complete = new_rows(self.recipe, self.problem, rows)
         known = xt[int(self.problem.terms.intercept) :].T @ slopes
-        values = np.full((new.n, slopes.shape[1]), np.nan)
-        values[slice(None) if complete is None else complete] = known if offset is None else known + offset[:, None]
-        return values
+        return in_place(known if offset is None else known + offset[:, None], complete, new.n)
 
     @checks_names
     def summary(self, all_best: bool = True, *, df: int | None = None) -> SubsetsSummary:

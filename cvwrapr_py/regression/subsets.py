@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import string
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from cvwrapr_py.base.arguments import checks_names, choice, flag, nearest, whole_number
 from cvwrapr_py.base.arrays import Bools, Floats, Ints
 from cvwrapr_py.base.inputs import TableLike
+from cvwrapr_py.data.diagnosis import listed
 from cvwrapr_py.data.marks import marks_of
 from cvwrapr_py.data.numeric import as_floats, as_grid, as_matrix, as_vector, as_weights
 from cvwrapr_py.data.screening import check_row_numbers
@@ -95,10 +96,6 @@ def _forced(wanted: Columns, name: str, data: _Data) -> Bools:
     return mask
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-
-
 def _candidates(triangle: Floats, forced: int, free: Ints, limits: Floats, rank: int, largest: int) -> Candidates:
     columns = triangle[forced:, [*free, -1]]
     norms = column_norms(columns)
@@ -149,8 +146,8 @@ def _search(
     if len(dependent):
         largest_size = largest + forced - intercept
         reduced = f" nvmax is reduced to {largest_size}." if largest_size < nvmax else ""
-        listed = _listed([names[j] for j in dependent])
-        warn(FitWarning(f"regsubsets: {len(dependent)} linear dependencies found, in {listed}.{reduced}"))
+        columns = listed([names[j] for j in dependent], 5)
+        warn(FitWarning(f"regsubsets: {len(dependent)} linear dependencies found, in {columns}.{reduced}"))
 
     free = np.concatenate([independent, dependent])
     found = SEARCHES[method](_candidates(triangle, forced, free, limits, len(independent), largest), nbest, nested)

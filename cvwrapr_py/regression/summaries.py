@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.printing import format_column, format_numbers
+from cvwrapr_py.base.printing import figure, format_column, format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.base.storage import LeftOutError
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.values import quantiles
-from cvwrapr_py.regression.layout import coefficient_table, figure, named_vector, p_values, rounded_figure
+from cvwrapr_py.regression.layout import coefficient_table, named_vector, p_values, rounded_figure
 from cvwrapr_py.regression.least_squares import column_norms
 from cvwrapr_py.regression.model import FormulaModel
 from cvwrapr_py.regression.printouts import dropped_line
@@ -201,6 +201,6 @@ class GlmSummary(Summary):
             + "".join(
                 f"{name} deviance: {v:>{width}}  on {df:{df_width}}  degrees of freedom\n" for name, v, df in rows
             )
-            + f"{dropped_line(model.n_dropped)}AIC: {figure(model.aic, max(4, digits + 1)).replace('NaN', 'NA')}\n\n"
+            + f"{dropped_line(model.n_dropped)}AIC: {figure(model.aic, max(4, digits + 1), 'NA')}\n\n"
             f"Number of Fisher Scoring iterations: {model.iter}\n"
         )

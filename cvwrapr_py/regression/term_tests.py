@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,9 @@ from cvwrapr_py.regression.submodels import (
     labelled,
     least_squares_fitter,
 )
+
+if TYPE_CHECKING:
+    from cvwrapr_py.regression.cox.model import CoxModel
 
 
 def _refuse_aliases(model: FittedModel, what: str) -> None:
@@ -71,7 +74,7 @@ def _chosen_statistic(model: FittedModel, given: str | None) -> str:
         offered = ["F"]
     elif isinstance(model, FormulaModel):
         offered = ["LR", "Wald", "F"]
-    elif model.recipe.kind.is_robust(model.problem.response):  # type: ignore[attr-defined]
+    elif cast("CoxModel", model).robust:
         offered = ["Wald"]  # a likelihood ratio takes the rows as independent
     elif len(blocks_of(model.problem)) < len(labelled(model.problem.terms)):
         offered = ["Wald", "LR"]  # car has only the first for a model with strata

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -107,10 +107,6 @@ def curve_names(index: pd.Index | None, n: int) -> list[str | int]:
     return names
 
 
-def _cells(values: Iterable[float], digits: int) -> list[str]:
-    return [cell.replace("NaN", "NA") for cell in format_numbers(values, digits)]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class _Curves(Result):
     curves: tuple[Curve, ...]
@@ -195,7 +191,7 @@ class SurvfitSummary(_Curves):
             level = f"{100 * self.band.level:g}% CI"
             titles = {"std_err": "std.err", "lower": f"lower {level}", "upper": f"upper {level}"}
             columns |= {title: self._values(first, name) for name, title in titles.items()}
-        cells = [(title, _cells(values[shown], digits)) for title, values in columns.items()]
+        cells = [(title, format_numbers(values[shown], digits, "NA")) for title, values in columns.items()]
         return Printout([f"{'':16}{first.name} "] if self.stratified else [], [""] * int(shown.sum()), cells)
 
     def _printout(self, digits: int) -> list[str | Printout]:
@@ -236,7 +232,6 @@ class Survfit(_Curves):
 
     def _field(self, name: str) -> Floats:
         curves = self.curves[: self._stacked] if name in ("time", *_COUNTS) else self.curves
-        check_fits(sum(len(curve.time) for curve in curves), f"A matrix of {len(curves):,} survival curves")
         values = np.concatenate([self._values(curve, name) for curve in curves])
         return values if len(curves) == self._stacked else values.reshape(len(curves) // self._stacked, -1).T
 
@@ -247,7 +242,7 @@ class Survfit(_Curves):
 
     def _printout(self, digits: int) -> Printout:
         def each(value: Callable[[Curve], float]) -> list[str]:
-            return _cells(map(value, self.curves), digits)
+            return format_numbers(map(value, self.curves), digits, "NA")
 
         records, most, first = each(lambda c: c.records), each(lambda c: c.n_risk.max()), each(lambda c: c.n_risk[0])
         columns = [] if records == most == first else [("records", records)]

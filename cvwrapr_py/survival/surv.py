@@ -189,9 +189,6 @@ def is_survival(y: Any) -> bool:
     return isinstance(y, Surv) or _survival_columns(y) is not None
 
 
-as_structured = Surv.to_sksurv
-
-
 def with_close_times_merged(y: Surv) -> Surv:
     """R's survival package takes times that differ by rounding error to be one time. If none do, it is `y` itself."""
     times = np.unique(y.time if y.start is None else np.concatenate([y.start, y.time]))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import cvwrapr_py as cw
-from cvwrapr_py.regression import FormulaModel
+from cvwrapr_py import FormulaModel
 
 N, P, FOLDS, REPEATS = 150, 110, 5, 20
 

@@ -17,7 +17,6 @@ from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import IPCRidge
 
 import cvwrapr_py as cw
-from cvwrapr_py.survival.surv import as_structured
 from tests.harness.calls import response
 
 
@@ -64,7 +63,7 @@ def test_a_classifier_without_probabilities_ranks_and_chooses(y, measure, scorin
 def test_survival_models_that_only_rank(model, param, x, table, foldid):
     y, train = response(table, "surv"), cw.estimator_path(model, param, simpler="smaller")
     cv = cw.kfoldcv(x, y, train, type_measure="C", lambda_=[2, 3], foldid=foldid)
-    theirs = cross_val_score(clone(model).set_params(**{param: 2}), x, as_structured(y), cv=PredefinedSplit(foldid))
+    theirs = cross_val_score(clone(model).set_params(**{param: 2}), x, y.to_sksurv(), cv=PredefinedSplit(foldid))
     assert cv.cvm[0] == pytest.approx(theirs.mean())
     with pytest.raises(cw.InputError, match="type_measure must be 'C'"):
         cw.kfoldcv(x, y, train, lambda_=[2, 3], foldid=foldid)

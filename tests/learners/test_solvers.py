@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cvwrapr_py as cw
-from cvwrapr_py.survival.surv import as_structured
 from tests.harness.calls import response
 from tests.harness.draws import draw_arguments
 
@@ -68,7 +67,7 @@ def test_the_default_grid_is_glmnets_and_a_users_is_kept_whole(function, family,
 
 
 def test_a_learners_own_family_is_scored(x, table, foldid):
-    survival = cw.kfoldcv(x, as_structured(response(table, "surv")), cw.coxnet_path, foldid=foldid, lambda_=[0.1, 0.01])
+    survival = cw.kfoldcv(x, response(table, "surv").to_sksurv(), cw.coxnet_path, foldid=foldid, lambda_=[0.1, 0.01])
     native = cw.kfoldcv(x, response(table, "surv"), cw.glmnet, family="cox", foldid=foldid, lambda_=[0.1, 0.01])
     assert_allclose(survival.cvm, native.cvm, rtol=1e-4)
     gamma = cw.kfoldcv(x, table["positive"], cw.glum_path, family="gamma", lambda_=[0.1, 0.01])

@@ -15,7 +15,7 @@ from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.families.links import LINKS, Link
-from cvwrapr_py.formula.row_arguments import computed, row_argument
+from cvwrapr_py.formula.row_arguments import row_argument, row_numbers
 from cvwrapr_py.rds.families import BY_POWER, read_family
 from cvwrapr_py.rds.models.design import checked_design, usable
 from cvwrapr_py.rds.models.saved import SavedModel, common_parts, own_class, present
@@ -249,8 +249,7 @@ class RLinearModel(SavedModel):
             warn(FitWarning("The fit is weighted, but the new rows are taken to have weight 1. Pass weights=."))
         if given is None or isinstance(given, int | float):
             return 1.0 if given is None else number(given, "weights", 0)
-        weights = row_argument(given, "weights", table)
-        return computed(weights, "weights", table, {}).array if isinstance(weights, str) else weights
+        return row_numbers(row_argument(given, "weights", table), "weights", table, {})
 
 
 def _triangle(fields: dict[str, Any], estimates: pd.Series) -> dict[str, Floats]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 
 from cvwrapr_py.base.arguments import choice
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.rewriting import spelled_out
+from cvwrapr_py.regression.anova_tables import check_comparable
 from cvwrapr_py.regression.cox.fitting import fit
 from cvwrapr_py.regression.cox.model import CoxModel
 from cvwrapr_py.regression.fitting import Fit
@@ -28,23 +28,6 @@ def _table(heading: str, fits: Sequence[Fit], rows: Iterable[object], tested: bo
     return AnovaTable.of(f"Analysis of Deviance Table\n Cox model: response is {heading}", columns, rows)
 
 
-def _check_comparable(models: Sequence[CoxModel]) -> None:
-    first = models[0].response
-    for number, model in enumerate(models[1:], 2):
-        response = model.response
-        if len(response.y) != len(first.y):
-            cause = f"was fitted on {len(response.y)} rows, and model 1 on {len(first.y)}"
-        elif not (np.array_equal(response.surv, first.surv) and np.array_equal(response.prior, first.prior)):
-            cause = "has another response, other rows or other weights than model 1"
-        elif response.efron != first.efron:
-            cause = "has another rule for ties than model 1"
-        elif not np.array_equal(pd.factorize(response.strata)[0], pd.factorize(first.strata)[0]):
-            cause = "has other strata than model 1"
-        else:
-            continue
-        raise InputError(f"anova cannot compare these models: model {number} {cause}.")
-
-
 def of_likelihoods(models: Sequence[CoxModel], test: str | bool | None) -> AnovaTable:
     if test is not None and test is not False:
         choice(test, "test", ("Chisq", "LRT"))
@@ -59,7 +42,7 @@ def of_likelihoods(models: Sequence[CoxModel], test: str | bool | None) -> Anova
         fits = [*(fit(model.problem.xt[:start], model.response, model.recipe.control) for start in starts), model.fit]
         heading = f"{name}\nTerms added sequentially (first to last)\n"
         return _table(heading, fits, ["NULL", *model.spans], test is not False)
-    _check_comparable(models)
+    check_comparable(models)
     sides = (spelled_out(m.formula, m.recipe.table.names).partition(" ~ ")[2] for m in models)
     listed = "".join(f"\n Model {i}: ~ {side}" for i, side in enumerate(sides, 1))
     return _table(f" {name}{listed}", [m.fit for m in models], range(1, len(models) + 1), test is not False)

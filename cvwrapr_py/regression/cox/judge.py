@@ -8,6 +8,7 @@ from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import holding_warnings, warn
 from cvwrapr_py.regression.cox.fitting import alias_limit, factorised, fit, standardised
 from cvwrapr_py.regression.cox.response import CoxResponse
+from cvwrapr_py.regression.judges import PoolJudge
 from cvwrapr_py.regression.pool import Pool
 from cvwrapr_py.regression.search import Moves, State
 
@@ -16,22 +17,19 @@ _MOST_ITERATIONS = 14
 _SETTLED = 1e-13  # the share of the log likelihood that may be left to gain
 
 
-class CoxJudge:
+class CoxJudge(PoolJudge):
     """A move's optimum is near the current one, so all moves climb from there together, with its Hessian.
 
     R's own fits end within rounding of their optimum. Where there is none, a move is fitted by R's iterates.
     """
 
     def __init__(self, pool: Pool, response: CoxResponse, k: float) -> None:
-        self.pool, self.response, self.k, self.visits = pool, response, k, 0
+        super().__init__(pool, k)
+        self.response = response
         self.columns, self.scales = standardised(pool.xt)
 
     def visit(self, current: Ints) -> State:
-        pool = self.pool
-        if self.visits:
-            pool.check_rows(current)
-        self.visits += 1
-        self.current, self.own = current, pool.positions(pool.spans(current))
+        pool, self.own = self.pool, self._enter(current)
         names = [pool.names[j] for j in self.own]
         with holding_warnings() as self.troubles:
             self.found = fit(pool.xt[self.own], self.response, pool.recipe.control, names=names)

@@ -11,7 +11,7 @@ import numpy as np
 from cvwrapr_py.base.arguments import choice, flag
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.design import Design
+from cvwrapr_py.formula.design import Design, position_of
 from cvwrapr_py.formula.frame import ModelFrame
 from cvwrapr_py.formula.survival import grouping, grouping_positions, groups_in, times_of
 from cvwrapr_py.formula.terms import Terms
@@ -63,7 +63,7 @@ class Cox(Kind):
 
     def design(self, recipe: Recipe, terms: Terms, coded: list[tuple[int, ...]], frame: ModelFrame) -> Design:
         """Neither the intercept nor the strata have columns."""
-        with_columns = [term for term in coded if not all(grouping(terms.variables[max(i, ~i)]) for i in term)]
+        with_columns = [term for term in coded if not all(grouping(terms.variables[position_of(i)]) for i in term)]
         return Design.of(replace(terms, intercept=False), with_columns, frame, recipe.contrasts)
 
     def response(

@@ -13,6 +13,7 @@ from cvwrapr_py.base.arguments import checks_names, choice, flag, number
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.formula.design import position_of
 from cvwrapr_py.formula.survival import grouping
 from cvwrapr_py.regression.cox import hazards, prediction
 from cvwrapr_py.regression.cox.concordance import Concordance
@@ -83,7 +84,7 @@ class CoxModel(FittedModel):
     def spans(self) -> dict[str, range]:
         """The columns of each term that has any."""
         label = self.problem.terms.label
-        return {label(max(i, ~i) for i in term): span for term, span in self.problem.design.spans.items()}
+        return {label(map(position_of, term)): span for term, span in self.problem.design.spans.items()}
 
     @property
     def n(self) -> int:

@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import choice, flag
-from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.arrays import Floats, Ints, in_place
 from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.data.numeric import as_weights
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.row_arguments import computed, row_argument
+from cvwrapr_py.formula.row_arguments import row_argument, row_numbers
 from cvwrapr_py.regression.cox.concordance import Concordance
 from cvwrapr_py.regression.cox.fitting import combined
 from cvwrapr_py.regression.cox.hazards import Hazards, by_stratum
 from cvwrapr_py.regression.cox.rows import CoxRows
-from cvwrapr_py.regression.prediction import in_place
 from cvwrapr_py.regression.recipe import RowValues
 from cvwrapr_py.survival.surv import Surv, with_close_times_merged
 
@@ -112,8 +111,6 @@ def concordance_on(model: CoxModel, newdata: TableLike, weights: RowValues | Non
     if not len(y):
         raise InputError("newdata has no complete row.")
     y = with_close_times_merged(y).with_strata(rows.strata, model.y.strata_levels)
-    given = row_argument(weights, "weights", rows.table)
-    if isinstance(given, str):
-        given = computed(given, "weights", rows.table, {}).array
+    given = row_numbers(row_argument(weights, "weights", rows.table), "weights", rows.table, {})
     risk = _linear(model, rows.xt, slice(None), False)[0] + rows.offset
     return Concordance.of(y, risk, as_weights(None if given is None else given[rows.places], len(y), "newdata"))

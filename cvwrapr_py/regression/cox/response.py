@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from cvwrapr_py.base.arrays import Ints
 from cvwrapr_py.regression.likelihood import Response
@@ -25,6 +27,17 @@ class CoxResponse(Response):
         weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
         clusters = None if self.clusters is None else self.clusters[rows]
         return replace(self, y=self.y[rows], weights=weights, offset=offset, surv=self.surv[rows], clusters=clusters)
+
+    def difference_from(self, other: Self, name: str) -> str | None:
+        if cause := super().difference_from(other, name):
+            return cause
+        if not np.array_equal(self.surv, other.surv):
+            return f"has other times than {name}"
+        if self.efron != other.efron:
+            return f"has another rule for ties than {name}"
+        if not np.array_equal(pd.factorize(self.strata)[0], pd.factorize(other.strata)[0]):
+            return f"has other strata than {name}"
+        return None
 
     @functools.cached_property
     def likelihood(self) -> PartialLikelihood:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.base.printing import figure, format_numbers
 from cvwrapr_py.base.result import Result
-from cvwrapr_py.regression.layout import coefficient_table, figure, p_values, table, with_gaps
+from cvwrapr_py.regression.layout import coefficient_table, p_values, table
 from cvwrapr_py.regression.printouts import dropped_line
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ class CoxSummary(Result):
         if not len(model.coefficients):
             return [_null_text(model)]
         tests, names = self.coefficients, model.coefficients.index.tolist()
-        ratios = [(name, with_gaps(format_numbers(v, digits), v, "NA")) for name, v in self.conf_int.items()]
+        ratios = [(name, format_numbers(v, digits, "NA")) for name, v in self.conf_int.items()]
         c, se = (figure(round(value, 3)) for value in self.concordance)
         return [
             f"Call:\n{model.call_text}\n\n  {_counts(model)}\n",
