@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -138,6 +139,10 @@ def train(
     source, model = stream(rng), read_method(method)
     predictors = x if form is None else form
     study = _study(predictors, y, data, weights, subset, na_action)
+    if study.blueprint is None and not isinstance(model, str) and model.reads is not None:
+        # The result, and so its file, holds no column of x that a formula model does not use.
+        used = tuple(name for name in study.table.names if name in model.reads) or study.table.names
+        study = replace(study, table=study.table.select(used), mentioned=used)
     if not study.target.levels and len(np.unique(study.y)) == 2:
         warn(CVWarning("The outcome has two values, which are scored as numbers. For classes, make it a Categorical."))
     steps = () if preProcess is None else as_steps(preProcess)

@@ -83,6 +83,10 @@ class Tuning(Learner):
             isinstance(self.method, EstimatorLearner) and self.method.codes_factors
         )
 
+    @property
+    def reads(self) -> tuple[str, ...] | None:
+        return self.columns or None
+
     def _checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return dict(values)  # the model checks them
 

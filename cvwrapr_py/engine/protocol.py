@@ -72,11 +72,6 @@ class Model:
         """The TuneResult that chose its parameters, if there is one."""
         return None
 
-    @property
-    def reads(self) -> Collection[str] | None:
-        """The features that it uses, or None for all."""
-        return None
-
     def detached(self) -> Model:
         """The model for a user to keep: it predicts new rows, and holds none of what the splits shared."""
         return self
@@ -160,6 +155,11 @@ class Learner(Trainer, Result):
     def has_room(self, threads: int, splits: int) -> bool:
         """Whether its fit to all rows may run beside those to the splits."""
         return False
+
+    @property
+    def reads(self) -> Collection[str] | None:
+        """The columns that its fits use, or None for all the features."""
+        return None
 
     def target_names(self) -> tuple[str, ...] | None:
         """The columns that it predicts, if it names them itself."""

@@ -35,7 +35,7 @@ class WrappedModel(Result):
 
     def _stored(self) -> dict[str, Any]:
         """The levels of a feature that the model does not use may be people's names."""
-        used, values = self.fitted.model.reads, dict(self.columns.values)
+        used, values = self.learner.reads, dict(self.columns.values)
         for name, value in values.items():
             if used is not None and name not in used and isinstance(value, Labels):
                 values[name] = Labels(value.array, value.kind, ())

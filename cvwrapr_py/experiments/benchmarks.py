@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,14 @@ class BenchmarkResult(Result):
     keep: Keep
     family: str
     runs: tuple[tuple[ResampleResult, ...], ...] = ()
+
+    def _stored(self) -> dict[str, Any]:
+        """A learner that is added later may need any feature, but has no use for an identifier."""
+        tasks = []
+        for t, task in enumerate(self.tasks):
+            unused = set(task.features.identifiers).intersection(*(runs[t].unused for runs in self.runs))
+            tasks.append(replace(task, predictors=task.features.without(unused)))
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"tasks": tuple(tasks)}
 
     @property
     def learner_ids(self) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -79,8 +79,13 @@ class ResampleResult(Result):
     outcomes: tuple[SplitRecord, ...]
     predictions: Prediction | None
     runtime: float
+    unused: tuple[str, ...] = ()  # the task's features that the learner did not read
 
     _storing_advice = "Pass models=False and no extract."
+
+    def _stored(self) -> dict[str, Any]:
+        task = replace(self.task, predictors=self.task.features.without(self.unused))
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"task": task}
 
     def _by_split(self, rows: Any, columns: Any = None) -> pd.DataFrame:
         return pd.DataFrame(rows, pd.RangeIndex(1, len(self.outcomes) + 1, name="iter"), columns, copy=True)
@@ -225,6 +230,7 @@ def resampled(
     )
     scores, kept = done.values()[:, 0], [one.kept or (SplitRecord(one.error), None) for (one,) in done.outcomes]
     parts = {label: pred for label, (_, pred) in enumerate(kept, 1) if pred is not None}
+    used = None if (reads := learner.reads) is None else set(reads)
     return ResampleResult(
         learner.id,
         task,
@@ -236,6 +242,7 @@ def resampled(
         tuple(record for record, _ in kept),
         Prediction.joined(list(parts.values()), list(parts), task.y) if parts else None,
         time.perf_counter() - started,
+        () if used is None else tuple(name for name in task.features.values if name not in used),
     )
 
 

@@ -115,7 +115,7 @@ def equal_breaks(values: Value, intervals: Value) -> Numbers:
     return Numbers(np.r_[low - margin, np.linspace(low, high, count + 1)[1:-1], high + margin])
 
 
-def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> list[str]:
+def interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> list[str]:
     infinity = " Inf" if -np.inf in breaks else "Inf"  # R pads it to the width of -Inf
     for shown in range(digits, max(digits, 12) + 1):
         ends = [f"{end + 0.0:.{shown}g}".replace("-inf", "-Inf").replace("inf", infinity) for end in breaks]
@@ -151,7 +151,7 @@ def _cut(
         codes[array == ends[0]], codes[array == ends[-1]] = 0, len(ends) - 2
     if labels is None:
         digits = whole_number(scalar(dig_lab, "dig.lab"), "dig.lab", 1, 50)
-        names = _interval_names(ends, digits, on_right, closed)
+        names = interval_names(ends, digits, on_right, closed)
     elif (names := strings(labels, "labels")) == ["FALSE"] and labels.kind == "logical":
         return Numbers(np.where(codes < 0, np.nan, codes + 1), "integer")
     elif len(names) != len(ends) - 1:

@@ -43,10 +43,6 @@ class FormulaFit(Model):
     def fit(self) -> FittedModel:
         return self.model
 
-    @property
-    def reads(self) -> list[str]:
-        return self.model.recipe.columns
-
     def predict(self, data: Features, rows: Ints) -> Floats:
         means = cast(FormulaModel, self.model).predict(data.frame.take(rows), type="response")
         return _for_task(np.asarray(means, float), self.classifies)
@@ -118,6 +114,10 @@ class FormulaLearner(Learner):
         if self.recipe is None:
             return super()._checked(values)
         raise InputTypeError(f"{self.id} takes its settings from the fitted model, so not {next(iter(values))!r}.")
+
+    @property
+    def reads(self) -> list[str] | None:
+        return None if self.recipe is None else self.recipe.columns
 
     def target_names(self) -> tuple[str, ...] | None:
         return None if self.recipe is None else tuple(names_in(self.recipe.terms.variables[0]))

@@ -51,10 +51,6 @@ class Tuned(Model):
     def search(self) -> TuneResult:
         return self.result
 
-    @property
-    def reads(self) -> Collection[str] | None:
-        return self.final.reads
-
     def predict_path(self, data: Any, rows: Ints, grid: Floats | None, prob: bool) -> Floats:
         return self.final.predict_path(data, rows, grid, prob)
 
@@ -97,6 +93,10 @@ class TuneWrapper(Learner):
 
     def with_parameters(self, values: Mapping[str, Any]) -> Self:
         return replace(self, learner=self.learner.with_parameters(values)) if values else self
+
+    @property
+    def reads(self) -> Collection[str] | None:
+        return self.learner.reads
 
     def target_names(self) -> tuple[str, ...] | None:
         return self.learner.target_names()

@@ -17,6 +17,7 @@ from cvwrapr_py.data.labels import Factor, as_factor, label_text, sort_levels
 from cvwrapr_py.data.numeric import as_vector
 from cvwrapr_py.data.tables import row_count
 from cvwrapr_py.errors import CVWarning, InputError, warn
+from cvwrapr_py.formula.factors import interval_names
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.rng.stream import RNG
 from cvwrapr_py.splits.split import mask_of, members
@@ -97,13 +98,7 @@ def _quantile_bins(y: Floats, count: int) -> Factor:
     edges = np.unique(np.where(below == above, below, (1 - share) * below + share * above))
     if len(edges) == 1:
         return Factor(np.zeros(len(y), np.int64), ("all",))
-    for digits in range(3, 13):
-        texts = [f"{edge + 0.0:.{digits}g}" for edge in edges]
-        if len(set(texts)) == len(texts):
-            labels = [f"{'(' if k else '['}{texts[k]},{texts[k + 1]}]" for k in range(len(edges) - 1)]
-            break
-    else:
-        labels = [f"Range_{k}" for k in range(1, len(edges))]
+    labels = interval_names(edges, digits=3, right=True, closed=True)
     return Factor(np.searchsorted(edges[1:-1], y), tuple(labels))
 
 

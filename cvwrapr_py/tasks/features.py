@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -88,6 +88,10 @@ class Features:
             {name: take(value, np.zeros(0, np.int64)) for name, value in self.values.items()}, 0, {}, self.marks
         )
 
+    def without(self, names: Collection[str]) -> Features:
+        values = {name: value for name, value in self.values.items() if name not in names}
+        return Features(values, self.n, {}, self.marks)
+
     def like(self, new: Features, owner: str) -> Features:
         """New data's columns, as the kinds that they are here."""
         check_marks(self.marks, new.marks, self.values, owner)
@@ -116,6 +120,15 @@ class Features:
         return {name: value for name, value in self.values.items() if isinstance(value, Labels)}
 
     @functools.cached_property
+    def identifiers(self) -> list[str]:
+        """The columns that have another label in nearly every row, such as people's names."""
+        return [
+            name
+            for name, value in self.factors.items()
+            if value.kind != "ordered" and len(value.levels) > max(12, 0.9 * (~value.missing()).sum())
+        ]
+
+    @functools.cached_property
     def incomplete(self) -> list[str]:
         return [name for name, value in self.values.items() if value.missing().any()]
 
@@ -135,7 +148,7 @@ class Features:
         for name, value in self.factors.items():
             if value.kind == "text":
                 check_text(value.levels, f"Column {name!r}")
-            if value.kind != "ordered" and len(value.levels) > max(12, 0.9 * (~value.missing()).sum()):
+            if name in self.identifiers:
                 raise InputError(
                     f"Column {name!r} has {len(value.levels):,} levels in {self.n:,} rows, so it is an identifier "
                     "and predicts nothing. Drop it, or make it the index."

@@ -132,3 +132,11 @@ def test_preprocessing_keeps_the_other_columns_and_the_callers_data(numbers):
 def test_refused(call, message):
     with pytest.raises((cw.InputError, cw.InputTypeError), match=message):
         call()
+
+
+def test_single_predictors_are_judged_against_the_outcome_that_was_modelled():
+    data = {"x": np.arange(30.0), "y": np.exp(np.arange(30.0) / 3 + np.arange(30) % 3)}
+    fit = cw.caret.train("log(y) ~ x", data, method="lm", trControl=cw.caret.trainControl("none"))
+    found = cw.caret.varImp(fit, useModel=False, nonpara=False, scale=False).importance
+    r = np.corrcoef(data["x"], np.log(data["y"]))[0, 1]
+    np.testing.assert_allclose(found, [[r * np.sqrt(28 / (1 - r**2))]])
