@@ -170,6 +170,12 @@ def number(value: Any, name: str, low: float = -math.inf, high: float = math.inf
     return result
 
 
+def confidence_level(value: Any, name: str) -> float:
+    if not 0 < (level := number(value, name)) < 1:
+        raise InputError(f"{name} must be between 0 and 1, such as 0.95, not {value}.")
+    return level
+
+
 def whole_number(value: Any, name: str, low: float = 0, high: float = math.inf) -> int:
     if not number(value, name, low, high).is_integer():
         raise InputError(f"{name} must be a whole number, not {value}.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
@@ -11,6 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arrays import Floats
+
+Column = tuple[str, Sequence[str]]  # a heading and its cells
+CONSOLE_WIDTH = 80
 
 
 def format_numbers(values: Iterable[float], digits: int = 7, missing: str = "NaN") -> list[str]:
@@ -62,7 +66,7 @@ class Printout(NamedTuple):
 
     heading: Sequence[str]
     rows: Sequence[str]
-    columns: Sequence[tuple[str, Sequence[str]]]
+    columns: Sequence[Column]
     corner: str = ""
 
     def text(self) -> str:
@@ -83,3 +87,43 @@ class Printout(NamedTuple):
         heading = cells("p", (line.strip() for line in self.heading if line))
         head = cells("th", [self.corner, *(name for name, _ in self.columns)])
         return f"{heading}<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def text_width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+
+def _right(text: str, width: int) -> str:
+    return text.rjust(width + len(text) - text_width(text))
+
+
+def _widest(texts: Sequence[str]) -> int:
+    return max(map(len if "".join(texts).isascii() else text_width, texts), default=0)
+
+
+def named_vector(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> str:
+    width = _widest([*names, *cells])
+    count = max(CONSOLE_WIDTH // (width + gap), 1)
+    rows = (texts[i : i + count] for i in range(0, len(names), count) for texts in (names, cells))
+    return "\n".join("".join(_right(text, width) + " " * gap for text in row) for row in rows)
+
+
+def table(rows: Sequence[str], columns: Sequence[Column]) -> str:
+    """Columns that do not fit go on below."""
+    stub = _widest(rows)
+    blocks: list[list[Column]] = []
+    used = CONSOLE_WIDTH
+    for name, cells in columns:
+        width = 1 + _widest([name, *cells])
+        if used + width >= CONSOLE_WIDTH:
+            blocks.append([])
+            used = stub
+        blocks[-1].append((name, cells))
+        used += width
+    lines = []
+    for block in blocks:
+        body = Printout([], [""] * len(rows), block).text().split("\n")
+        lines += [
+            label + " " * (stub - text_width(label)) + line for label, line in zip(["", *rows], body, strict=True)
+        ]
+    return "\n".join(lines)

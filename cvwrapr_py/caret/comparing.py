@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, choice, number
+from cvwrapr_py.base.printing import table
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.caret.fit import Train
 from cvwrapr_py.caret.text import figures
@@ -17,7 +18,6 @@ from cvwrapr_py.data.labels import sort_levels
 from cvwrapr_py.errors import CVWarning, InputError, InputTypeError, warn
 from cvwrapr_py.measures.differences import compare_all
 from cvwrapr_py.plotting.scores import plot_boxes
-from cvwrapr_py.regression.layout import table
 from cvwrapr_py.splits.caret import numbered
 from cvwrapr_py.splits.split import Split
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from cvwrapr_py.base.arguments import checks_names, choice, number
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.inputs import TableLike
-from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.base.printing import figure, table
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.caret.pairs import class_pairs
 from cvwrapr_py.caret.text import count_table, figures, labelled_lines
@@ -22,7 +22,7 @@ from cvwrapr_py.data.numeric import as_floats, refuse
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.measures.caret import agreement, class_statistics, cross_counts
 from cvwrapr_py.plotting.scores import plot_confusion
-from cvwrapr_py.regression.layout import figure, p_values, table
+from cvwrapr_py.regression.layout import p_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -129,7 +129,7 @@ class ResampledConfusion(Result):
     def _printout(self, digits: int) -> list[str]:
         accuracy = np.trace(self.table) / self.table.to_numpy().sum()
         heading = [f"{self.text} Confusion Matrix", "", f"(entries are {_ENTRIES[self.norm]})", ""]
-        last = labelled_lines([("Accuracy (average)", format_numbers([accuracy], digits)[0])])
+        last = labelled_lines([("Accuracy (average)", figure(accuracy, digits))])
         return [*heading, count_table(self.table.round(1)), last]
 
 

@@ -18,7 +18,7 @@ from cvwrapr_py.formula.blueprint import Blueprint
 from cvwrapr_py.formula.design import Design
 from cvwrapr_py.formula.evaluate import Learnt
 from cvwrapr_py.formula.frame import ModelFrame, check_predictor, missing_rows, value_of, variable
-from cvwrapr_py.formula.row_arguments import computed, row_argument, subset_rows
+from cvwrapr_py.formula.row_arguments import row_argument, row_numbers, subset_rows
 from cvwrapr_py.formula.syntax import Name, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import Terms, formula_text, parse_terms
@@ -167,7 +167,7 @@ def from_formula(formula: str, data: Any, weights: Any, subset: Any, na_action: 
     rows = _complete_rows(terms, table, np.arange(table.n) if chosen is None else chosen, na_action, learnt)
     weights = row_argument(weights, "weights", table)
     if weights is not None:
-        every = computed(weights, "weights", table, {}).array if isinstance(weights, str) else weights
+        every = row_numbers(weights, "weights", table, {})
         weights = as_weights(every[rows], len(rows), "data")
     values = {
         position: take(value_of(terms.variables[position], table, learnt)[0], rows) for position in sorted(terms.used)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, flag, whole_number
+from cvwrapr_py.base.printing import table
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.caret.columns import stacked
 from cvwrapr_py.caret.filters import class_separation, explained_share
@@ -19,7 +20,6 @@ from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.learners.preprocessed import PreprocessedModel
 from cvwrapr_py.plotting.importance import plot_importance
 from cvwrapr_py.regression.estimates import Estimates
-from cvwrapr_py.regression.layout import table
 from cvwrapr_py.regression.model import FormulaModel
 
 if TYPE_CHECKING:

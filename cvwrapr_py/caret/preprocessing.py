@@ -12,6 +12,7 @@ import pandas as pd
 from cvwrapr_py.base.arguments import checks_names, flag, number
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.inputs import TableLike
+from cvwrapr_py.base.printing import figure
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.caret.columns import read_columns, read_table
 from cvwrapr_py.caret.text import folded
@@ -21,7 +22,6 @@ from cvwrapr_py.data.tables import as_table, column_names, is_pandas
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.learners.preprocessed import learn, numeric_names
 from cvwrapr_py.learners.transforms import Preprocessing, Spread, Step, Transform
-from cvwrapr_py.regression.layout import figure
 from cvwrapr_py.tasks.features import Features
 
 _WORDS = {

@@ -8,18 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.base.printing import CONSOLE_WIDTH, format_numbers, table
 from cvwrapr_py.data.labels import label_text
-from cvwrapr_py.regression.layout import table
-
-_WIDTH = 80
 
 
 def figures(values: Iterable[Any], digits: int = 7, undefined: str = "NA") -> list[str]:
     """A column in one format."""
     values = list(values)
     if all(isinstance(value, int | float | np.number) and not isinstance(value, bool) for value in values):
-        return [undefined if cell == "NaN" else cell for cell in format_numbers(values, digits)]
+        return format_numbers(values, digits, undefined)
     return [label_text(value) for value in values]
 
 
@@ -50,7 +47,7 @@ def spaced_table(columns: Sequence[tuple[str, Sequence[str]]]) -> str:
     for name, cells in columns:
         width = max(map(len, cells))
         lines = [f"  {text:<{max(width, len(name))}}" for text in (name, *(cell.rjust(width) for cell in cells))]
-        if blocks and len(blocks[-1][0]) + len(lines[0]) < _WIDTH:
+        if blocks and len(blocks[-1][0]) + len(lines[0]) < CONSOLE_WIDTH:
             blocks[-1] = [left + right for left, right in zip(blocks[-1], lines, strict=True)]
         else:
             blocks.append(lines)
@@ -60,7 +57,7 @@ def spaced_table(columns: Sequence[tuple[str, Sequence[str]]]) -> str:
 def folded(text: str) -> str:
     """caret breaks long text at the last space but one that fits on the line."""
     lines = []
-    while len(text) > _WIDTH and len(spaces := [k for k in range(1, _WIDTH) if text[k].isspace()]) > 1:
+    while len(text) > CONSOLE_WIDTH and len(spaces := [k for k in range(1, CONSOLE_WIDTH) if text[k].isspace()]) > 1:
         lines.append(text[: spaces[-2]])
         text = text[spaces[-2] :]
     return "\n".join([*lines, text])

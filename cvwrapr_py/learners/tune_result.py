@@ -10,7 +10,7 @@ import pandas as pd
 
 from cvwrapr_py.base.arguments import choice
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.base.printing import figure
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.engine.protocol import Learner, listing
 from cvwrapr_py.measures.measure import Measure
@@ -85,7 +85,7 @@ class TuneResult(Result):
 
 
 def score_line(measures: Sequence[Measure], scores: Floats) -> str:
-    texts = (f"{score:.7f}" if abs(score) >= 1e-4 or not score else format_numbers([score])[0] for score in scores)
+    texts = (f"{score:.7f}" if abs(score) >= 1e-4 or not score else figure(score) for score in scores)
     return ",".join(f"{measure.label}={text}" for measure, text in zip(measures, texts, strict=True))
 
 

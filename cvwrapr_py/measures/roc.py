@@ -12,7 +12,7 @@ import pandas as pd
 
 from cvwrapr_py.base.arguments import check_names, choice, flag
 from cvwrapr_py.base.arrays import Floats, Ints, read_only
-from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.base.printing import figure
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.numeric import as_vector
 from cvwrapr_py.errors import InputError, InputTypeError
@@ -45,7 +45,7 @@ class Auc(float):
     title = "Area under the curve"
 
     def __repr__(self) -> str:
-        return f"{self.title}: {format_numbers([self], 4)[0]}"
+        return f"{self.title}: {figure(self, 4)}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,7 +124,7 @@ class Roc(Result):
         lines = [
             f"\nCall:\nroc(response = {response}, predictor = {predictor})\n",
             f"Data: {predictor} in {controls} {self.direction} {cases}.",
-            f"Area under the curve: {format_numbers([self.auc], digits)[0]}",
+            f"Area under the curve: {figure(self.auc, digits)}",
         ]
         if self.prints_ci:
             lines.append(self.ci.format(digits))

@@ -11,22 +11,15 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, choice, flag, number
+from cvwrapr_py.base.arguments import checks_names, choice, confidence_level, flag
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.printing import Printout, format_numbers
+from cvwrapr_py.base.printing import Printout, figure, format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.measures.roc import Roc, as_roc
 
 Alternative = Literal["two.sided", "less", "greater"]
 _RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
-
-
-def confidence_level(value: Any, name: str) -> float:
-    level = number(value, name)
-    if not 0 < level < 1:
-        raise InputError(f"{name} must lie between 0 and 1, such as 0.95, not {value}.")
-    return level
 
 
 def normal_quantile(level: float) -> float:
@@ -84,7 +77,7 @@ class AucInterval(Result):
         return tuple(self)[position]
 
     def _printout(self, digits: int) -> list[str]:
-        lower, upper = (format_numbers([end], digits)[0] for end in (self.lower, self.upper))
+        lower, upper = (figure(end, digits) for end in (self.lower, self.upper))
         return [f"{100 * self.conf_level:g}% CI: {lower}-{upper} (DeLong)"]
 
     def to_frame(self) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from cvwrapr_py.tasks.dataset import outside_range, proportions
 def _successes(family: Family, labels: Labels, name: str, classes: tuple[str, ...]) -> Floats:
     """Unlike glmnet, `glm` takes a factor of many levels: all but the first are success."""
     if not family.is_binomial:
-        level, advice = misread_numbers(labels.levels) or (0, " For two classes, use family='binomial'.")
+        level, advice = misread_numbers(labels.levels) or (0, " For two classes, use glm with family='binomial'.")
         raise InputError(
             f"{name} holds text or categories, such as {labels.levels[level]!r}, but the {family.family} family needs "
             f"numbers.{advice}"

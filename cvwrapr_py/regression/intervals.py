@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cvwrapr_py.base.arguments import checks_names, nearest, number, whole_number
+from cvwrapr_py.base.arguments import checks_names, confidence_level, nearest, whole_number
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.errors import InputError, warning_once
@@ -29,12 +29,6 @@ def _positions(parm: Coefficients, names: list[str]) -> Ints:
         place = names.index(item) if isinstance(item, str) else item
         positions.append(whole_number(place, "A position in parm, which counts from 0,", 0, len(names) - 1))
     return np.array(positions, np.int64)
-
-
-def _level(level: float) -> float:
-    if not 0 < number(level, "level") < 1:
-        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level}.")
-    return float(level)
 
 
 def _table(model: Estimates, positions: Ints, limits: Floats, percentages: Iterable[str]) -> NumberTable:
@@ -81,7 +75,7 @@ def confint(model: Estimates, parm: Coefficients = None, level: float = 0.95) ->
     >>> cw.confint(cw.glm("y ~ x", "poisson", {"x": [1, 2, 3, 4], "y": [3, 5, 6, 9]}), "x").round(2).to_dict("list")
     {'2.5 %': [-0.03], '97.5 %': [0.74]}
     """
-    level = _level(level)
+    level = confidence_level(level, "level")
     # A model read from R's file says which it is, and a Cox model is neither.
     is_lm = model.recipe.kind.least_squares if isinstance(model, FormulaModel) else getattr(model, "is_lm", None)
     if is_lm is None:
@@ -124,4 +118,4 @@ def confint_default(model: Estimates, parm: Coefficients = None, level: float = 
          2.5 %   97.5 %
     x 1.381442 2.418558
     """
-    return _wald(any_estimates(model), parm, _level(level), np.inf)
+    return _wald(any_estimates(model), parm, confidence_level(level, "level"), np.inf)

@@ -1,22 +1,19 @@
-"""R's layout of coefficient tables, test tables and formulas, on a console 80 characters wide."""
+"""R's layout of coefficient tables, test tables and formulas."""
 
 from __future__ import annotations
 
 import functools
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.printing import Printout, figure, format_column, format_numbers, rounded
+from cvwrapr_py.base.printing import Column, figure, format_column, format_numbers, rounded, table, text_width
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.families.links import EPS
 
-Column = tuple[str, Sequence[str]]
-_WIDTH = 80
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 _LEGEND = "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
 _LEGEND = "---\n" + re.sub("'(.*?)'", "\u2018\\1\u2019", _LEGEND)
@@ -24,20 +21,12 @@ _LEGEND = "---\n" + re.sub("'(.*?)'", "\u2018\\1\u2019", _LEGEND)
 _PIECE = re.compile(r"""(?:`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|.)*?(?: (?:[-+*~<>&|]|[<>=!]=) |, |$)""")
 
 
-def _width(text: str) -> int:
-    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
-
-
-def _right(text: str, width: int) -> str:
-    return text.rjust(width + len(text) - _width(text))
-
-
 @functools.lru_cache(maxsize=64)
 def wrapped(code: str) -> str:
     """R breaks code at the first chance after 60 characters."""
     lines = [""]
     for piece in filter(None, _PIECE.findall(code)):
-        if _width(lines[-1]) > 60:
+        if text_width(lines[-1]) > 60:
             lines.append("    ")
         lines[-1] += piece
     return "\n".join(lines)
@@ -50,36 +39,6 @@ def rounded_figure(value: float, digits: int, missing: str = "NaN") -> str:
 
 def _with_gaps(cells: list[str], values: Iterable[float], gap: str) -> list[str]:
     return [gap if math.isnan(value) else cell for cell, value in zip(cells, values, strict=True)]
-
-
-def _widest(texts: Sequence[str]) -> int:
-    return max(map(len if "".join(texts).isascii() else _width, texts), default=0)
-
-
-def named_vector(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> str:
-    width = _widest([*names, *cells])
-    count = max(_WIDTH // (width + gap), 1)
-    rows = (texts[i : i + count] for i in range(0, len(names), count) for texts in (names, cells))
-    return "\n".join("".join(_right(text, width) + " " * gap for text in row) for row in rows)
-
-
-def table(rows: Sequence[str], columns: Sequence[Column]) -> str:
-    """Columns that do not fit go on below."""
-    stub = _widest(rows)
-    blocks: list[list[Column]] = []
-    used = _WIDTH
-    for name, cells in columns:
-        width = 1 + _widest([name, *cells])
-        if used + width >= _WIDTH:
-            blocks.append([])
-            used = stub
-        blocks[-1].append((name, cells))
-        used += width
-    lines = []
-    for block in blocks:
-        body = Printout([], [""] * len(rows), block).text().split("\n")
-        lines += [label + " " * (stub - _width(label)) + line for label, line in zip(["", *rows], body, strict=True)]
-    return "\n".join(lines)
 
 
 def p_values(values: Sequence[float], digits: int) -> list[str]:

@@ -131,6 +131,7 @@ class FormulaModel(FittedModel):
             values = np.sign(values) * np.sqrt(np.maximum(response.prior * response.unit_deviances(found.mu), 0))
         return self._by_row(values)
 
+    @checks_names
     def summary(self) -> LmSummary | GlmSummary:
         """Standard errors and tests, printed as in R."""
         return cast("LmSummary | GlmSummary", self.recipe.kind.summary(self))

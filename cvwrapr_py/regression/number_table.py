@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cvwrapr_py.base.printing import format_numbers
-from cvwrapr_py.regression.layout import AnovaTable, table
+from cvwrapr_py.base.printing import format_numbers, table
+from cvwrapr_py.regression.layout import AnovaTable
 
 
 class NumberTable(AnovaTable):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import choice, flag, number
+from cvwrapr_py.base.arguments import choice, confidence_level, flag, number
 from cvwrapr_py.base.arrays import Floats, Ints, in_place
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.row_arguments import row_argument, row_numbers
@@ -40,7 +40,7 @@ def warn_aliased(name: str) -> None:
 def interval_frame(values: Floats, variances: Floats, df: int, level: float, index: pd.Index) -> pd.DataFrame:
     from scipy.special import stdtrit
 
-    half = stdtrit(df, (1 + number(level, "level", 0, 1)) / 2) * np.sqrt(variances)
+    half = stdtrit(df, (1 + confidence_level(level, "level")) / 2) * np.sqrt(variances)
     return pd.DataFrame({"fit": values, "lwr": values - half, "upr": values + half}, index)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.printing import figure, format_numbers
+from cvwrapr_py.base.printing import figure, format_numbers, named_vector
 from cvwrapr_py.formula.rewriting import spelled_out
-from cvwrapr_py.regression.layout import AnovaTable, anova_table, named_vector, rounded_figure, wrapped
+from cvwrapr_py.regression.layout import AnovaTable, anova_table, rounded_figure, wrapped
 from cvwrapr_py.regression.number_table import NumberTable
 from cvwrapr_py.regression.recipe import ROW_ARGUMENTS, Recipe, Selection
 from cvwrapr_py.regression.search import Moves, State

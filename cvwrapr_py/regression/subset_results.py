@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names, choice, flag, whole_number
 from cvwrapr_py.base.arrays import Bools, Floats, Ints, in_place
+from cvwrapr_py.base.printing import table
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.marks import check_encoding
 from cvwrapr_py.data.numeric import as_matrix
@@ -19,7 +20,7 @@ from cvwrapr_py.data.tables import select_columns
 from cvwrapr_py.errors import InputError, InputTypeError
 from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.plotting.subsets import plot_subsets
-from cvwrapr_py.regression.layout import table, wrapped
+from cvwrapr_py.regression.layout import wrapped
 from cvwrapr_py.regression.least_squares import householder
 from cvwrapr_py.regression.prediction import new_rows
 from cvwrapr_py.regression.problem import Problem

@@ -11,21 +11,21 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.printing import figure, format_column, format_numbers
+from cvwrapr_py.base.printing import figure, format_column, format_numbers, named_vector
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.base.storage import LeftOutError
 from cvwrapr_py.errors import FitWarning, warn
 from cvwrapr_py.formula.values import quantiles
-from cvwrapr_py.regression.layout import coefficient_table, named_vector, p_values, rounded_figure
+from cvwrapr_py.regression.layout import coefficient_table, p_values, rounded_figure
 from cvwrapr_py.regression.least_squares import column_norms
 from cvwrapr_py.regression.model import FormulaModel
+from cvwrapr_py.regression.number_table import NumberTable
 from cvwrapr_py.regression.printouts import dropped_line
 
 if TYPE_CHECKING:
     from cvwrapr_py.rds.models.linear import RLinearModel
 
 _NAMES = {s: ["Estimate", "Std. Error", f"{s} value", f"Pr(>|{s}|)"] for s in "tz"}
-_HEADINGS = {s: pd.Index(names) for s, names in _NAMES.items()}
 
 
 class FStatistic(NamedTuple):
@@ -68,13 +68,12 @@ class Summary(Result):
     def to_frame(self) -> pd.DataFrame:
         """Estimates and their tests, with a row of NaN for an aliased column."""
         name, values = self._tests()
-        return pd.DataFrame(values.T, self.model.coefficients.index, _HEADINGS[name].view(), copy=False)
+        return pd.DataFrame(values.T, self.model.coefficients.index, _NAMES[name])
 
     @property
     def coefficients(self) -> pd.DataFrame:
         """As in R, aliased columns are left out."""
-        frame = self.to_frame()
-        return frame if len(frame) == self.model.rank else frame.iloc[self.model.solution.kept]
+        return NumberTable(self.to_frame().iloc[self.model.solution.kept])
 
     def coef(self) -> pd.DataFrame:
         return self.coefficients

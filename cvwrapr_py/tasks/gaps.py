@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.formula.design import Design
+from cvwrapr_py.formula.design import Design, position_of
 from cvwrapr_py.formula.frame import ModelFrame
 from cvwrapr_py.formula.values import Labels, Value
 
@@ -23,5 +23,5 @@ def matrix_with_gaps(design: Design, given: Mapping[int, Value], labels: Sequenc
     x = design.apply(ModelFrame(values, None, n))
     for term, span in design.spans.items():
         for key in term:
-            x[given[max(key, ~key)].missing(), span.start : span.stop] = np.nan
+            x[given[position_of(key)].missing(), span.start : span.stop] = np.nan
     return x

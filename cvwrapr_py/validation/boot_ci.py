@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, choice
+from cvwrapr_py.base.arguments import checks_names, choice, confidence_level
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.errors import FitWarning, InputError, warn
-from cvwrapr_py.measures.roc_delong import confidence_level
 from cvwrapr_py.validation.boot import Boot, as_boot
 from cvwrapr_py.validation.influence import acceleration
 

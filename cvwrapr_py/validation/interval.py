@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, choice, number, whole_number
+from cvwrapr_py.base.arguments import checks_names, choice, confidence_level, number, whole_number
 from cvwrapr_py.base.printing import format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.engine.runner import Run
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.measures.choice import as_measure, as_measures, check_same_deviance, deviance_name, is_deviance
 from cvwrapr_py.measures.measure import Measure
-from cvwrapr_py.measures.roc_delong import confidence_level, normal_quantile
+from cvwrapr_py.measures.roc_delong import normal_quantile
 from cvwrapr_py.rng.shared import stream
 from cvwrapr_py.validation.interval_formulas import Estimate
 from cvwrapr_py.validation.interval_methods import Comparison, Found, by_conservative_z, by_corrected_t, by_nested_cv

@@ -76,7 +76,7 @@ class Validation(Result):
 
     def _printout(self, digits: int) -> list[str | Printout]:
         frame = self.to_frame()
-        cells = [[cell.replace("NaN", "NA") for cell in format_numbers(c.round(digits))] for _, c in frame.items()]
+        cells = [format_numbers(c.round(digits), missing="NA") for _, c in frame.items()]
         sentences = [
             f"index.orig is how {self.learner} scores on the {self.n:,} rows that it was fitted to, which flatters it.",
             "index.corrected estimates how it will score on new rows from the same source, with rough 95% limits.",

@@ -220,7 +220,7 @@ REFUSED = {
     "cannot compare a coxph model": lambda d: cw.anova(cw.coxph(PLAIN, d), cw.lm("time ~ x0", d)),
     "needs one predictor": lambda d: cw.concordance(PLAIN, d),
     "pass newdata=": lambda d: cw.concordance(stratified(d), d),
-    "conf_int must be a level": lambda d: cw.summary(stratified(d), conf_int=95),
+    "conf_int must be between 0 and 1": lambda d: cw.summary(stratified(d), conf_int=95),
 }
 
 

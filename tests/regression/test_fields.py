@@ -33,6 +33,13 @@ def test_a_summary_has_weighted_residuals_and_the_unscaled_covariance(data):
     assert_allclose(cw.summary(scaled).cov_scaled, cw.vcov(scaled))
 
 
+def test_a_table_of_coefficients_shows_small_p_values(data, times):
+    tests = cw.coef(cw.summary(cw.lm("I(y + 9 * x) ~ x", data)))
+    assert 0 < (p := tests.iloc[1, 3]) < 1e-10
+    assert f"{p:.6e}" in repr(tests)
+    assert isinstance(cw.summary(cw.coxph("s ~ x", times)).coefficients, cw.NumberTable)
+
+
 def test_a_search_names_the_variable_that_would_change_its_rows(data):
     noise = data.assign(gap=np.where(data["gap"].isna(), np.nan, np.arange(len(data)) % 2))
     with pytest.raises(cw.InputError, match="since gap has missing values"):
@@ -54,3 +61,8 @@ def test_a_surv_is_a_column_of_a_dict(times, tmp_path):
 @pytest.mark.live(inside=CURRENT)
 def test_r_gets_a_surv_column(times):
     assert cw.rbridge.cross_check(cw.coxph, "s ~ x + gap", times).ok
+
+
+@pytest.mark.live(inside=CURRENT)
+def test_a_search_by_cp_can_be_compared(data):
+    assert cw.rbridge.cross_check(cw.step, cw.lm("y ~ x + z + x0 + x1", data), scale=1000, trace=0).ok

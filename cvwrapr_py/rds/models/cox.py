@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, choice, flag
+from cvwrapr_py.base.arguments import checks_names, choice, confidence_level, flag
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.survival import grouping
@@ -21,7 +21,6 @@ from cvwrapr_py.rds.models.saved import SavedModel, common_parts, own_class, pre
 from cvwrapr_py.rds.records import RObject, floats, scalar
 from cvwrapr_py.rds.tables import surv
 from cvwrapr_py.regression.cox.concordance import Concordance
-from cvwrapr_py.regression.cox.model import confidence_level
 from cvwrapr_py.regression.cox.prediction import CoxPrediction
 from cvwrapr_py.regression.cox.summary import CoxSummary, model_text
 from cvwrapr_py.survival.curves import Band, ConfType, Survfit, curve_names
@@ -121,7 +120,7 @@ class RCoxModel(SavedModel):
     def summary(self, conf_int: float = 0.95) -> CoxSummary:
         """Hazard ratios with their intervals at the level `conf_int`, and the tests of the whole model."""
         self.covariance()  # which names a field that is lacking now, and not when the summary is printed
-        return CoxSummary(self, confidence_level(conf_int))
+        return CoxSummary(self, confidence_level(conf_int, "conf_int"))
 
     def _printout(self, digits: int) -> list[str]:
         return [model_text(self, digits)]
@@ -263,7 +262,7 @@ class RCoxModel(SavedModel):
             baselines[stratum].for_row(name, np.exp(row @ coefficients), row, covariance)
             for name, row, stratum in zip(names, x[:, self.kept], strata.tolist(), strict=True)
         )
-        band = Band(confidence_level(conf_int), conf_type) if has_bands else None
+        band = Band(confidence_level(conf_int, "conf_int"), conf_type) if has_bands else None
         return Survfit(curves, is_stratified, band, self._strata().levels if is_stratified and newdata is None else ())
 
 

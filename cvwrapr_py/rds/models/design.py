@@ -11,7 +11,7 @@ import numpy as np
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.design import Design, coded_terms, factors_in
+from cvwrapr_py.formula.design import Design, coded_terms, factors_in, position_of
 from cvwrapr_py.formula.evaluate import Learnt
 from cvwrapr_py.formula.frame import ModelFrame, value_of
 from cvwrapr_py.formula.row_arguments import computed, row_argument
@@ -169,7 +169,7 @@ def read_design(fields: Mapping[str, Any], is_cox: bool = False) -> SavedDesign:
     frame = ModelFrame(values, None, 0)
     coded = list(coded_terms(terms, factors_in(frame)))
     if is_cox:
-        coded = [term for term in coded if not all(grouping(nodes[max(key, ~key)]) for key in term)]
+        coded = [term for term in coded if not all(grouping(nodes[position_of(key)]) for key in term)]
         terms = replace(terms, intercept=False)
     types = {
         node.text: _prototype(kinds[i], xlevels.get(names[i]), labels[i])

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.base.printing import figure, format_numbers
+from cvwrapr_py.base.printing import figure, format_numbers, named_vector, table
 from cvwrapr_py.base.result import Result
-from cvwrapr_py.regression.layout import named_vector, table
 from cvwrapr_py.survival.concordance import partners
 from cvwrapr_py.survival.surv import Surv
 

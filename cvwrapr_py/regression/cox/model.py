@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Literal, cast, get_args, overload
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, choice, flag, number
+from cvwrapr_py.base.arguments import checks_names, choice, confidence_level, flag
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.inputs import TableLike
-from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.design import position_of
 from cvwrapr_py.formula.survival import grouping
 from cvwrapr_py.regression.cox import hazards, prediction
@@ -234,7 +233,7 @@ class CoxModel(FittedModel):
         -------
         CoxSummary
         """
-        return CoxSummary(self, confidence_level(conf_int))
+        return CoxSummary(self, confidence_level(conf_int, "conf_int"))
 
     @overload
     def predict(
@@ -303,14 +302,8 @@ class CoxModel(FittedModel):
     ) -> Survfit:
         """See the function `survfit`."""
         choice(conf_type, "conf_type", get_args(ConfType))
-        band = Band(confidence_level(conf_int), conf_type) if flag(se_fit, "se_fit") else None
+        band = Band(confidence_level(conf_int, "conf_int"), conf_type) if flag(se_fit, "se_fit") else None
         return hazards.curves(self, newdata, newoffset, efron, band)
-
-
-def confidence_level(conf_int: float) -> float:
-    if not 0 < (level := number(conf_int, "conf_int")) < 1:
-        raise InputError(f"conf_int must be a level between 0 and 1, such as 0.95, not {level:g}.")
-    return level
 
 
 def _quadratic_form(vector: Floats, variance: Floats) -> float:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.printing import figure, format_numbers
+from cvwrapr_py.base.printing import figure, format_numbers, table
 from cvwrapr_py.base.result import Result
-from cvwrapr_py.regression.layout import coefficient_table, p_values, table
+from cvwrapr_py.regression.layout import coefficient_table, p_values
+from cvwrapr_py.regression.number_table import NumberTable
 from cvwrapr_py.regression.printouts import dropped_line
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ class CoxSummary(Result):
             if model.robust:
                 columns["robust se"] = errors[1]
             z = estimates / errors[1]
-        return pd.DataFrame(columns | {"z": z, "Pr(>|z|)": 2 * ndtr(-np.abs(z))}, model.coefficients.index)
+        return NumberTable(columns | {"z": z, "Pr(>|z|)": 2 * ndtr(-np.abs(z))}, model.coefficients.index)
 
     @property
     @np.errstate(all="ignore")
