@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, choice, number
+from cvwrapr_py.base.arguments import checks_names, choice, confidence_level
 from cvwrapr_py.base.printing import table
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.caret.fit import Train
@@ -135,8 +135,7 @@ class Resamples(Result):
             `difference`, `lower`, `upper`, `p_value` and `p_unadjusted`, corrected as by Nadeau and Bengio (2003).
             `p_value` is Holm-adjusted over the pairs of one metric.
         """
-        if not 0 < (level := number(conf_level, "conf_level")) < 1:
-            raise InputError(f"conf_level must be above 0 and below 1, not {conf_level}.")
+        level = confidence_level(conf_level, "conf_level")
         if self.no_test:
             raise InputError(f"pairwise does not hold here: {self.no_test}.")
         tables = {metric: compare_all(self._scores(metric), self.overlap, level) for metric in self.metrics}

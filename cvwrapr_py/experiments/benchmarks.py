@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, choice, flag, number
+from cvwrapr_py.base.arguments import checks_names, choice, confidence_level, flag
 from cvwrapr_py.base.printing import Printout, format_numbers
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.engine.progress import Progress
@@ -211,8 +211,7 @@ class BenchmarkResult(Result):
         """
         if len(self.runs) < 2:
             raise InputError("pairwise needs at least two learners.")
-        if not 0 < (level := number(conf_level, "conf_level")) < 1:
-            raise InputError(f"conf_level must be above 0 and below 1, not {conf_level}.")
+        level = confidence_level(conf_level, "conf_level")
 
         def table(runs: dict[str, ResampleResult], k: int) -> pd.DataFrame:
             scores = {id: run.scores[:, k] + (np.nan if run.failure_lines() else 0) for id, run in runs.items()}

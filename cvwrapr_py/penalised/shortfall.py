@@ -35,7 +35,7 @@ def _cross_products(x: Any, weights: Floats, means: Floats) -> Floats:
 
 def _solved(curvature: Floats, score: Floats) -> Floats:
     """With a little more curvature, since columns may repeat each other."""
-    return np.linalg.solve(curvature + 1e-9 * np.diag(curvature.diagonal()), score)
+    return np.asarray(np.linalg.solve(curvature + 1e-9 * np.diag(curvature.diagonal()), score), float)
 
 
 def _best_move(score: Floats, curvature: Floats, lowest: Floats, highest: Floats) -> Floats:
