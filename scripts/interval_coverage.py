@@ -19,7 +19,7 @@ import cvwrapr_py as cw
 
 LEVEL = 0.9
 # Each column's method and repeats. To save time, the models whose fits are slow skip some.
-CHOICES = [("conservative_z", 10), ("conservative_z", 3), ("nested_cv", 25), ("nested_cv", 5), ("corrected_t", 25)]
+CHOICES = [(None, 10), ("conservative_z", 3), ("nested_cv", 25), ("nested_cv", 5), ("corrected_t", 25)]
 SLOW_SKIP = [("conservative_z", 3), ("nested_cv", 25)]
 NEW_ROWS = 20_000
 SIGNAL = np.array([0.8, -0.6, 0.4])
@@ -37,7 +37,7 @@ class Setting(NamedTuple):
         return f"{self.model}, {self.n:,} × {self.p}, `{self.measure}`"
 
     @property
-    def choices(self) -> list[tuple[str, int]]:
+    def choices(self) -> list[tuple[str | None, int]]:
         tried = [one for one in CHOICES if self.model in ("Linear", "Logistic") or one not in SLOW_SKIP]
         return [one for one in tried if one[0] != "nested_cv" or self.measure not in ("auc", "cindex")]
 
@@ -98,9 +98,8 @@ def row(setting: Setting, data_sets: int) -> str:
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     factor, words = float(sys.argv[1]) if len(sys.argv) > 1 else 1, sys.argv[2:]
-    print(
-        f"| Model, rows × columns, measure | Data sets | {' | '.join(f'`{m}`, {repeats}' for m, repeats in CHOICES)} |"
-    )
+    columns = [f"`{method}`, {repeats}" if method else "The default" for method, repeats in CHOICES]
+    print(f"| Model, rows × columns, measure | Data sets | {' | '.join(columns)} |")
     print("|---" * (2 + len(CHOICES)) + "|")
     for setting in SETTINGS:
         if not words or any(word in setting.name for word in words):
