@@ -19,6 +19,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = sorted(ROOT.glob("scripts/examples/*.py"))
 VARIABLES = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {"MPLBACKEND": "Agg"}
+VARIABLES["PIP_ROOT_USER_ACTION"] = "ignore"
+# The newest releases of some libraries, such as scikit-learn 1.10, need a newer Python than our lowest.
+NEWEST_PYTHON = "3.14"
 FOR_TESTS = ["pytest", "polars", "pyarrow"]
 STORED = """
 import cvwrapr_py as cw
@@ -36,8 +39,12 @@ def run(*command: str | Path, cwd: Path) -> str:
 def try_out(lowest: bool) -> str:
     with tempfile.TemporaryDirectory() as name:
         folder, url = Path(name), f"git+{ROOT.as_uri()}"
-        venv.create(folder / "env", with_pip=True)
-        python = folder / "env" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        python = folder / "env/bin/python"
+        if lowest:
+            venv.create(folder / "env", with_pip=True)
+        else:
+            packages = ["--override-channels", "-c", "conda-forge", f"python={NEWEST_PYTHON}", "pip"]
+            run("micromamba", "create", "--yes", "--quiet", "--prefix", folder / "env", *packages, cwd=folder)
         run("git", "clone", "--quiet", ROOT, "source", cwd=folder)
         if lowest:
             needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
