@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -59,6 +60,10 @@ def format_column(values: Iterable[float], digits: int, missing: str = "NaN") ->
     largest = max((abs(value) for value in numbers if math.isfinite(value)), default=0) or 1
     decimals = max(0, math.floor(digits + 0.5 - math.log10(largest)))
     return format_numbers(rounded(numbers, decimals), digits, missing)
+
+
+def paragraph(*sentences: str) -> str:
+    return textwrap.fill(" ".join(sentences), 80, break_on_hyphens=False)
 
 
 class Printout(NamedTuple):

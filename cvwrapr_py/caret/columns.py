@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.data.numeric import as_floats
-from cvwrapr_py.data.tables import as_table, column_names, is_pandas, row_count
+from cvwrapr_py.data.tables import as_table, column_names, is_pandas, is_sparse, row_count
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.tasks.features import Features
@@ -18,8 +18,16 @@ def _unnamed(count: int) -> tuple[str, ...]:
     return tuple(f"V{j + 1}" for j in range(count))
 
 
-def read_table(x: Any, name: str) -> Table:
+def _dense(x: Any, name: str) -> Any:
+    """A sparse matrix from R's files keeps the names of its columns."""
     x = as_table(x, name)
+    if is_sparse(x) and (names := column_names(x)) is not None:
+        return pd.DataFrame(as_floats(x, name), columns=names)
+    return x
+
+
+def read_table(x: Any, name: str) -> Table:
+    x = _dense(x, name)
     if not row_count(x, name):
         raise InputError(f"{name} has no rows.")
     if is_pandas(x) and x.ndim == 1:
@@ -36,7 +44,7 @@ def read_table(x: Any, name: str) -> Table:
 def read_new_rows(newdata: Any, names: tuple[str, ...]) -> Table:
     """A matrix's columns are taken by position, as are a frame's if the fit had a matrix."""
     if not isinstance(newdata, pd.Series):  # one row of a frame
-        newdata = as_table(newdata, "newdata")
+        newdata = _dense(newdata, "newdata")
         given = column_names(newdata)
         if given is None or (names == _unnamed(len(names)) and not set(names) <= set(given)):
             matrix = as_floats(newdata, "newdata")

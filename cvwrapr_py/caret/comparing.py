@@ -24,6 +24,8 @@ from cvwrapr_py.splits.split import Split
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from cvwrapr_py.rds.models.train import RTrain
+
 _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max.", "NA's"]
 _UNPAIRED = (
     "the models were not scored on the same splits of the same outcome. Set the same seed before each train, "
@@ -178,6 +180,8 @@ def _named(x: Mapping[str, Train] | Sequence[Train], names: Sequence[str] | None
     named = dict(zip(map(str, names), fits, strict=True))
     for name, fit in named.items():
         if not isinstance(fit, Train):
+            if hasattr(fit, "bestTune"):
+                raise InputTypeError(f"x's {name!r} was saved by R, and its splits are not read. Use its resample.")
             raise InputTypeError(f"x's {name!r} must come from caret.train, but is a {type(fit).__name__}.")
         if fit.settings.method in ("none", "LOOCV"):
             raise InputError(f"x's {name!r} has no score for each split, since its method is {fit.settings.method!r}.")
@@ -264,13 +268,13 @@ def bwplot(x: Resamples, metric: str | None = None, *, ax: Axes | None = None, *
     return x.plot(metric, ax=ax, **titles)
 
 
-def getTrainPerf(x: Train) -> pd.DataFrame:
+def getTrainPerf(x: Train | RTrain) -> pd.DataFrame:
     """A model's mean scores at its chosen parameters.
 
     Parameters
     ----------
     x : Train
-        A result of `train`.
+        A result of `train`, or one of R's from `read_rds`.
 
     Returns
     -------
@@ -284,7 +288,7 @@ def getTrainPerf(x: Train) -> pd.DataFrame:
     >>> list(cw.caret.getTrainPerf(cw.caret.train("dist ~ speed", cars, method="lm")))
     ['TrainRMSE', 'TrainRsquared', 'TrainMAE', 'method']
     """
-    if not isinstance(x, Train) or not x.splits:
+    if not hasattr(x, "bestTune") or x.results.empty:
         raise InputTypeError("x must come from caret.train, with some resampling.")
     scores = x.results.iloc[[x.chosen]][list(x.perfNames)]
     return scores.add_prefix("Train").assign(method=x.method).reset_index(drop=True)

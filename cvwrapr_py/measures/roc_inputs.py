@@ -64,15 +64,14 @@ def from_formula(formula: str, data: Any, levels: Sequence[Any] | None) -> Score
 def from_held_out(held_out: HeldOutScores, response: Any, levels: Sequence[Any] | None) -> Scored:
     """The scores are turned so that, whichever class the cases are, high ones predict them."""
     found, codes, name = tuple(map(label_text, held_out.classes)), held_out.codes, "response"
-    if response is not None:
-        if codes is None:
-            check_rows(response, "response", held_out.size, "the result")
-            codes = as_factor(response, "response").recode(held_out.classes, "response").codes[held_out.rows]
-            name = _name(response, name)
-        else:
-            raise InputTypeError("This result holds its response, so pass it alone: roc(result).")
+    if codes is not None and response is not None:
+        raise InputTypeError("This result holds its response, so pass it alone: roc(result).")
     if codes is None:
-        raise InputTypeError("This result does not hold the true classes, so pass them first: roc(y, result).")
+        if response is None:
+            raise InputTypeError("This result does not hold the true classes, so pass them first: roc(y, result).")
+        check_rows(response, "response", held_out.size, "the result")
+        codes = as_factor(response, "response").recode(held_out.classes, "response").codes[held_out.rows]
+        name = _name(response, name)
     control, case = (1, 0) if levels is None and held_out.positive == 0 else _two_levels(found, levels)
     scores = held_out.scores
     if case == 0:

@@ -19,12 +19,22 @@ from cvwrapr_py.errors import InputError, InputTypeError, warn
 from cvwrapr_py.families.distributions import Family
 from cvwrapr_py.measures.cvwrapr import MEASURES
 from cvwrapr_py.penalised.fit import GlmnetFit
-from cvwrapr_py.rds.columns import ConversionWarning, column_values
+from cvwrapr_py.rds.columns import column_values
 from cvwrapr_py.rds.families import family_record
 from cvwrapr_py.rds.fits import fit_call, fit_record, if_present, is_for_r, read_fit, require, step_names
 from cvwrapr_py.rds.language import deparse
 from cvwrapr_py.rds.notes import noted, notes
-from cvwrapr_py.rds.records import RObject, axis_names, floats, name_lists, named_list, numbers, scalar, text
+from cvwrapr_py.rds.records import (
+    ConversionWarning,
+    RObject,
+    axis_names,
+    floats,
+    name_lists,
+    named_list,
+    numbers,
+    scalar,
+    text,
+)
 from cvwrapr_py.rds.stored import fields_record, part_record, read_fields, rebuilt
 from cvwrapr_py.rds.tables import surv, surv_record, typed_labels
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -12,7 +11,7 @@ import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, choice, number, whole_number
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.base.printing import Printout, format_numbers
+from cvwrapr_py.base.printing import Printout, format_numbers, paragraph
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.data.labels import label_text
 from cvwrapr_py.data.numeric import as_vector
@@ -98,7 +97,7 @@ class Calibration(Result):
             f"n={len(self.predicted)}   Mean absolute error={round(absolute, 3):g}   "
             f"Mean squared error={round(squared, 5):g}\n0.9 Quantile of absolute error={round(quantile, 3):g}\n",
             Printout([], [str(row) for row in shown.index], columns),
-            "\n" + textwrap.fill(words, 80, break_on_hyphens=False),
+            "\n" + paragraph(words),
             *failure_lines(self.failures, self.B),
         ]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, choice, confidence_level, number, whole_number
-from cvwrapr_py.base.printing import format_numbers
+from cvwrapr_py.base.printing import format_numbers, paragraph
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.engine.runner import Run
 from cvwrapr_py.errors import InputError
@@ -107,7 +106,7 @@ class CVInterval(Result):
             sentences.append(self._verdict())
         return [
             f"{self.measure} of {subject}: {estimate} ({100 * self.conf_level:g}% interval {lower} to {upper})\n",
-            textwrap.fill(" ".join(sentences), 80, break_on_hyphens=False),
+            paragraph(*sentences),
         ]
 
 

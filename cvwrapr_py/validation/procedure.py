@@ -24,6 +24,7 @@ from cvwrapr_py.learners.make import as_learner
 from cvwrapr_py.measures.choice import as_measure
 from cvwrapr_py.measures.measure import Measure
 from cvwrapr_py.regression.cox.response import CoxResponse
+from cvwrapr_py.regression.estimates import Estimates
 from cvwrapr_py.regression.fitted_model import FittedModel
 from cvwrapr_py.splits.split import Split
 from cvwrapr_py.tasks.dataset import Dataset
@@ -153,6 +154,8 @@ def as_procedure(learner: Any, task: Task | None) -> Procedure:
             "A cross-validation result does not hold its data, so it cannot be repeated. Pass the procedure and a "
             "task, as in makeLearner(cv_glmnet, alpha=1) and makeClassifTask(data=data, target='y')."
         )
+    if isinstance(learner, Estimates) and not isinstance(learner, FittedModel):
+        raise InputTypeError("A model that R saved cannot be repeated. Pass its formula and data to lm, glm or coxph.")
     if task is None and isinstance(own := getattr(learner, "task", None), Task):  # as a result of caret's train has
         task = own
     if task is not None:

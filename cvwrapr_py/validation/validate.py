@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,7 +11,7 @@ import pandas as pd
 
 from cvwrapr_py.base.arguments import checks_names, choice, whole_number
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.base.printing import Printout, format_numbers
+from cvwrapr_py.base.printing import Printout, format_numbers, paragraph
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.base.threads import single_threaded_blas
 from cvwrapr_py.engine.runner import Run
@@ -87,9 +86,9 @@ class Validation(Result):
             sentences.append(f"The corrected {'AUC' if 'gp' in self.indexes else 'C-index'} is {(dxy + 1) / 2:.3f}.")
         return [
             Printout([], self.indexes, list(zip(_R_NAMES, cells, strict=True))),
-            "\n" + textwrap.fill(" ".join(sentences), 80, break_on_hyphens=False),
+            "\n" + paragraph(*sentences),
             *failure_lines(self.failures, self.B),
-            *(["\n" + textwrap.fill(self.caution, 80, break_on_hyphens=False)] if self.caution else []),
+            *(["\n" + paragraph(self.caution)] if self.caution else []),
         ]
 
     def plot(self, ax: Axes | None = None, top: int = 40, **titles: str) -> Axes:

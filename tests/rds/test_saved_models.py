@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import cvwrapr_py as cw
+from cvwrapr_py.rds.sparse import NamedSparse
 from tests.cases.saved_models import saved
 from tests.harness.results import assert_identical
 
@@ -112,3 +113,26 @@ def test_importance_is_the_same_for_a_saved_model_as_for_ours(cars):
 def test_curves_that_the_file_cannot_give_are_refused(name, message):
     with pytest.raises(cw.InputError, match=message):
         cw.survfit(saved()[name])
+
+
+def test_caret_matches_a_sparse_matrix_from_r_by_its_names():
+    flat = saved()["flat"]
+    dense = flat[["wt", "hp", "qsec", "disp"]].reset_index(drop=True)
+    named = NamedSparse(dense.to_numpy(float))
+    named.colnames = tuple(dense)
+    ours = cw.caret.train(named, flat["mpg"].to_numpy(), "lm", trControl=cw.caret.trainControl("none"))
+    for model in ours, saved()["train_bounded"], cw.caret.preProcess(named):
+        np.testing.assert_allclose(pd.DataFrame(model.predict(named)), pd.DataFrame(model.predict(dense)))
+    for model in ours, saved()["train_bounded"]:
+        assert_identical(model.predict(named[:, [3, 2, 1, 0]]), model.predict(named))
+
+
+def test_a_saved_train_gives_its_scores_and_says_what_else_to_do():
+    fit = saved()["train_lda"]
+    assert cw.caret.getTrainPerf(fit).iloc[0].tolist() == [*fit.results.loc[0, ["Accuracy", "Kappa"]], "lda"]
+    with pytest.raises(cw.InputError, match="pass confusionMatrix its pred"):
+        cw.caret.confusionMatrix(fit)
+    with pytest.raises(cw.InputTypeError, match="saved by R, and its splits are not read"):
+        cw.caret.resamples([fit, fit])
+    with pytest.raises(cw.InputTypeError, match="R saved cannot be repeated"):
+        cw.validate(saved()["logistic"])

@@ -78,13 +78,10 @@ def _row_labels(names: list[str]) -> pd.Index:
 
 
 def common_parts(fields: Mapping[str, Any]) -> dict[str, Any]:
-    estimates = fields.get("coefficients")
-    parts: dict[str, Any] = {
-        "coefficients": pd.Series(floats(estimates), estimates.attribute("names"))
-        if estimates
-        else pd.Series([], dtype=float),
-        "na.action": len(fields["na.action"].value) if fields.get("na.action") else 0,
-    }
+    estimates, dropped = fields.get("coefficients"), fields.get("na.action")
+    values, labels = (floats(estimates), estimates.attribute("names")) if estimates else ([], None)
+    parts: dict[str, Any] = {"coefficients": pd.Series(values, labels, float)}
+    parts["na.action"] = len(dropped.value) if dropped else 0
     parts |= {name: deparse(fields[name]) for name in ("call", "terms") if fields.get(name)}
     by_row = (fields.get(name) for name in ("residuals", "fitted.values", "linear.predictors"))
     if names := next((item.attribute("names") for item in by_row if item and item.attribute("names")), None):

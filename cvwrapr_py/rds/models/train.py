@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,12 @@ from cvwrapr_py.base.arguments import checks_names, choice
 from cvwrapr_py.base.generics import coef, summary
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.base.storage import LeftOut
+from cvwrapr_py.caret.columns import read_new_rows
 from cvwrapr_py.caret.control import Scheme, TrainControl, trainControl
 from cvwrapr_py.caret.preprocessing import PreProcess
 from cvwrapr_py.caret.printout import caret_lines
 from cvwrapr_py.caret.profile import plot_profile
 from cvwrapr_py.errors import InputError
-from cvwrapr_py.formula.table import Table
 from cvwrapr_py.rds.models.design import SavedDesign, checked_design, usable
 from cvwrapr_py.rds.models.methods import METHODS, Predictor
 from cvwrapr_py.rds.models.preprocessing import read_preprocess
@@ -86,9 +86,7 @@ class RTrain(Result):
             table = design.table(newdata)
             x = design.matrix(table)[:, int(design.design.terms.intercept) :]
             return pd.DataFrame(x, table.index, list(self.columns))
-        if isinstance(newdata, np.ndarray) and newdata.shape[1:] == (len(self.columns),):
-            return pd.DataFrame(newdata, columns=list(self.columns))
-        table = Table(newdata, argument="newdata")
+        table = read_new_rows(newdata, self.columns)
         return table.select(name for name in self.columns if name in table).data
 
     @checks_names
@@ -119,6 +117,10 @@ class RTrain(Result):
             return pd.DataFrame(values, frame.index, list(self.levels))
         codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
         return pd.Series(pd.Categorical.from_codes(codes, self.levels), frame.index)
+
+    def confusion(self, norm: str, dnn: Any) -> NoReturn:
+        """What `confusionMatrix` asks of a train result."""
+        raise InputError("For a train result that R saved, pass confusionMatrix its pred['pred'] and its pred['obs'].")
 
     def to_frame(self) -> pd.DataFrame:
         """`results`: a row for each setting that was tried."""
