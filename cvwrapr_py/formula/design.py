@@ -65,6 +65,12 @@ def factors_in(frame: ModelFrame) -> set[int]:
     return {position for position, value in frame.values.items() if is_categorical(value)}
 
 
+@functools.lru_cache(maxsize=8)
+def _index_of(names: tuple[str, ...]) -> pd.Index:
+    """pandas is slow to make one of text, and a bootstrap asks for the same names from every fit."""
+    return pd.Index(names)
+
+
 @dataclass(frozen=True)
 class Design:
     """`codings` has a position and a coding for each distinct entry of the `coded` terms, in turn."""
@@ -133,7 +139,7 @@ class Design:
     @property
     def index(self) -> pd.Index:
         """The names, for a result of its own."""
-        return pd.Index(self.names)
+        return _index_of(tuple(self.names)).copy()
 
     def apply(self, frame: ModelFrame) -> Floats:
         check_fits(frame.n * self.width, f"A model matrix of {frame.n:,} rows and {self.width:,} columns")

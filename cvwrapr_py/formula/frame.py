@@ -103,6 +103,7 @@ def model_frame(
     `also` are further variables to keep, and `absent` further rows to drop.
     """
     values = {}
+    table.expect(len(terms.variables))
     dropped = np.zeros(table.n, dtype=bool) if absent is None else absent.copy()
     for position, node in enumerate(terms.variables):
         if position in terms.used:

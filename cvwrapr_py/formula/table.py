@@ -32,6 +32,8 @@ class Table:
     With `copy`, later changes to the caller's data do not reach it. `argument` is its name in messages.
     """
 
+    _expected = 0
+
     def __init__(self, data: Any, copy: bool = False, argument: str = "data") -> None:
         self.argument = argument
         self._matrices: dict[str, MatrixColumn] = {}
@@ -48,6 +50,7 @@ class Table:
             )
         self.marks = attached_marks(data)
         self._data = copied(data) if copy else data
+        self._order = labels
         self._labels: dict[str, list[Any]] = {}
         for label in labels:
             self._labels.setdefault(str(label), []).append(label)
@@ -90,11 +93,15 @@ class Table:
         """A matrix's columns, or just the name."""
         return self._matrices[name].columns if name in self._matrices else [name]
 
+    def expect(self, count: int) -> None:
+        """About so many columns will be read, which decides whether to read them one by one."""
+        self._expected = count
+
     def _read(self, name: str) -> Value:
         if matrix := self._matrices.get(name):
             return Numbers(as_floats(self._data[list(matrix.columns)], name).T, names=tuple(matrix.names))
-        if len(self._values) >= _FEW and self._label(name) in self._plain:
-            return self._plain[self._label(name)]
+        if max(len(self._values) + 1, self._expected) > _FEW and (plain := self._plain.get(self._label(name))):
+            return plain
         return read(self.column(name), name)
 
     @functools.cached_property
@@ -110,7 +117,7 @@ class Table:
         }
         numeric = frame if len(kinds) == frame.shape[1] else frame.take(list(kinds), axis=1)
         block = np.ascontiguousarray(numeric.to_numpy(float).T)
-        return dict(zip(numeric.columns.tolist(), map(Numbers, block, kinds.values()), strict=True))
+        return {self._order[j]: Numbers(values, kind) for (j, kind), values in zip(kinds.items(), block, strict=True)}
 
     def value(self, name: str) -> Value:
         """It may share memory with the caller's data."""

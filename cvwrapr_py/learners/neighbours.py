@@ -20,7 +20,7 @@ from cvwrapr_py.tasks.features import Encoder, Features
 
 _TINY = 1e-6
 _BLOCK = 2**23
-_TREE_COLUMNS = 6
+_TREE_COLUMNS = 8
 # Weights, up to a factor, from the distance as a share of that of neighbour k + 1.
 _BY_DISTANCE: dict[str, Callable[[Floats], Floats]] = {
     "rectangular": np.ones_like,

@@ -23,6 +23,7 @@ from cvwrapr_py.base.threads import interruptibly, stop_flag
 _ROUNDING = 1e-26
 _DOUBT = 1e-9  # far more than the share of a sum of squares that rounding can take
 _NEAR_ROOT = 0.8  # with a smaller share of the columns still free, sorting them costs more than it saves
+_QUICK = 20  # a search among so few columns, for so few subsets, ends too soon to need interrupting
 
 
 class _Tree(NamedTuple):
@@ -214,5 +215,8 @@ def best_subsets(columns: Floats, limits: Floats, largest: int, nbest: int) -> l
     sums = np.zeros((largest, p)), np.zeros((largest, p)), np.zeros(largest)
     tree = _Tree(triangles, effects, floors, free, counts, chosen, limits, *sums, np.zeros((3, p)))
     best = _Best(np.full((largest, nbest), np.inf), np.zeros((largest, nbest, largest), np.int64))
-    interruptibly(lambda: _walk(tree, best, stop_flag()))
+    if p <= _QUICK and nbest <= _QUICK:
+        _walk(tree, best, stop_flag())
+    else:
+        interruptibly(lambda: _walk(tree, best, stop_flag()))
     return [tuple(best.members[d, i, : d + 1].tolist()) for d, i in np.argwhere(best.rss < np.inf).tolist()]

@@ -11,6 +11,7 @@ from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.regression.least_squares import Solution, own_threads, solve
 from cvwrapr_py.regression.likelihood import Response
+from cvwrapr_py.regression.normal_equations import NormalEquations
 from cvwrapr_py.regression.recipe import Control, Recipe
 
 _NO_START = "glm found no valid coefficients to begin with, for this family and link. Give them as start."
@@ -82,6 +83,7 @@ def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats
     if not (np.isfinite(eta).all() and response.valid(eta, mu)):
         raise InputError(_NO_START)
     deviance, halved, converged, iterations = response.deviance(mu), False, False, 0
+    equations = NormalEquations.if_faster(xt)
     while not converged and iterations < control.maxit:
         iterations += 1
         weights, slope = working_weights(response, eta, mu)
@@ -89,8 +91,11 @@ def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats
         if np.count_nonzero(slope) < len(slope):
             residuals[slope == 0] = 0
         working = response.less_offset(eta) + residuals
-        solution = solve(xt, working, weights, tolerance(recipe))
-        coefficients, before = solution.coefficients, deviance
+        coefficients = equations.coefficients(working, weights) if equations else None
+        if coefficients is None:
+            equations, solution = None, solve(xt, working, weights, tolerance(recipe))
+            coefficients = solution.coefficients
+        solved, before = coefficients, deviance
         for halvings in range(control.maxit + 1):
             eta = response.plus_offset(coefficients.dot(xt))
             mu = inverse(eta)
@@ -108,6 +113,8 @@ def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats
     if halved:
         warn(FitWarning("glm: step size truncated, and the algorithm may have stopped at a boundary value."))
     response.warn_if_extreme(mu)
+    if equations:
+        solution = equations.solution(solved)
     return Fit(solution._replace(coefficients=coefficients), eta, mu, deviance, weights, iterations, converged)
 
 

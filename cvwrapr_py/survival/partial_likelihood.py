@@ -9,6 +9,7 @@ Matrices are held transposed, so `xt` is (columns, rows).
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -93,8 +94,7 @@ class PartialLikelihood:
         self.sets, self.weights = risk_sets(y, self.died), np.array(weights)
         self.event_weights = weights * self.died
         rows = np.flatnonzero(self.died)
-        rows = rows[np.argsort(self.sets.last[rows], kind="stable")]
-        slots = self.sets.last[rows]
+        slots, rows = np.divmod(np.sort(self.sets.last[rows] * len(y) + rows), len(y))  # a stable sort, but faster
         counts = np.bincount(slots)
         tied, earlier = counts[slots], (np.cumsum(counts) - counts)[slots]
         gone = (np.arange(len(rows)) - earlier) / tied if efron else np.zeros(len(rows))
@@ -195,4 +195,4 @@ def _cross_products(xt: Floats, weights: Floats, divisors: Floats | float = 1.0)
             total += block @ block.T
         return total
 
-    return np.sum(_in_parts(part, len(roots), xt.size), axis=0)
+    return functools.reduce(np.add, _in_parts(part, len(roots), xt.size))

@@ -32,12 +32,16 @@ def risk_sets(y: Surv, event: Bools | None = None) -> RiskSets:
     times, rank = np.unique(y.time, return_inverse=True)
     stride = len(times) + 1
     origin = np.zeros(len(y), np.int64) if y.strata is None else y.strata * stride
-    keys, position = np.unique(np.concatenate([origin + rank + 1, origin]), return_inverse=True)
+    # The keys number the openings and the times of all strata. Each row ends at one, and begins after another.
+    keys, ends, begins = np.arange(stride), rank + 1, origin
+    if y.strata is not None:
+        keys, position = np.unique(np.concatenate([origin + ends, origin]), return_inverse=True)
+        ends, begins = np.split(position, 2)
     opening = keys % stride == 0
     is_slot = opening.copy()
-    is_slot[position[: len(y)][event]] = True
+    is_slot[ends[event]] = True
     slot = np.cumsum(is_slot) - 1
-    last, first = slot[position[: len(y)]], slot[position[len(y) :]] + 1
+    last, first = slot[ends], slot[begins] + 1
     if y.start is None:
         return RiskSets(first, last, opening[is_slot], False)
     entered = origin + np.searchsorted(times, y.start, side="right")

@@ -77,7 +77,7 @@ class _Iterate:
 
     def step(self, free: Ints, limit: float) -> Floats:
         """Newton's. A coefficient on its way to infinity stays once it has no information left."""
-        block = self.information[free][:, free]
+        block = self.information if len(free) == len(self.score) else self.information[np.ix_(free, free)]
         moving = factorised(block, limit)[0]
         if len(moving) < len(free):
             free, block = free[moving], block[moving][:, moving]
