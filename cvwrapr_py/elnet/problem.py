@@ -188,11 +188,12 @@ def _poisson(part: Dataset, w: Floats, offset: Floats, options: Options) -> Star
 
 
 def _cox(part: Dataset, x: Standardised, w: Floats, offset: Floats, options: Options) -> Callable[[Ints], Any]:
-    if not w[part.y.event].any():
+    y = part.y
+    if not w[y.event].any():
         raise InputError("y has no events, so there is nothing to fit.")
     if options.cox_solver == "5.0":
-        return lambda _: cox5_likelihood(part.y, w, offset, options.efron, not isinstance(x.design, Sparse))
-    return lambda _: cox_likelihood(part.y, w, offset - w @ offset, options.efron)
+        return lambda _: cox5_likelihood(y, w, offset, options.efron, not isinstance(x.design, Sparse))
+    return lambda _: cox_likelihood(y, w, offset - w @ offset, options.efron)
 
 
 def _glm(data: Dataset, rows: Ints, x: Standardised, total_weight: float, options: Options, unpenalised: Ints) -> Glm:

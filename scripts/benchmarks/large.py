@@ -36,7 +36,7 @@ def once(function: Callable[..., Any], a: dict[str, Any]) -> tuple[Any, float, s
 
 
 def cross_validation(workload: Workload) -> Timing:
-    return against_peers(workload, *once(cw.cv_glmnet, simulate(workload)))
+    return against_peers(workload, *once(cw.cv_glmnet, simulate(workload)), allowed=1e-8)  # as in the tests
 
 
 def one_fit(workload: Workload) -> Timing:

@@ -66,9 +66,11 @@ def peers(workload: Workload) -> tuple[dict[str, float], Any]:
     return times, r["cvm"]
 
 
-def against_peers(workload: Workload, cv: cw.CVResult, seconds: float, note: str = "") -> Timing:
+def against_peers(
+    workload: Workload, cv: cw.CVResult, seconds: float, note: str = "", allowed: float = 1e-10
+) -> Timing:
     times, cvm = peers(workload)
-    gap = difference(cv.cvm, cvm, 1e-6 if workload.family == "cox" else 1e-10, workload.name)
+    gap = difference(cv.cvm, cvm, 1e-6 if workload.family == "cox" else allowed, workload.name)
     return Timing(seconds, times, gap, workload.goal, note)
 
 
