@@ -98,6 +98,7 @@ def glm_start(
         return null, _glm_predictor(family, np.hstack([ones, free]), y, weights, shift, null)
 
     null_eta, first_eta = predictors(w)
-    reported_eta, grid_eta = predictors(w * total_weight)
+    # R's test of convergence is absolute, so under tiny weights its `glm` would end after one round.
+    reported_eta, grid_eta = predictors(w * max(total_weight, 1.0))
     reported_null = means_and_deviance(family, y, w, reported_eta)[1]
     return GlmStart(float(w @ (null_eta - shift)), null_eta, first_eta, grid_eta, reported_null)

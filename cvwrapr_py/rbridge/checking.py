@@ -20,6 +20,7 @@ from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
 from cvwrapr_py.rbridge import caret_calls, cv_calls, model_calls, validation_calls
 from cvwrapr_py.rbridge.arguments import Translation
 from cvwrapr_py.rbridge.call import Arguments, Call
+from cvwrapr_py.rbridge.known_faults import with_known_fault
 from cvwrapr_py.rbridge.session import helper, interface, r_function, receive, run
 from cvwrapr_py.rbridge.witnesses import WITNESSES, Reruns
 from cvwrapr_py.rng.shared import stream
@@ -144,5 +145,6 @@ def cross_check(
     with holding_warnings():  # the first runs gave them
         for witness in WITNESSES if not report.ok else ():
             report = witness(report, Reruns(given, again_here, again_in_r))
+    report = with_known_fault(report, function.__name__, given)
     report = replace(report, notes=(*dict.fromkeys(translation.notes), *report.notes))
     return replace(report, ours=_unkept(ours), theirs=_unkept(report.theirs)) if hidden else report

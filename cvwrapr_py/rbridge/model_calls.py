@@ -202,7 +202,11 @@ def _subsets_call(t: Translation, given: Arguments, ours: Any) -> Arguments:
         out = {"x": numbers(x).having({"dimnames": name_lists(None, names)}), "y": doubles(given["y"], "y")}
         out |= {} if given.get("weights") is None else {"weights": doubles(given["weights"], "weights")}
     else:
-        out = _data_arguments(t, ours.recipe)
+        recipe, rows = replace(ours.recipe, weights=ours.recipe.numbers("weights")), ours.problem.frame.rows
+        if recipe.weights is not None and rows is not None:
+            t.notes.append("R was given only the rows that the fit used, since leaps keeps the weights of the others.")
+            recipe = replace(recipe, subset=None).take(rows)
+        out = _data_arguments(t, recipe)
         out = {"x": out.pop("formula"), **out}
     # The forced columns stand first and last in our order, and R counts their places in x from 1.
     places = ours.order + 1

@@ -27,6 +27,7 @@ def large(family, y, shape=(3000, 25), **options):
         (cw.Gamma("log"), "positive"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The fit stops short")
 def test_a_table_of_products_keeps_the_iterates(family, y, monkeypatch):
     a = large(family, y, (1100, 13), weights=True)
     a["x"] += 3 * a["x"][:, :1]

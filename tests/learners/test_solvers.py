@@ -13,7 +13,7 @@ import cvwrapr_py as cw
 from tests.harness.calls import response
 from tests.harness.draws import draw_arguments
 
-TIGHT = {"thresh": 1e-20, "maxit": 10**7, "control": {"mxitnr": 500}}
+TIGHT = {"thresh": 1e-20, "maxit": 10**7, "control": {"epsnr": 1e-16, "mxitnr": 500}}
 NATIVE_ONLY = ("thresh", "dfmax", "type_gaussian", "type_logistic", "cox_ties")
 
 

@@ -1,5 +1,7 @@
 """Each kind of result through cross_check, on data sets from R's packages, inside R's process."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -189,3 +191,25 @@ def test_validate_and_calibrate():
     agrees(cw.calibrate, cw.coxph(LUNG, lung), B=5, u=365, cmethod="KM", m=60, rng=cw.RNG(1), rtol=1e-4)
     with pytest.raises(cw.InputTypeError, match="rms cannot repeat our search"):
         cross_check(cw.validate, cw.stepAIC(linear), B=2)
+
+
+def test_r_s_own_faults_in_tables_of_terms_are_named():
+    lung, air, claims = in_r("survival::lung"), in_r("airquality"), in_r("MASS::Insurance")
+    gaps = lung.assign(sex=lung["sex"].where((lung["status"] == 2) | (lung["age"] > 50)))  # R counts only events
+    rates = cw.glm("Claims ~ Age + offset(log(Holders))", "poisson", claims)
+    calls = {
+        "strata() as a term": (cw.drop1, cw.coxph("Surv(time, status) ~ age + strata(sex)", lung)),
+        "missing values in drop1": (cw.drop1, cw.coxph("Surv(time, status) ~ age + sex", gaps)),
+        "weights or an offset": (cw.anova, cw.coxph("Surv(time, status) ~ age + ph.karno", lung, "sex")),
+        "missing values in add1": (cw.add1, cw.lm("Ozone ~ Wind", air), "~ . + Solar.R", "F"),
+        "score test with an offset": (cw.add1, rates, "~ . + District", "Rao"),
+    }
+    for cause, call in calls.items():
+        with warnings.catch_warnings(action="ignore"):  # add1 says that it drops rows
+            report = cross_check(*call)
+        assert "ON PURPOSE" in report.verdict
+        assert cause in report.causes[0].name
+
+
+def test_best_subsets_with_a_column_of_weights_and_missing_values():
+    agrees(cw.regsubsets, "Ozone ~ . - Day", in_r("airquality"), weights="Day")
