@@ -23,7 +23,7 @@ from cvwrapr_py.formula.columns import read, read_like
 from cvwrapr_py.formula.syntax import Name
 from cvwrapr_py.formula.values import Labels, Numbers, Value, by_row, common_text, take
 
-_FEW, _SHORT = 3, 10_000  # columns and rows
+_FEW, _SHORT = 5, 10_000  # columns and rows
 
 
 class Table:

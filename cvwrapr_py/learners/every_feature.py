@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,12 @@ from cvwrapr_py.tasks.task import Task
 _OF_A_SEARCH = ("direction", "scope", "k", "steps", "trace")
 
 
+@functools.lru_cache(maxsize=8)
+def _type_of(classes: tuple[str, ...]) -> pd.CategoricalDtype:
+    """pandas takes as long to check the classes as a small fit takes."""
+    return pd.CategoricalDtype(list(classes))
+
+
 def _table(task: Task) -> Table:
     """Without factors of one level. Behind preprocessing it is made for each split, and a frame would cost most."""
     features = task.features
@@ -33,7 +40,7 @@ def _table(task: Task) -> Table:
         for name, value in features.values.items()
         if name not in single
     }
-    y = pd.Categorical.from_codes(task.y, list(task.class_levels)) if task.class_levels else task.y
+    y = pd.Categorical.from_codes(task.y, dtype=_type_of(tuple(task.class_levels))) if task.class_levels else task.y
     return Table(columns | {task.target.names[0]: y})
 
 

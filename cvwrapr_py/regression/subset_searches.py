@@ -68,7 +68,7 @@ def _first_largest(gains: Floats) -> int:
 
 def _project_out(vectors: Floats, j: int) -> None:
     unit = vectors[j] / np.sqrt(vectors[j] @ vectors[j])
-    vectors -= (vectors @ unit)[:, None] * unit
+    vectors -= np.dot((vectors @ unit)[:, None], unit[None])  # faster than broadcasting
 
 
 def _nested(order: list[int], largest: int) -> list[Subset]:

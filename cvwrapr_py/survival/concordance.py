@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from cvwrapr_py.base.arguments import checks_names
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.base.jit import inlined, kernel
+from cvwrapr_py.base.jit import exact, exact_kernel, kernel, when_worth_compiling
 from cvwrapr_py.data.numeric import as_vector, as_weights
 from cvwrapr_py.data.tables import check_same_order
 from cvwrapr_py.errors import CVWarning, InputError, warn
@@ -21,14 +21,14 @@ from cvwrapr_py.survival.surv import Surv, SurvLike, as_surv, with_close_times_m
 _ROW = np.dtype([("case", "f8"), ("control", "f8"), ("slot", "u4"), ("low", "u4"), ("high", "u4")], align=True)
 
 
-@inlined
+@exact
 def _cover_below(tree: Floats, depth: int, slot: int, weight: float) -> None:
     for level in range(depth):
         node = np.uint64((slot + (1 << depth)) >> level)
         tree[node ^ np.uint64(1)] += weight * (node & np.uint64(1))
 
 
-@inlined
+@exact
 def _covering(tree: Floats, depth: int, slot: int) -> float:
     total = 0.0
     for level in range(depth):
@@ -105,7 +105,7 @@ def concordance(y: Surv, risk: Floats, weights: Floats) -> Floats:
     return _share_concordant(risk, case=weights * y.event, control=weights, **_meetings(merged))
 
 
-@kernel
+@exact_kernel
 def _lower_partners(rows: Any, risk: Floats, depth: int, controls: Floats, cases: Floats, out: Floats) -> None:
     """The rows ascend in risk. For each, the weight of the controls and of the cases that it meets.
 
@@ -145,7 +145,8 @@ def partners(y: Surv, risk: Floats, weights: Floats) -> tuple[Floats, Floats]:
     for name, values in (meetings | {"case": died, "control": weights}).items():
         rows[name] = values[order]
     depth, ranked = (slots - 1).bit_length(), np.empty((len(y), 2, 2))
-    _lower_partners(rows, risk[order], depth, np.zeros(2 << depth), np.zeros(2 << depth), ranked)
+    meet = when_worth_compiling(_lower_partners, 5 * depth * len(y))
+    meet(rows, risk[order], depth, np.zeros(2 << depth), np.zeros(2 << depth), ranked)
     met = np.empty_like(ranked)
     met[order] = ranked
     (controls_below, controls_so_far), (cases_below, cases_so_far) = met.T

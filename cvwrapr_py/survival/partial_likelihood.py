@@ -17,13 +17,15 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
-from cvwrapr_py.base.jit import kernel
+from cvwrapr_py.base.jit import exact, exact_kernel, uncompiled, when_worth_compiling
 from cvwrapr_py.base.threads import core_count, thread_map
 from cvwrapr_py.survival.risk_sets import RiskSets, risk_sets, slot_buffer, sum_over_rows, sum_over_slots
 from cvwrapr_py.survival.surv import Surv
 
 T = TypeVar("T")
 _LARGE = 2**19
+# A small fit runs as plain Python, and exact arithmetic gives it the same digits either way.
+_sum_over_rows, _sum_over_slots = exact(uncompiled(sum_over_rows)), exact(uncompiled(sum_over_slots))
 
 
 class Events(NamedTuple):
@@ -35,7 +37,7 @@ class Events(NamedTuple):
     weights: Floats
 
 
-@kernel
+@exact_kernel
 def _faced_by_events(
     sets: RiskSets, events: Events, values: Floats, factors: Floats, row: Floats, buffer: Floats, out: Floats
 ) -> None:
@@ -43,7 +45,7 @@ def _faced_by_events(
     for column in range(len(values)):
         for i in range(len(row)):
             row[i] = values[column, i] * factors[i]
-        sum_over_rows(sets, row, buffer)
+        _sum_over_rows(sets, row, buffer)
         for k in range(count):
             out[column, k] = by_slot[np.uint64(events.slots[k])]
         k = 1
@@ -57,7 +59,7 @@ def _faced_by_events(
             k += 1
 
 
-@kernel
+@exact_kernel
 def _faced_by_rows(sets: RiskSets, events: Events, values: Floats, buffer: Floats, out: Floats) -> None:
     by_slot = buffer[len(sets.opening) :]
     for column in range(len(values)):
@@ -65,7 +67,7 @@ def _faced_by_rows(sets: RiskSets, events: Events, values: Floats, buffer: Float
             by_slot[t] = 0.0
         for k in range(len(events.rows)):
             by_slot[np.uint64(events.slots[k])] += values[column, k]
-        sum_over_slots(sets, buffer, out[column])
+        _sum_over_slots(sets, buffer, out[column])
         k, count = 1, len(events.rows)
         while k < count:
             first, missed = k - 1, 0.0
@@ -107,7 +109,9 @@ class PartialLikelihood:
     def faced_by_rows(self, values: Floats) -> Floats:
         """(columns, events) to (columns, rows): the total over the events that a row faces."""
         out = np.empty((len(values), len(self.weights)))
-        _faced_by_rows(self.sets, self.events, np.ascontiguousarray(values), slot_buffer(self.sets), out)
+        faced = when_worth_compiling(_faced_by_rows, _steps(self.sets, len(values)))
+        with np.errstate(all="ignore"):
+            faced(self.sets, self.events, np.ascontiguousarray(values), slot_buffer(self.sets), out)
         return out
 
     @np.errstate(all="ignore")
@@ -162,6 +166,10 @@ class PartialLikelihood:
         return xt[:, self.events.rows] - np.repeat(np.add.reduceat(means, starts, axis=1) / counts, counts, axis=1)
 
 
+def _steps(sets: RiskSets, columns: int) -> int:
+    return columns * len(sets.last) * (len(sets.opening).bit_length() if sets.late_entry else 1)
+
+
 def _in_parts(function: Callable[[slice], T], count: int, size: int) -> list[T]:
     """The parts of large work go to threads. They are the same parts on any machine, and so are their sums."""
     if size < _LARGE:
@@ -173,11 +181,11 @@ def _in_parts(function: Callable[[slice], T], count: int, size: int) -> list[T]:
 def _event_sums(sets: RiskSets, events: Events, values: Floats, factors: Floats) -> Floats:
     out = np.empty((len(values), len(events.rows)))
     values = np.require(values, float, ["C", "W"])  # so that the kernel has one signature
+    faced = when_worth_compiling(_faced_by_events, _steps(sets, len(values)))
 
+    @np.errstate(all="ignore")
     def fill(columns: slice) -> None:
-        _faced_by_events(
-            sets, events, values[columns], factors, np.empty(len(factors)), slot_buffer(sets), out[columns]
-        )
+        faced(sets, events, values[columns], factors, np.empty(len(factors)), slot_buffer(sets), out[columns])
 
     _in_parts(fill, len(values), values.size)
     return out

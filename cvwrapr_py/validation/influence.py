@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
+from cvwrapr_py.base.threads import single_threaded_blas
 from cvwrapr_py.engine.runner import Runner
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.validation.boot import Boot, Resample, Statistic, Values, as_matrix_like, boot_array
@@ -29,6 +30,7 @@ def acceleration(result: Boot, column: int) -> float:
     return float(np.sum((influences / spread) ** 3) / 6)
 
 
+@single_threaded_blas()
 def _by_regression(result: Boot, column: int) -> Floats:
     """The slopes of the replicates on each row's share of its stratum, which sum to 0 within a stratum."""
     strata, is_finite = result.strata, np.isfinite(result.t[:, column])
