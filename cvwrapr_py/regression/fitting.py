@@ -91,11 +91,11 @@ def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats
         if np.count_nonzero(slope) < len(slope):
             residuals[slope == 0] = 0
         working = response.less_offset(eta) + residuals
-        coefficients = equations.coefficients(working, weights) if equations else None
-        if coefficients is None:
+        solved = equations.coefficients(working, weights) if equations else None
+        if solved is None:
             equations, solution = None, solve(xt, working, weights, tolerance(recipe))
-            coefficients = solution.coefficients
-        solved, before = coefficients, deviance
+            solved = solution.coefficients
+        coefficients, before = solved, deviance
         for halvings in range(control.maxit + 1):
             eta = response.plus_offset(coefficients.dot(xt))
             mu = inverse(eta)
@@ -113,7 +113,7 @@ def _reweighted(xt: Floats, response: Response, recipe: Recipe, previous: Floats
     if halved:
         warn(FitWarning("glm: step size truncated, and the algorithm may have stopped at a boundary value."))
     response.warn_if_extreme(mu)
-    if equations:
+    if equations and solved is not None:
         solution = equations.solution(solved)
     return Fit(solution._replace(coefficients=coefficients), eta, mu, deviance, weights, iterations, converged)
 

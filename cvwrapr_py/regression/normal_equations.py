@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
 
 from cvwrapr_py.base.arrays import Floats
@@ -45,6 +47,6 @@ class NormalEquations:
 
     def solution(self, coefficients: Floats) -> Solution:
         """With the triangle of the last solve."""
-        triangle = np.linalg.cholesky(self._products).T
+        triangle = cast(Floats, np.linalg.cholesky(self._products).T)
         triangle[0] += triangle[0, 0] * self._shift
         return Solution(coefficients, np.arange(len(triangle)), triangle, triangle @ coefficients)
