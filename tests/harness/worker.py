@@ -21,6 +21,9 @@ options(width = 200)
 .dense <- function(v) if (isS4(v)) as.matrix(v) else if (is.list(v)) lapply(unclass(v), .dense) else v
 .run <- function(code, values) {
   RNGkind("default", "default", "default")
+  # Packages mask one another's names, as mlr and caret do with train. So each call attaches its own.
+  attached <- search()
+  on.exit(for (name in setdiff(search(), attached)) detach(name, character.only = TRUE))
   .dense(suppressWarnings(suppressMessages(eval(parse(text = code), values, globalenv()))))
 }
 """

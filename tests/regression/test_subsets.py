@@ -150,6 +150,7 @@ def test_the_plot_has_the_best_model_on_top(scale):
 def test_ctrl_c_stops_a_search():
     x, _ = simulated(5, n=300, p=90)
     cw.regsubsets(x[:, :3], x[:, 3])  # compiles
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background would ignore it
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt):
