@@ -7,6 +7,7 @@ import ast
 import re
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -56,7 +57,7 @@ class Name:
 
 def _stub_names(prefix: str) -> list[Name]:
     package = import_module(f"cvwrapr_py.{prefix}".rstrip("."))
-    source = (ROOT / "cvwrapr_py" / prefix.rstrip(".") / "__init__.pyi").read_text("utf-8")
+    source = (files("cvwrapr_py") / prefix.rstrip(".") / "__init__.pyi").read_text("utf-8")
     names = []
     for line in ast.parse(source).body:
         if isinstance(line, ast.ImportFrom) and line.module:

@@ -23,10 +23,13 @@ DOCUMENTED = {item.__name__: item.__doc__ for item in PUBLIC if ">>>" in item.__
 DOCUMENTED |= {f"caret.{name}": doc for name in cw.caret.__all__ if ">>>" in (doc := getattr(cw.caret, name).__doc__)}
 
 
-def run_doctest(text, name, variables):
+def check_examples(text, name, variables):
     test = doctest.DocTestParser().get_doctest(text, {}, name, name, 0)
     test.globs = variables
-    return doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test, clear_globs=False).failed
+    report = []
+    doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test, out=report.append, clear_globs=False)
+    if report:
+        pytest.fail("".join(report), pytrace=False)
 
 
 def run_page(page, with_r):
@@ -36,7 +39,7 @@ def run_page(page, with_r):
             continue
         if block.startswith(">>>"):
             # Blank lines in a printout would end doctest's expected text.
-            assert run_doctest(re.sub(r"\n\n+", "\n", block), page.name, variables) == 0, block
+            check_examples(re.sub(r"\n\n+", "\n", block), page.name, variables)
         else:
             exec(block, variables)
 
@@ -58,13 +61,13 @@ def test_page_with_r(page, tmp_path):
 
 @pytest.mark.parametrize("name", DOCUMENTED)
 def test_docstring(name):
-    assert run_doctest(DOCUMENTED[name], name, {}) == 0
+    check_examples(DOCUMENTED[name], name, {})
 
 
 @pytest.mark.live(inside=CURRENT)
 @pytest.mark.parametrize("name", ["cross_check", "r_learner", "to_r", "from_r"])
 def test_docstring_with_r(name):
-    assert run_doctest(getattr(cw.rbridge, name).__doc__, name, {}) == 0
+    check_examples(getattr(cw.rbridge, name).__doc__, name, {})
 
 
 def test_every_public_function_has_an_example():
