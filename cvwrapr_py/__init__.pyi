@@ -111,6 +111,9 @@ from .regression.extractors import nobs as nobs  # stats::nobs
 from .regression.extractors import residuals as residuals  # stats::residuals, stats::resid
 from .regression.extractors import vcov as vcov  # stats::vcov
 from .regression.influence import cooks_distance as cooks_distance  # stats::cooks.distance
+from .regression.influence import dfbeta as dfbeta  # stats::dfbeta
+from .regression.influence import dfbetas as dfbetas  # stats::dfbetas
+from .regression.influence import dffits as dffits  # stats::dffits
 from .regression.influence import hatvalues as hatvalues  # stats::hatvalues
 from .regression.influence import rstandard as rstandard  # stats::rstandard
 from .regression.influence import rstudent as rstudent  # stats::rstudent

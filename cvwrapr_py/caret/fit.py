@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
@@ -25,6 +26,8 @@ from cvwrapr_py.engine.protocol import Learner
 from cvwrapr_py.engine.trained import WrappedModel
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.table import Table
+from cvwrapr_py.learners.formula import FormulaLearner
+from cvwrapr_py.regression.fitted_model import FittedModel
 from cvwrapr_py.splits.caret import numbered
 from cvwrapr_py.splits.split import Split
 from cvwrapr_py.tasks.features import Features
@@ -101,9 +104,16 @@ class Train(Result):
         floats = all(type(value) is float for value in self.tuned.values())
         return pd.Series(self.tuned, dtype=float if floats else object)
 
-    @property
+    @functools.cached_property
     def finalModel(self) -> Any:
-        return self.model.learner_model
+        model, learner = self.model.learner_model, self.model.learner
+        # Preprocessing wraps the learner.
+        if not isinstance(getattr(learner, "learner", learner), FormulaLearner):
+            return model
+        # The task numbers its rows from 0, but residuals and diagnostics must name those of the user's data.
+        table = model.recipe.table
+        frame = pd.DataFrame(table.data).set_axis(self.study.table.index[table.index])
+        return replace(model, recipe=replace(model.recipe, table=Table(frame)))
 
     @property
     def modelType(self) -> Literal["Classification", "Regression"]:
@@ -210,6 +220,23 @@ class Train(Result):
     def coef(self, **at: Any) -> pd.Series | pd.DataFrame:
         """The final model's coefficients at the chosen parameters, for the columns after any preprocessing."""
         return self.model.coef(**at)
+
+    @property
+    def fitted_values(self) -> pd.Series:
+        """Those of a final `lm` or `glm`, and else the predictions for the training rows."""
+        if isinstance(self.finalModel, FittedModel):
+            return self.finalModel.fitted_values
+        return self.predict()
+
+    def residuals_of(self, type: str | None) -> pd.Series:
+        """Those of a final `lm` or `glm`, and else the outcome less the predictions. See `residuals`."""
+        if self.levels:
+            raise InputError("The model predicts classes, so it has no residuals. Use confusionMatrix.")
+        if isinstance(self.finalModel, FittedModel):
+            return self.finalModel.residuals_of(type)
+        if type is not None:
+            choice(type, "type", ("response",))
+        return self.study.y - self.predict()
 
     def summary(self, **options: Any) -> Any:
         """The final model's summary."""

@@ -16,6 +16,7 @@ from cvwrapr_py.regression.fitted_model import FittedModel, any_model
 from cvwrapr_py.regression.layout import AnovaTable
 
 if TYPE_CHECKING:
+    from cvwrapr_py.caret.fit import Train
     from cvwrapr_py.regression.subset_results import Subsets
 
 ResidualType = Literal[
@@ -161,14 +162,18 @@ def extractAIC(model: FittedModel, *, k: float = 2) -> ExtractedAIC:
     return ExtractedAIC(*model.recipe.kind.criterion(response, found.rank, found.deviance, number(k, "k"), found.mu))
 
 
+def _with_residuals(model: Estimates | Train) -> Estimates | Train:
+    return model if hasattr(model, "residuals_of") else any_estimates(model)
+
+
 @checks_names
-def fitted(model: Estimates) -> pd.Series:
+def fitted(model: Estimates | Train) -> pd.Series:
     """R's `fitted`: the fitted means, or a Cox model's linear predictor.
 
     Parameters
     ----------
-    model : FormulaModel or CoxModel
-        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+    model : FormulaModel, CoxModel or Train
+        A model from `lm`, `glm`, `coxph`, `stepAIC` or `caret.train`.
 
     Returns
     -------
@@ -181,17 +186,17 @@ def fitted(model: Estimates) -> pd.Series:
     >>> cw.fitted(cw.lm("y ~ x", {"x": [1, 2, None, 4], "y": [3, 5, 6, 9]})).round(6).to_dict()
     {0: 3.0, 1: 5.0, 3: 9.0}
     """
-    return any_estimates(model).fitted_values
+    return _with_residuals(model).fitted_values
 
 
 @checks_names
-def residuals(model: Estimates, type: ResidualType | None = None) -> pd.Series | pd.DataFrame:
+def residuals(model: Estimates | Train, type: ResidualType | None = None) -> pd.Series | pd.DataFrame:
     """R's `residuals`.
 
     Parameters
     ----------
-    model : FormulaModel or CoxModel
-        A model from `lm`, `glm`, `coxph` or `stepAIC`.
+    model : FormulaModel, CoxModel or Train
+        A model from `lm`, `glm`, `coxph`, `stepAIC` or `caret.train`.
     type : str, optional
         For an `lm` or a `glm`: "response" (the default for an `lm`), "deviance" (for a `glm`), "pearson" or "working".
         For a Cox model: "martingale" (the default), "deviance", "score", "dfbeta", "dfbetas" or "schoenfeld".
@@ -208,7 +213,7 @@ def residuals(model: Estimates, type: ResidualType | None = None) -> pd.Series |
     >>> cw.residuals(cw.glm("y ~ 1", "poisson", {"y": [2, 4, 6]}), type="pearson").round(6).abs().tolist()
     [1.0, 0.0, 1.0]
     """
-    return any_estimates(model).residuals_of(type)
+    return _with_residuals(model).residuals_of(type)
 
 
 @checks_names

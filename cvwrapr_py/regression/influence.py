@@ -14,6 +14,7 @@ from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.rewriting import spelled_out
 from cvwrapr_py.formula.values import Labels
 from cvwrapr_py.plotting.diagnostics import Cases, Cells, plot_diagnostics
+from cvwrapr_py.regression.least_squares import column_norms
 from cvwrapr_py.regression.model import FormulaModel, as_model
 
 if TYPE_CHECKING:
@@ -49,6 +50,23 @@ class _Influence(NamedTuple):
     def cooks_distances(self) -> Floats:
         with np.errstate(all="ignore"):
             return self.standardised(self.pearson) ** 2 * self.hat / self.free / self.model.rank
+
+    def sigmas(self) -> Floats:
+        """The residual standard error of a fit without each row."""
+        df = self.model.df_residual - 1 if self.model.df_residual > 1 else np.nan
+        with np.errstate(all="ignore"):
+            return np.sqrt((self.deviance @ self.deviance - self.deviance**2 / self.free) / df)
+
+    def moves(self) -> Floats:
+        """(rows, coefficients that are not aliased): the estimates, less those without each row."""
+        model, solution = self.model, self.model.solution
+        roots = 1.0 if model.fit.weights is None else np.sqrt(model.fit.weights)
+        whitened = (solution.whiten(model.problem.xt) * roots)[:, model.problem.response.prior > 0]
+        return (solution.inverse() @ whitened * self.deviance / self.free).T
+
+    def frame(self, values: Floats) -> pd.DataFrame:
+        names = self.model.coefficients.index[self.model.kept]
+        return pd.DataFrame(np.where(np.isinf(values), np.nan, values), self.index, names)
 
     def series(self, values: Floats) -> pd.Series:
         return pd.Series(np.where(np.isinf(values), np.nan, values), self.index)
@@ -135,8 +153,7 @@ def rstudent(model: FormulaModel) -> pd.Series:
     with np.errstate(all="ignore"):
         values = np.sign(rows.deviance) * np.sqrt(rows.deviance**2 + rows.hat * rows.pearson**2 / rows.free)
         if not model.problem.response.has_unit_dispersion:
-            df = model.df_residual - 1 if model.df_residual > 1 else np.nan
-            values /= np.sqrt((rows.deviance @ rows.deviance - rows.deviance**2 / rows.free) / df)
+            values /= rows.sigmas()
     return rows.series(values)
 
 
@@ -162,6 +179,81 @@ def cooks_distance(model: FormulaModel) -> pd.Series:
     """
     rows = _Influence.of(model)
     return rows.series(rows.cooks_distances())
+
+
+@checks_names
+def dffits(model: FormulaModel) -> pd.Series:
+    """R's `dffits`: how far each row moves its own fitted value, in standard errors.
+
+    Parameters
+    ----------
+    model : FormulaModel
+        From `lm` or `glm`. For a `glm` it is R's approximation from the deviance residuals.
+
+    Returns
+    -------
+    pandas.Series
+        Indexed as `hatvalues` is, and NaN where the leverage is 1.
+
+    Examples
+    --------
+    >>> import cvwrapr_py as cw
+    >>> cw.dffits(cw.lm("y ~ x", {"x": [1, 2, 3, 4, 5], "y": [3, 5, 6, 9, 9]})).round(3).tolist()
+    [-0.447, 0.178, -0.267, 2.673, -1.964]
+    """
+    rows = _Influence.of(model)
+    with np.errstate(all="ignore"):
+        return rows.series(rows.deviance * np.sqrt(rows.hat) / (rows.sigmas() * rows.free))
+
+
+@checks_names
+def dfbeta(model: FormulaModel) -> pd.DataFrame:
+    """R's `dfbeta`: how far each row moves each coefficient.
+
+    Parameters
+    ----------
+    model : FormulaModel
+        From `lm` or `glm`. For a `glm` it is R's approximation from the deviance residuals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed as `hatvalues` is, with a column for each coefficient that is not aliased. NaN where the leverage is 1.
+
+    Examples
+    --------
+    >>> import cvwrapr_py as cw
+    >>> cw.dfbeta(cw.lm("y ~ x", {"x": [1, 2, 3, 4, 5], "y": [3, 5, 6, 9, 9]})).loc[4].round(3).tolist()
+    [0.6, -0.3]
+    """
+    rows = _Influence.of(model)
+    return rows.frame(rows.moves())
+
+
+@checks_names
+def dfbetas(model: FormulaModel) -> pd.DataFrame:
+    """R's `dfbetas`: how far each row moves each coefficient, in standard errors.
+
+    Parameters
+    ----------
+    model : FormulaModel
+        From `lm` or `glm`. For a `glm` it is R's approximation from the deviance residuals.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed as `hatvalues` is, with a column for each coefficient that is not aliased. NaN where the leverage is 1.
+
+    Examples
+    --------
+    >>> import cvwrapr_py as cw
+    >>> cw.dfbetas(cw.lm("y ~ x", {"x": [1, 2, 3, 4, 5], "y": [3, 5, 6, 9, 9]})).loc[4].round(3).tolist()
+    [0.967, -1.604]
+    """
+    rows = _Influence.of(model)
+    errors = np.outer(rows.sigmas(), column_norms(model.solution.inverse().T))
+    with np.errstate(all="ignore"):
+        return rows.frame(rows.moves() / errors)
 
 
 def _cells(model: FormulaModel) -> Cells | None:

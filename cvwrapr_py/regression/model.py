@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, choice
+from cvwrapr_py.base.arguments import checks_names, choice, number
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
@@ -132,9 +132,20 @@ class FormulaModel(FittedModel):
         return self._by_row(values)
 
     @checks_names
-    def summary(self) -> LmSummary | GlmSummary:
-        """Standard errors and tests, printed as in R."""
-        return cast("LmSummary | GlmSummary", self.recipe.kind.summary(self))
+    def summary(self, dispersion: float | None = None) -> LmSummary | GlmSummary:
+        """Standard errors and tests, printed as in R.
+
+        Parameters
+        ----------
+        dispersion : float, optional
+            For a `glm`, a dispersion to take as known, in place of the family's or the estimate. It gives z tests.
+        """
+        found = cast("LmSummary | GlmSummary", self.recipe.kind.summary(self))
+        if dispersion is None:
+            return found
+        if self.recipe.kind.least_squares:
+            raise InputError("dispersion is for a glm. Fit this model with glm to take its variance as known.")
+        return replace(found, known_dispersion=number(dispersion, "dispersion", 0))
 
     def hatvalues(self) -> pd.Series:
         """R's `hatvalues`: each row's leverage, under the working weights. It is 0 for a row of zero weight."""

@@ -37,10 +37,11 @@ class FStatistic(NamedTuple):
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(Result):
     model: FormulaModel | RLinearModel
+    known_dispersion: float | None = None
 
     @functools.cached_property
     def dispersion(self) -> float:
-        return self.model.dispersion
+        return self.model.dispersion if self.known_dispersion is None else self.known_dispersion
 
     @property
     def df(self) -> tuple[int, int, int]:
@@ -51,7 +52,7 @@ class Summary(Result):
         """The statistic's letter, and the table's columns."""
         model, solution = self.model, self.model.solution
         estimates, inverse = solution.coefficients[solution.kept], solution.inverse()
-        name = "z" if model.has_unit_dispersion else "t"
+        name = "z" if model.has_unit_dispersion or self.known_dispersion is not None else "t"
         with np.errstate(all="ignore"):
             errors = np.sqrt(self.dispersion) * column_norms(inverse.T)
             ratios = estimates / errors

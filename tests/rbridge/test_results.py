@@ -64,7 +64,7 @@ def test_selection_and_tests_of_terms():
 def test_diagnostics():
     air = in_r("airquality")
     for model in cw.lm("Ozone ~ Wind + Temp", air), cw.glm("Ozone ~ Wind", cw.Gamma("log"), air, "Day"):
-        for function in (cw.rstandard, cw.rstudent, cw.hatvalues, cw.cooks_distance):
+        for function in (cw.rstandard, cw.rstudent, cw.hatvalues, cw.cooks_distance, cw.dffits, cw.dfbeta, cw.dfbetas):
             agrees(function, model)
     agrees(cw.rstandard, model, "pearson")
 

@@ -9,7 +9,7 @@ import cvwrapr_py as cw
 from cvwrapr_py.base.smoothing import lowess
 from cvwrapr_py.regression import profiles
 from tests.cases import diagnostics, step
-from tests.cases.regression import Spec, in_r
+from tests.cases.regression import Spec, in_r, tidy
 from tests.harness.case import assert_same
 from tests.harness.real_data import real_data
 
@@ -272,3 +272,49 @@ def test_intervals_of_models_that_r_saved(r, tmp_path):
     assert_same({"lm": cw.confint(lm), "cox": cw.confint(cox), "glm": cw.confint_default(glm)}, theirs, 1e-10)
     with pytest.raises(cw.InputError, match="confint_default"):
         cw.confint(glm)
+
+
+@pytest.mark.live
+@pytest.mark.parametrize(
+    ("name", "spec"),
+    [
+        ("datasets::airquality", Spec("Ozone ~ Wind + I(2 * Wind) + Solar.R + factor(Month)", weights="Day %% 4")),
+        ("MASS::Pima.tr2", Spec("type ~ glu + bp + bmi", "binomial")),
+        ("MASS::Insurance", Spec("Claims ~ District + Age + offset(log(Holders))", "quasipoisson")),
+    ],
+    ids=["lm", "binomial", "quasipoisson"],
+)
+def test_how_far_rows_move_the_fit(r, name, spec):
+    data = real_data(r, name)
+    model = spec.ours(data)
+    ours = {"fits": cw.dffits(model), "moves": cw.dfbeta(model), "scaled": cw.dfbetas(model)}
+    code = f"m <- {spec}; list(fits = dffits(m), moves = dfbeta(m), scaled = dfbetas(m), names = colnames(dfbeta(m)))"
+    assert_same(ours | {"names": list(ours["moves"])}, in_r(r, code, data=data), 1e-8)
+
+
+def test_dfbeta_is_what_leaving_a_row_out_shows(table):
+    data = table.head(25)
+    model = cw.lm("real ~ x0 + x1", data, weights="weights")
+    without = cw.update(model, data=data.drop(7))
+    move = model.coefficients - without.coefficients
+    errors = np.sqrt(np.diag(cw.vcov(model)) * without.dispersion / model.dispersion)
+    np.testing.assert_allclose(cw.dfbeta(model).loc[7], move)
+    np.testing.assert_allclose(cw.dfbetas(model).loc[7], move / errors)
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("spec", [Spec("Days ~ Eth + Age", "poisson"), Spec("I(Days + 1) ~ Eth + Age", "Gamma")])
+def test_summary_at_a_known_dispersion(r, spec):
+    data = real_data(r, "MASS::quine")
+    found = cw.summary(spec.ours(data), dispersion=2.5)
+    code = f"""
+    s <- summary({spec}, dispersion = 2.5)
+    list(table = coef(s), scaled = s$cov.scaled, text = printed(s))
+    """
+    ours = {"table": found.coefficients, "scaled": found.cov_scaled, "text": f"{found}\n"}
+    assert_same(tidy(ours), tidy(in_r(r, code, data=data)), 1e-8)
+
+
+def test_a_linear_model_takes_no_dispersion(table):
+    with pytest.raises(cw.InputError, match="dispersion is for a glm"):
+        cw.summary(cw.lm("real ~ x0", table), dispersion=1)
