@@ -18,8 +18,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = sorted(ROOT.glob("scripts/examples/*.py"))
-VARIABLES = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {"MPLBACKEND": "Agg"}
-VARIABLES["PIP_ROOT_USER_ACTION"] = "ignore"
+VARIABLES = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+VARIABLES |= {"MPLBACKEND": "Agg", "PIP_ROOT_USER_ACTION": "ignore"}
 # The newest releases of some libraries, such as scikit-learn 1.10, need a newer Python than our lowest.
 NEWEST_PYTHON = "3.14"
 FOR_TESTS = ["pytest", "polars", "pyarrow"]

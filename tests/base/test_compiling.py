@@ -133,6 +133,18 @@ def test_a_small_script_loads_no_slow_library(project):
     assert project.run(SMALL) == 0
 
 
+ARRAYS = """
+import sys, cvwrapr_py as cw
+x, y = cw.rnorm(300).reshape(100, 3), cw.rnorm(100)
+str(cw.cv_glmnet(x, y))
+print(len({"pandas", "scipy.sparse", "sklearn", "matplotlib"} & set(sys.modules)))
+"""
+
+
+def test_a_path_on_arrays_loads_no_library_of_tables():
+    assert subprocess.check_output([sys.executable, "-c", ARRAYS], text=True).strip() == "0"
+
+
 @kernel
 def _twice_and_total(values, out):
     total = spread(0.0)
