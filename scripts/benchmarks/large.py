@@ -15,12 +15,12 @@ from tests.harness.session import connect
 TITLE = "Large data"
 LARGE = [
     Workload("binomial", 50_000, 20_000, 4, 0.001),
+    Workload("binomial", 200_000, 100_000, 4, 0.0005),
     Workload("binomial", 500_000, 40, 6),
     Workload("cox", 100_000, 40, 4),
     Workload("gaussian", 5_000, 5_000, 4),
     Workload("binomial", 3_000, 2_000, 4),
 ]
-HUGE = Workload("binomial", 200_000, 100_000, 0, 0.0005)
 R_FIT = """
 time <- best(\\() ratios <<- glmnet(a$x, a$y, family = a$family)$dev.ratio)
 list(time = time, ratios = ratios)
@@ -47,6 +47,5 @@ def one_fit(workload: Workload) -> Timing:
     return Timing(seconds, {"R": r["time"][0]}, difference(fit.dev_ratio, r["ratios"], 1e-8, workload.name), 0, peak)
 
 
-ROWS: Rows = {workload.name: functools.partial(cross_validation, workload) for workload in LARGE} | {
-    f"One fit, {workload.name}": functools.partial(one_fit, workload) for workload in (LARGE[-1], HUGE)
-}
+ROWS: Rows = {workload.name: functools.partial(cross_validation, workload) for workload in LARGE}
+ROWS[f"One fit, {LARGE[-1].name}"] = functools.partial(one_fit, LARGE[-1])
