@@ -100,8 +100,11 @@ def _rms_causes(sides: Sides, failing: list[str]) -> Iterator[Cause]:
         explanation = "It differs on all the rows, before any draw. Check the formula, and note that rms drops weights."
         yield Cause("another model, or other data", explanation, fields)
     elif "n" in failing:
-        explanation = "Check B. rms also leaves out a sample in which a column is aliased, and here it counts."
+        explanation = "Check B. rms also leaves out some samples with an aliased column or separated classes."
         yield Cause("other numbers of samples", explanation, fields)
+    elif "B" in a and np.nanmax(gaps.get("B", 0)) < 1e-6:  # other resamples would move the Brier score too
+        explanation = "The probabilities agree. An infinite coefficient stops where glm ends here, and lrm in rms."
+        yield Cause("samples with separated classes", explanation, fields, on_purpose=True)
     else:
         yield Cause("other resamples, probably", f"The figures on all the rows agree. {SAME_DRAWS}", fields)
 

@@ -183,9 +183,9 @@ def _event_sums(sets: RiskSets, events: Events, values: Floats, factors: Floats)
     values = np.require(values, float, ["C", "W"])  # so that the kernel has one signature
     faced = when_worth_compiling(_faced_by_events, _steps(sets, len(values)))
 
-    @np.errstate(all="ignore")
     def fill(columns: slice) -> None:
-        faced(sets, events, values[columns], factors, np.empty(len(factors)), slot_buffer(sets), out[columns])
+        with np.errstate(all="ignore"):
+            faced(sets, events, values[columns], factors, np.empty(len(factors)), slot_buffer(sets), out[columns])
 
     _in_parts(fill, len(values), values.size)
     return out

@@ -192,8 +192,9 @@ def cox_indexes(eta: Floats, y: Surv, weights: Floats, efron: bool, recalibrate:
     """Of fits that share their rows. Under Efron's rule two copies of an event tie, so counts cannot stand for them."""
     ranked, likelihood, n = Ranked.of(eta), PartialLikelihood(y, weights, efron), weights.sum()
     eta = np.where(ranked.is_constant[:, None], 0, eta)
-    null = -2 * likelihood.at(np.zeros((1, len(y)))).log_likelihoods
-    deviance = as_it_is = -2 * likelihood.at(eta).log_likelihoods
+    deviances = -2 * likelihood.at(np.vstack([np.zeros(len(y)), eta])).log_likelihoods
+    null, as_it_is = deviances[0], deviances[1:]
+    deviance = as_it_is
     slope, has_slope = np.ones(len(eta)), ~ranked.is_constant
     if recalibrate:
         slope, best, has_slope = _cox_slopes(likelihood, eta)

@@ -34,6 +34,7 @@ from cvwrapr_py.validation.procedure import Procedure, in_pieces
 _FEWEST_UNITS = 10
 _FEWEST_OF_A_CLASS = 5
 _EPS = np.finfo(float).eps
+_EXTREME = 20  # log odds beyond which a probability holds fewer than eight of their digits
 _BLOCK = 2**15  # predictions that are scored together, and stay in the cache
 
 
@@ -50,12 +51,17 @@ class Sample(NamedTuple):
 
 
 def _log_odds(said: Predictions) -> Floats:
-    """A logistic model gives its own. Where classes are separated its probabilities round to 0 and 1, and would tie."""
-    refit = getattr(said.fitted.model, "refit", None)
-    if isinstance(refit, Refit) and _has_logit_link(said.fitted.learner):
+    """A logistic model gives its own, since probabilities near 0 and 1 lose their digits, and then tie."""
+    model, learner = said.fitted.model, said.fitted.learner
+    is_logistic = _has_logit_link(learner)
+    if is_logistic and isinstance(refit := getattr(model, "refit", None), Refit):
         return refit.linear_predictors(said.rows)
     p = np.clip(by_class(said.response)[:, -1, 0], _EPS, 1 - _EPS)
-    return np.log(p / (1 - p))
+    log_odds = np.log(p / (1 - p))
+    training = getattr(model, "training", None)  # of a fit in a batch, which keeps only its probabilities
+    if is_logistic and isinstance(learner, FormulaLearner) and training and np.abs(log_odds).max() > _EXTREME:
+        return learner.refitter(training.task).fit(training.rows).linear_predictors(said.rows)
+    return log_odds
 
 
 def _has_logit_link(learner: Learner) -> bool:

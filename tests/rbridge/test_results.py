@@ -193,6 +193,13 @@ def test_validate_and_calibrate():
         cross_check(cw.validate, cw.stepAIC(linear), B=2)
 
 
+@pytest.mark.filterwarnings("ignore::cvwrapr_py.FitWarning")
+def test_separated_samples_are_named():
+    model = cw.glm("I(status == 2) ~ age + sex + bili + albumin + ascites", "binomial", in_r("survival::pbc"))
+    report = cross_check(cw.validate, model, B=20, rng=cw.RNG(1))
+    assert [cause.name for cause in report.causes] == ["samples with separated classes"]
+
+
 def test_r_s_own_faults_in_tables_of_terms_are_named():
     lung, air, claims = in_r("survival::lung"), in_r("airquality"), in_r("MASS::Insurance")
     gaps = lung.assign(sex=lung["sex"].where((lung["status"] == 2) | (lung["age"] > 50)))  # R counts only events

@@ -13,6 +13,7 @@ from sksurv.tree import SurvivalTree
 import cvwrapr_py as cw
 from tests.cases.validation import our_calibration, our_validation, their_calibration, their_validation
 from tests.harness.case import assert_same
+from tests.harness.real_data import real_data
 
 
 def noise(n, p):
@@ -212,3 +213,22 @@ def test_real_data(r, kind, formula, code, options):
     assert_same(our_validation(kind, formula, data, 25), their_validation(kind, formula, data, 25), rtol)
     ours, theirs = our_calibration(kind, formula, data, **options), their_calibration(kind, formula, data, **options)
     assert_same(ours, theirs, rtol)
+
+
+@pytest.mark.live
+@pytest.mark.filterwarnings("ignore::cvwrapr_py.FitWarning")
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    [
+        ("survival::pbc", "I(status == 2) ~ age + sex + bili + albumin + ascites"),  # some samples are separated
+        ("MASS::Boston", "I(rad > 8) ~ crim + age"),  # crim is skewed
+    ],
+)
+def test_log_odds_beyond_what_a_probability_holds(r, name, formula):
+    code = f"""
+    d <- na.omit({name}[all.vars({formula})]); set.seed(1)
+    refit <- function(rows) suppressWarnings(glm({formula}, binomial, d[rows, ]))
+    list(g = mean(replicate(30, Hmisc::GiniMd(predict(refit(sample(nrow(d), replace = TRUE)))))))
+    """
+    found = cw.validate(cw.glm(formula, "binomial", real_data(r, name)), B=30, rng=cw.RNG(1))
+    assert_same({"g": found.to_frame().loc["g", "training"]}, r(code), 1e-6)

@@ -109,7 +109,7 @@ class CoxModel(FittedModel):
         xt = self.problem.xt
         weights = self.response.prior if self.y.start is None else np.ones(xt.shape[1])
         means = xt @ weights / weights.sum()
-        is_coded = [((column == 0) | (np.abs(column) == 1)).all() for column in xt]
+        is_coded = ((xt == 0) | (xt == 1) | (xt == -1)).all(axis=1)
         return np.where(is_coded, 0, means)
 
     @property
