@@ -57,6 +57,13 @@ def _candidates(x: Floats, new: Floats, size: int, power: float) -> Ints:
     return np.sort(search.kneighbors(new, return_distance=False), axis=1)
 
 
+def _first_copies(x: Floats, most: int) -> Ints:
+    """The positions of the rows that have fewer than `most` equal rows before them, ascending."""
+    order = np.lexsort(x.T)
+    surplus = (x[order[most:]] == x[order[:-most]]).all(axis=1)
+    return np.delete(np.arange(len(x)), order[most:][surplus])
+
+
 def _nearest(x: Floats, new: Floats, wanted: int, power: float) -> tuple[Floats, Ints]:
     """Distances and positions, nearest first, and among equals the earlier row first.
 
@@ -64,7 +71,7 @@ def _nearest(x: Floats, new: Floats, wanted: int, power: float) -> tuple[Floats,
     than the last one wanted, it is asked for more.
     """
     distances, found = np.empty((len(new), wanted)), np.empty((len(new), wanted), np.int64)
-    open_rows, size = np.arange(len(new)), wanted + 1
+    open_rows, size, kept = np.arange(len(new)), wanted + 1, np.arange(len(x))
     while len(open_rows):
         step, unsettled = max(_BLOCK // (size * x.shape[1]), 1), []
         for rows in np.array_split(open_rows, -(-len(open_rows) // step)):
@@ -72,10 +79,13 @@ def _nearest(x: Floats, new: Floats, wanted: int, power: float) -> tuple[Floats,
             every = near.shape[1] == len(x)
             apart = _distances(new[rows], x[None] if every else x[near], power)
             order = np.argsort(apart, axis=1, kind="stable")[:, :wanted]
-            distances[rows], found[rows] = np.take_along_axis(apart, order, 1), np.take_along_axis(near, order, 1)
+            distances[rows], found[rows] = np.take_along_axis(apart, order, 1), kept[np.take_along_axis(near, order, 1)]
             if not every:
                 unsettled += rows[apart.max(axis=1) <= distances[rows, -1] * (1 + _TINY) + _TINY].tolist()
         open_rows, size = np.array(unsettled, np.int64), 4 * size
+        if len(open_rows) * size > len(x):  # factors give thousands of equal rows, of which only the first can count
+            first = _first_copies(x, wanted)
+            x, kept = x[first], kept[first]
     return distances, found
 
 
