@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import sys
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -27,12 +28,19 @@ class Entry(NamedTuple):
     draws: dict[int, tuple[Any, Any]]
 
 
+def _sklearn_settings() -> list[str]:
+    """Those that change what an estimator is given. Defaults are left out, so that loading it changes nothing."""
+    settings = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else {}
+    chosen = {name: settings.get(name) for name in ("enable_metadata_routing", "transform_output")}
+    return [f"{name}={value}" for name, value in chosen.items() if value not in (None, False, "default")]
+
+
 class Checkpoint:
     """A file for each split, named after the hashes of the job and of the split."""
 
     def __init__(self, folder: str | os.PathLike[str], job: Any, splits: Sequence[Any]) -> None:
         try:
-            key, streams = identity(job)
+            key, streams = identity((job, _sklearn_settings()))
         except (pickle.PicklingError, TypeError, ValueError) as error:
             raise InputError(
                 "checkpoint cannot tell whether the learner, its data or its functions have changed, since "

@@ -15,13 +15,13 @@ import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib import import_module
 from io import IOBase
 from pathlib import Path
 from queue import Queue
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
 from joblib.hashing import NumpyHasher
 
 from cvwrapr_py.formula.table import Table
@@ -40,18 +40,28 @@ def _own_source() -> int:
 
 
 @functools.cache
-def _release(module: str | None) -> Any:
+def _release(name: str | None) -> Any:
     """What stands for the code of an installed module. None for a user's own, which may be edited at any time."""
-    if (top := (module or "__main__").partition(".")[0]) == "__main__":
+    module, top = sys.modules.get(name or ""), (name or "").partition(".")[0]
+    if top == "__main__":
         return None
     if top == _PACKAGE.name:
         return _own_source()
-    if top in sys.stdlib_module_names:
-        return sys.version
-    package = sys.modules.get(top)
-    file = Path(getattr(package, "__file__", None) or ".")
-    installed = "site-packages" in file.parts or file.is_relative_to(sysconfig.get_path("purelib"))
-    return str(getattr(package, "__version__", top)) if installed else None
+    file = Path(getattr(module, "__file__", None) or ".")
+    if top in sys.stdlib_module_names:  # a user's statistics.py has such a name too
+        standard = not file.is_absolute() or file.is_relative_to(sys.base_prefix)
+        return sys.version if standard else None
+    if "site-packages" not in file.parts and not file.is_relative_to(sysconfig.get_path("purelib")):
+        return None
+    # A package may have no version, or be installed again under the same one.
+    source = file.read_bytes() if file.is_file() else b""
+    return str(getattr(sys.modules.get(top), "__version__", None)), zlib.crc32(source)
+
+
+def _class_release(kind: type) -> Any:
+    """A class that `exec` made, in a namespace with no name, claims to be built in."""
+    by_exec = kind.__module__ == "builtins" and "__module__" in vars(kind)
+    return None if by_exec else _release(kind.__module__)
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -61,38 +71,36 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
-def _used_part(value: Any, names: frozenset[str]) -> Any:
-    """Of a user's own module, what has one of these names, as in `helpers.prepare(x)`. Other values count whole."""
-    if not isinstance(value, ModuleType) or _release(value.__name__) is not None:
-        return value
-    return {name: _used_part(part, names - {name}) for name, part in sorted(vars(value).items()) if name in names}
+def _imported(code: CodeType, package: str | None) -> Iterator[ModuleType]:
+    """What a function imports in its body. The two steps before an import give its level and its names."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            with suppress(ImportError):  # the function may guard it
+                yield __import__(step.argval, {"__package__": package}, None, names.argval, level.argval)
 
 
 def _outside_values(function: FunctionType) -> dict[str, Any]:
-    """The globals, closed-over variables and modules that it reads. Those that it counts in or logs to are no input."""
+    """The globals and closed-over variables that it reads. Those that it counts in or logs to are no input."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     read: dict[str, Any] = {}
-    written = set()
+    records = set()
     for code in _nested(function.__code__):
         for step, following in itertools.pairwise(dis.get_instructions(code)):
-            name = step.argval
-            if step.opname in _STORES:
-                written.add(name)
-            elif step.opname == "IMPORT_NAME":
-                with suppress(ImportError, ValueError):  # an import that is relative, or that the function guards
-                    read[f"import {name}"] = import_module(name)
-            elif step.opname in _LOADS:
+            if step.opname in _LOADS:
+                name = step.argval
                 read[name] = cells[name].cell_contents if name in cells else function.__globals__.get(name)
                 if following.argval in _ADDS_TO_A_LOG and isinstance(read[name], _LOGS):
-                    written.add(name)
-    names = frozenset(name for code in _nested(function.__code__) for name in code.co_names)
-    return {name: _used_part(value, names) for name, value in read.items() if name not in written or callable(value)}
+                    records.add(name)
+            elif step.argrepr == "+=" and following.opname in _STORES:
+                records.add(following.argval)
+    return {name: value for name, value in read.items() if name not in records}
 
 
 def _function_behind(attribute: Any) -> Any:
-    """That of a property, a cached one, or a static or class method. Any other attribute of a class is itself."""
+    """Those of a property, a cached one, or a static or class method. Any other attribute of a class is itself."""
     if isinstance(attribute, property):
-        return attribute.fget
+        return attribute.fget, attribute.fset
     if isinstance(attribute, functools.cached_property):
         return attribute.func
     return getattr(attribute, "__func__", attribute)
@@ -108,6 +116,8 @@ class _Hasher(NumpyHasher):
     def __init__(self) -> None:
         super().__init__()
         self.streams: list[RNG] = []
+        self._own_modules: list[ModuleType] = []
+        self._names: set[str] = set()  # all that a user's code could look up in them
 
     def memoize(self, obj: Any) -> None:
         """Equal tuples hash alike, whether or not they are one object."""
@@ -118,25 +128,63 @@ class _Hasher(NumpyHasher):
         """joblib sorts a dict, whose order may be that of columns. A frozenset's order differs from run to run."""
         if type(obj) is dict:
             obj = list(obj.items())
-        super().save(set(obj) if type(obj) is frozenset else obj)
+        elif type(obj) is frozenset:
+            obj = set(obj)
+        elif isinstance(obj, MethodType):  # of which joblib takes only the name
+            obj = obj.__func__, obj.__self__
+        elif isinstance(obj, np.ma.MaskedArray):  # and of this only the data
+            obj = obj.data, obj.mask
+        super().save(obj)
 
     def _function(self, function: FunctionType) -> Any:
         """Its globals tell where it is from, since `functools.wraps` copies another function's names."""
         code, home = function.__code__, function.__globals__.get("__name__")
         if (release := _release(home)) is None:
-            return code, function.__defaults__, function.__kwdefaults__, _outside_values(function)
+            package = function.__globals__.get("__package__")
+            imported = [module for part in _nested(code) for module in _imported(part, package)]
+            defaults = function.__defaults__, function.__kwdefaults__
+            return code, defaults, vars(function), _outside_values(function), imported
         # A library's wrapper may hold a user's function.
         return home, release, code.co_firstlineno, [cell.cell_contents for cell in function.__closure__ or ()]
 
+    def _code(self, code: CodeType) -> Any:
+        """Without its file and line numbers, so that it may move. The names of arguments say which gets what."""
+        self._names.update(code.co_names, (value for value in code.co_consts if isinstance(value, str)))
+        arguments = code.co_argcount, code.co_kwonlyargcount, code.co_varnames, code.co_freevars
+        return code.co_code, code.co_consts, code.co_names, code.co_exceptiontable, arguments
+
+    def _module(self, module: ModuleType) -> Any:
+        if (release := _release(module.__name__)) is None:
+            self._own_modules.append(module)
+        return module.__name__, release
+
+    def with_modules(self, job: Any) -> str:
+        """The hash of the job, and of each part of a user's module that some code names, as `helpers.prepare` does.
+
+        Such a part may be a function that names more.
+        """
+        key = self.hash(job)
+        done: set[tuple[str, str]] = set()
+        while parts := [
+            (module.__name__, name, value)
+            for module in self._own_modules
+            for name, value in sorted(vars(module).items())
+            if name in self._names and not name.startswith("__") and (module.__name__, name) not in done
+        ]:
+            done.update((home, name) for home, name, _ in parts)
+            key = self.hash((key, parts))
+        return key
+
     def _class(self, kind: type) -> Any:
-        name, release = (kind.__module__, kind.__qualname__), _release(kind.__module__)
-        if release is not None:
+        name = kind.__module__, kind.__qualname__
+        if (release := _class_release(kind)) is not None:
             return name, release
         own = {}
         for key, attribute in vars(kind).items():
             value = _function_behind(attribute)
             set_by_python = key.startswith(("__", "_abc_")) and not isinstance(value, FunctionType)
-            if not set_by_python and not hasattr(type(value), "__set_name__"):
+            set_by_library = hasattr(type(value), "__set_name__") and _class_release(type(value)) is not None
+            if not set_by_python and not set_by_library:
                 own[key] = value
         return name, kind.__bases__, own
 
@@ -146,11 +194,11 @@ class _Hasher(NumpyHasher):
         if isinstance(obj, type):
             return self._class(obj)
         if hasattr(type(obj), "cache_info"):  # from functools.cache, which is pickled by its name
-            return [obj.__wrapped__]
+            return vars(obj)
         if isinstance(obj, CodeType):
-            return obj.co_code, obj.co_consts, obj.co_names
+            return self._code(obj)
         if isinstance(obj, ModuleType):
-            return obj.__name__, _release(obj.__name__)
+            return self._module(obj)
         if isinstance(obj, RNG):
             self.streams.append(obj)
             return "a stream"
@@ -171,4 +219,4 @@ class _Hasher(NumpyHasher):
 def identity(job: Any) -> tuple[str, list[RNG]]:
     """The hash, and the streams that the job can reach."""
     hasher = _Hasher()
-    return hasher.hash(job), hasher.streams
+    return hasher.with_modules(job), hasher.streams

@@ -2,11 +2,14 @@ import os
 import subprocess
 import sys
 import threading
+from types import ModuleType
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn import config_context
 from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
 
 import cvwrapr_py as cw
 
@@ -135,3 +138,43 @@ def test_what_cannot_be_checked_or_written_is_refused(run, tmp_path):
         run(checkpoint=tmp_path / "file")
     with pytest.raises(cw.InputTypeError, match="checkpoint must be the path"):
         run(checkpoint=True)
+
+
+TRAIN = "def train(x, y): return {'lambda_': [2, 1], 'value': %s}\n"
+EDITS = {
+    "a function's attribute": TRAIN % "train.level" + "train.level = LEVEL",
+    "a cached function's attribute": TRAIN % "f.level" + "import functools; f = functools.cache(abs); f.level = LEVEL",
+    "a module in a list": TRAIN % "held[0].level" + "own.level = LEVEL; held = [own]",
+    "a module handed on": TRAIN % "read(own)" + "own.level = LEVEL; read = lambda settings: settings.level",
+    "a module's part by name": TRAIN % "getattr(own, 'level')" + "own.level = LEVEL",
+    "a module's function's module": TRAIN % "own.f()" + "own.f = lambda m=own: m.level; own.level = LEVEL",
+    "a relative import": "__package__ = 'own'; own.level = LEVEL\n"
+    "def train(x, y):\n from . import level\n return {'lambda_': [2, 1], 'value': level}",
+    "a default that it sets": "level = LEVEL\n"
+    "def train(x, y):\n global level\n level = level or 9\n return {'lambda_': [2, 1], 'value': level}",
+    "the names of arguments": TRAIN % "f(a=1, b=2)" + "f = [lambda a, b: a, lambda b, a: b][LEVEL - 1]",
+    "a mask": TRAIN % "m.max()" + "m = np.ma.array([1, 2], mask=[0, 2 - LEVEL])",
+    "a descriptor": TRAIN % "A.level" + "class D:\n def __set_name__(*_): pass\n def __get__(*_): return LEVEL\n"
+    "class A: level = D()",
+    "a setter": "class A:\n v = property(lambda a: a.w, lambda a, v: setattr(a, 'w', v * LEVEL))\n"
+    "def train(x, y):\n a = A(); a.v = 1\n return {'lambda_': [2, 1], 'value': a.v}",
+    "a method bound by hand": TRAIN % "f()" + "import types; f = types.MethodType(lambda _: LEVEL, 'self')",
+}
+
+
+@pytest.mark.parametrize("source", EDITS.values(), ids=EDITS)
+def test_an_edit_is_noticed_and_the_same_code_is_not(source, run, table, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "own", own := ModuleType("own"))
+    for level in 1, 2, 2:
+        exec(source.replace("LEVEL", str(level)), names := {"own": own, "np": np})
+        assert run(names["train"]) == pytest.approx(np.mean((table["real"] - level) ** 2), rel=1e-12)
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_scikit_learns_settings_count(run, table):
+    def train(x, y):
+        return {"lambda_": [2, 1], "value": float(hasattr(StandardScaler().fit_transform(x), "columns"))}
+
+    run(train)
+    with config_context(transform_output="pandas"):
+        assert run(train) == pytest.approx(np.mean((table["real"] - 1) ** 2), rel=1e-12)
