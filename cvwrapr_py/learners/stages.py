@@ -22,14 +22,17 @@ _ROUNDS = {
     "XGBModel": "n_estimators",
 }
 _LIBRARIES = ("sklearn", "sksurv", "lightgbm", "xgboost")
+_CHANGING = ("dropout_rate", "rate_drop", "one_drop", "early_stopping_rounds", "callbacks", "warm_start")
+# How LightGBM's other names for n_estimators begin. Any of them overrides it.
+_COUNTS = ("num_iter", "num_round", "num_boost", "num_tree", "n_iter", "nrounds", "max_iter")
 
 
 def _rounds_stand(model: Any) -> bool:
     """Whether later rounds leave earlier ones as they were. Dropout does not, and a forest has no rounds."""
     settings = model.get_params(deep=False)
-    boosters = {settings.get(name) for name in ("booster", "boosting", "boosting_type")}
-    changing = any(settings.get(name) for name in ("dropout_rate", "early_stopping_rounds", "callbacks", "warm_start"))
-    other_count = any(name.startswith(("num_iter", "num_round", "num_boost", "num_tree")) for name in settings)
+    boosters = {settings.get(name) for name in ("booster", "boost", "boosting", "boosting_type")}
+    changing = any(settings.get(name) for name in _CHANGING)
+    other_count = "lightgbm" in libraries(model) and any(name.startswith(_COUNTS) for name in settings)
     forest = type(model).__name__.startswith("XGBRF")
     times = "sksurv" in libraries(model) and settings["loss"] != "coxph"
     return boosters <= {None, "gbtree", "gbdt", "goss"} and not (changing or other_count or forest or times)

@@ -28,6 +28,7 @@ BOOSTERS = {
     "lightgbm": (booster("lightgbm", "LGBMClassifier", verbose=-1), "n_estimators", "label", 1),
     "xgboost": (booster("xgboost", "XGBClassifier", subsample=0.7), "n_estimators", "label", 1),
     "dropout": (booster("xgboost", "XGBRegressor", booster="dart", rate_drop=0.5), "n_estimators", "real", 3),
+    "alias": (booster("lightgbm", "LGBMRegressor", boost="dart", skip_drop=0, verbose=-1), "n_estimators", "real", 3),
 }
 
 
