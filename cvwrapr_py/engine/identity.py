@@ -71,13 +71,13 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
-def _imported(code: CodeType, package: str | None) -> Iterator[ModuleType]:
+def _imported(code: CodeType, home: dict[str, Any]) -> Iterator[ModuleType]:
     """What a function imports in its body. The two steps before an import give its level and its names."""
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
         if step.opname == "IMPORT_NAME":
             with suppress(ImportError):  # the function may guard it
-                yield __import__(step.argval, {"__package__": package}, None, names.argval, level.argval)
+                yield __import__(step.argval, home, None, names.argval, level.argval)
 
 
 def _outside_values(function: FunctionType) -> dict[str, Any]:
@@ -140,8 +140,7 @@ class _Hasher(NumpyHasher):
         """Its globals tell where it is from, since `functools.wraps` copies another function's names."""
         code, home = function.__code__, function.__globals__.get("__name__")
         if (release := _release(home)) is None:
-            package = function.__globals__.get("__package__")
-            imported = [module for part in _nested(code) for module in _imported(part, package)]
+            imported = [module for part in _nested(code) for module in _imported(part, function.__globals__)]
             defaults = function.__defaults__, function.__kwdefaults__
             return code, defaults, vars(function), _outside_values(function), imported
         # A library's wrapper may hold a user's function.
@@ -194,7 +193,7 @@ class _Hasher(NumpyHasher):
         if isinstance(obj, type):
             return self._class(obj)
         if hasattr(type(obj), "cache_info"):  # from functools.cache, which is pickled by its name
-            return vars(obj)
+            return obj.__wrapped__, {name: value for name, value in vars(obj).items() if not name.startswith("__")}
         if isinstance(obj, CodeType):
             return self._code(obj)
         if isinstance(obj, ModuleType):
