@@ -13,7 +13,7 @@ from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.columns import unusable
 from cvwrapr_py.formula.dates import is_time
 from cvwrapr_py.formula.evaluate import Learnt, evaluate, function_name
-from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, names_in
+from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, names_in, nodes_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.terms import TOO_DEEP, Terms
 from cvwrapr_py.formula.values import Value, take
@@ -66,9 +66,20 @@ def warn_undefined(node: Node, count: int, n: int, fate: str) -> None:
     warn(FitWarning(f"{node} is undefined in {count} of the {n} rows, which {fate}"))
 
 
+def _check_compared(node: Node, table: Table) -> None:
+    """R would compare text with a number as text, in which "10" is less than 9."""
+    for inner in nodes_in(node):
+        if isinstance(inner, Operation) and inner.symbol in ("<", "<=", ">", ">="):
+            with_text = any(isinstance(arg, Constant) and isinstance(arg.value, str) for arg in inner.args)
+            for arg in inner.args:
+                if isinstance(arg, Name) and arg.text in table and not with_text:
+                    table.check_predictor(arg.text, named=True)
+
+
 def variable(node: Node, table: Table, learnt: Learnt) -> tuple[Value, Bools]:
     """As `value_of`, for rows to be fitted."""
     value, missing = value_of(node, table, learnt)
+    _check_compared(node, table)
     if count := undefined_rows(node, table, missing):
         warn_undefined(node, count, table.n, "are dropped.")
     return value, missing

@@ -195,3 +195,11 @@ def test_a_matrix_from_r_is_one_variable():
     assert (model.terms, list(model.coefficients.index)) == (("m",), ["(Intercept)", "ma", "mb"])
     assert_allclose(model.predict(data), cw.lm("y ~ m.a + m.b", data.iloc[5:]).predict(data))
     assert list(cw.makeRegrTask(data=data, target="y").to_frame()) == ["m.a", "m.b", "y"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ I(z > 9)", "y ~ ifelse(-1 <= z, x, 0)", "I(z < 9) ~ x"])
+def test_numbers_read_as_text_are_not_compared_as_text(formula):
+    data = DATA.assign(z=np.resize(["8", "10", "?"], N))
+    with pytest.raises(cw.InputError, match=r"z holds numbers as text.*but also '\?'"):
+        cw.lm(formula, data)
+    assert cw.model_matrix("~ I(z > '5')", data).iloc[:2, 1].tolist() == [1, 0]
