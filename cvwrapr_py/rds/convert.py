@@ -19,7 +19,7 @@ from cvwrapr_py.rds.columns import ATOMIC, VECTOR_CLASSES, clock_times, column_r
 from cvwrapr_py.rds.families import family_record, read_family
 from cvwrapr_py.rds.notes import NewerFormat, check_format, noted, notes
 from cvwrapr_py.rds.plain import RRecord
-from cvwrapr_py.rds.records import RObject, Unsupported, numbers, text
+from cvwrapr_py.rds.records import RObject, Unsupported, axis_names, numbers, text
 from cvwrapr_py.rds.stored import is_stored, restored, result_record
 from cvwrapr_py.survival.surv import Surv
 
@@ -90,6 +90,9 @@ def to_record(value: Any) -> RObject | None:
 
 def _read_list(record: RObject) -> Any:
     names, items = record.attribute("names"), [read_part(item) for item in record.value]
+    if np.size(record.attribute("dim")) > 1:  # as sapply makes from lists
+        return tables.with_axes(record, np.fromiter(items, object, len(items)))
+    names = axis_names(record, 0) if names is None else names  # tapply's list is an array of one axis
     if names is None:
         return items
     if (keys := notes(record).get("keys")) is not None and list(map(label_text, keys)) == names:

@@ -43,7 +43,7 @@ _BY_NAME = {measure.name: (key, measure) for table in MEASURES.values() for key,
 # The fields that R's own hold, or that have had notes of their own since format 1.
 _COVERED = frozenset(
     {"lambda_", "cvm", "cvsd", "index_min", "index_1se", "name", "classes", "overallfit", "fit_preval", "foldid"}
-    | {"cvfitlist", "provenance", "call", "relaxed", "stated_nzero"}
+    | {"cvfitlist", "provenance", "call", "stated_nzero"}
 )
 _CHOICES = ("min", "1se")
 
@@ -114,7 +114,8 @@ def r_record(result: Any) -> RObject | None:
     if is_for_r(result):
         return fit_record(result)
     if type(result) is CVResult or (type(result) is CVGlmnet and is_for_r(result.overallfit)):
-        return None if any(isinstance(value, LeftOut) for value in vars(result).values()) else cv_record(result)
+        parts = [*vars(result).values(), *(getattr(result, "relaxed", None) or ())]
+        return None if any(isinstance(part, LeftOut) for part in parts) else cv_record(result)
     return None
 
 
@@ -188,13 +189,22 @@ def _position(fields: dict[str, Any], which: str, grid: Floats) -> int:
     return position
 
 
-def _read_relaxed(fields: dict[str, Any], grid: Floats, name: str) -> RelaxedChoice:
-    gammas, curves = tuple(floats(fields["gamma"]).tolist()), {}
+def _gamma_curves(fields: dict[str, Any], gammas: tuple[float, ...], grid: Floats, name: str) -> dict[float, CVResult]:
+    for needed, value in {"statlist": fields.get("statlist"), "gamma": gammas, "name": name}.items():
+        if value is None or isinstance(value, LeftOut):
+            return LeftOut.trimmed(needed)
+    measure, curves = _BY_NAME[name][1], {}
     for gamma, item in zip(gammas, fields["statlist"].value, strict=True):
         cvm, cvsd = (_on_grid(item.fields, field, grid) for field in ("cvm", "cvsd"))
-        measure = _BY_NAME[name][1]
         scores = np.where(np.isnan(cvm), -np.inf if measure.larger_is_better else np.inf, cvm)
         curves[gamma] = CVResult(grid, cvm, cvsd, *best_positions(scores, cvsd, measure), name)
+    return curves
+
+
+def _read_relaxed(fields: dict[str, Any], grid: Floats, name: str, ours: RelaxedChoice | None) -> RelaxedChoice:
+    """Our own file notes the curves, since R's fields do not say whether a user's measure is better low or high."""
+    gammas = if_present(fields, "gamma", lambda record: tuple(floats(record).tolist()))
+    curves = _gamma_curves(fields, gammas, grid, name) if ours is None else ours.statlist
     low, near = (_position(fields, which, grid) for which in _CHOICES)
     chosen = grid[low].item(), grid[near].item(), scalar(fields["gamma.min"]), scalar(fields["gamma.1se"])
     return RelaxedChoice(curves, gammas, low, near, *chosen)
@@ -239,7 +249,7 @@ def read_cv(record: RObject, read_model: Callable[[RObject | None], Any]) -> CVR
     if not glmnet:
         return CVResult(*curve, low, near, name, **more)
     if fields.get("relaxed") is not None:
-        more["relaxed"] = _read_relaxed(fields["relaxed"].fields, grid, name)
+        more["relaxed"] = _read_relaxed(fields["relaxed"].fields, grid, name, more.get("relaxed"))
     call = facts.get("call") or (deparse(fields["call"], "cv.glmnet") if fields.get("call") else "cv.glmnet(...)")
     cv = CVGlmnet(*curve, low, near, name, call=call, **more)
     nzero = floats(fields["nzero"]).astype(np.int64) if fields.get("nzero") else cv.nzero

@@ -240,16 +240,22 @@ def data_frame(record: RObject, read_item: Callable[[Any], Any] = column_values)
     return frame
 
 
+def with_axes(record: RObject, values: Any) -> Any:
+    """Flat values in the record's shape, as a frame if that has two axes and names."""
+    array = shaped(record, values)
+    if array.ndim == 2 and "dimnames" in record.attributes:
+        return pd.DataFrame(array, axis_names(record, 0), axis_names(record, 1))
+    return array
+
+
 def vector_or_array(record: RObject) -> Any:
     """A matrix with names is a frame, a vector with names a Series, and a single plain value a scalar."""
     facts, values, shape = notes(record), column_values(record), record.attribute("dim")
     if shape is not None and len(shape) > 1:
         if hasattr(values, "isna"):  # pandas' arrays have one axis
             values = np.asarray(values) if set(record.classes) & set(VECTOR_CLASSES) else floats(record).ravel("F")
-        array = shaped(record, values)
-        if len(shape) == 2 and "dimnames" in record.attributes:
-            return pd.DataFrame(array, axis_names(record, 0), axis_names(record, 1))
-        return _as_stored(array, facts)
+        array = with_axes(record, values)
+        return array if isinstance(array, pd.DataFrame) else _as_stored(array, facts)
     names = record.attribute("names") or axis_names(record, 0)
     if names is not None or "name" in facts:
         series = retyped(pd.Series(values, name=facts.get("name")), facts)

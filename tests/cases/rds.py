@@ -71,6 +71,10 @@ OTHERS = {
     bare <- only(cv, c("glmnet.fit", "lambda.min")); bare$glmnet.fit <- only(cv$glmnet.fit, c("a0", "beta", "lambda"))
     list(whole = cv, bare = bare)
     """,
+    "applied": """
+    list(by_model = sapply(c(a = 1, b = 2), function(k) list(name = letters[k], coefs = k * c(1, 10))),
+      by_group = tapply(c(1, 2, 3, 4), c("u", "v", "u", "v"), range), plain = matrix(list(1, "a", 3, "b"), 2))
+    """,
     "coded": """
     coded <- data.frame(y = d$real[1:12], kept = addNA(factor(c("a", "b", NA))), summed = gl(3, 4), named = gl(3, 4))
     contrasts(coded$summed) <- contr.sum(3); contrasts(coded$named) <- "contr.helmert"

@@ -227,3 +227,11 @@ def test_unnamed_columns_get_rs_names(count, tmp_path):
     cw.write_rds(fit, tmp_path / "a.rds")
     assert axis_names(read_record(tmp_path / "a.rds").fields["beta"], 0) == [f"V{j + 1}" for j in range(count)]
     assert cw.read_rds(tmp_path / "a.rds").x_names is None
+
+
+@pytest.mark.parametrize("measure", ["rsq", cw.makeMeasure("own", False, fun=lambda response: response.std())])
+def test_a_relaxed_result_with_any_measure(measure, x, table, foldid, again):
+    cv = cw.cv_glmnet(x, table["real"], type_measure=measure, foldid=foldid, relax=True, nlambda=5)
+    back = again(cv)
+    assert_identical(back.relaxed, cv.relaxed)
+    assert str(back) == str(cv)

@@ -136,3 +136,15 @@ def test_a_saved_train_gives_its_scores_and_says_what_else_to_do():
         cw.caret.resamples([fit, fit])
     with pytest.raises(cw.InputTypeError, match="R saved cannot be repeated"):
         cw.validate(saved()["logistic"])
+
+
+def test_one_row_need_not_show_the_reference_level(cars):
+    model = saved()["weighted"]
+    row = cars.loc["Valiant"].to_dict()
+    assert row["gear"] != "4"
+    np.testing.assert_allclose(model.predict(row), model.parts["fitted.values"][5], 1e-12)
+
+
+def test_a_term_that_is_undefined_in_a_new_row_gets_a_warning(cars):
+    with pytest.warns(cw.FitWarning, match=r"log\(.*\) is undefined in 32 of the 32 rows"):
+        assert np.isnan(saved()["counts"].predict(cars.assign(hp=-1.0))).all()

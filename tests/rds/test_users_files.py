@@ -9,8 +9,9 @@ import pytest
 from rdata.parser._ascii import ParserASCII
 
 import cvwrapr_py as cw
+from cvwrapr_py.rds.convert import from_record, to_record
 from cvwrapr_py.rds.files import read_record
-from cvwrapr_py.rds.records import ConversionWarning
+from cvwrapr_py.rds.records import ConversionWarning, named_list
 from tests.cases.rds import FOLDER
 from tests.harness.results import assert_identical
 
@@ -188,3 +189,25 @@ def test_an_arrow_dictionary_keeps_its_order(ordered, tmp_path):
 
 def test_the_private_methods_of_rdata_that_we_replace_are_still_there():
     assert {"_readline", "_parse_array_values", "_parse_vector_value", "parse_string"} <= set(dir(ParserASCII))
+
+
+def test_a_list_with_axes_keeps_them():
+    applied = cw.read_rds(BY_R / "applied.rds")
+    assert applied["by_model"].loc["name"].to_dict() == {"a": "a", "b": "b"}
+    assert applied["by_model"].loc["coefs", "b"].tolist() == [2, 20]
+    assert {name: ends.tolist() for name, ends in applied["by_group"].items()} == {"u": [1, 3], "v": [2, 4]}
+    assert applied["plain"].tolist() == [[1, 3], ["a", "b"]]
+
+
+@pytest.mark.parametrize("removed", ["statlist", "gamma", "name"])
+def test_a_relaxed_result_needs_only_its_choices_to_predict(removed, x):
+    def trimmed(record):
+        kept = {name: trimmed(part) if name == "relaxed" else part for name, part in record.fields.items()}
+        return named_list({name: part for name, part in kept.items() if name != removed}, *record.classes)
+
+    whole = read_record(BY_R / "r45-relaxed.rds")
+    cv = from_record(trimmed(whole))
+    for result in cv, from_record(to_record(cv)):
+        assert_identical(result.predict(x), from_record(whole).predict(x))
+        with pytest.raises(cw.InputError, match=f"needs {removed}, which was left out"):
+            cw.plot(result)

@@ -12,8 +12,8 @@ from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import InputError
 from cvwrapr_py.formula.design import Design, coded_terms, factors_in, position_of
-from cvwrapr_py.formula.evaluate import Learnt
-from cvwrapr_py.formula.frame import ModelFrame, value_of
+from cvwrapr_py.formula.evaluate import Learnt, function_name
+from cvwrapr_py.formula.frame import ModelFrame, undefined_rows, value_of, warn_undefined
 from cvwrapr_py.formula.row_arguments import computed, row_argument
 from cvwrapr_py.formula.survival import grouping
 from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, names_in
@@ -22,7 +22,7 @@ from cvwrapr_py.formula.terms import Term, Terms
 from cvwrapr_py.formula.values import Labels, Numbers, Value, matrix, vector
 from cvwrapr_py.rds.columns import level_names, read_contrasts
 from cvwrapr_py.rds.language import deparse, head_name
-from cvwrapr_py.rds.models.expressions import check_nothing_learnt, tree
+from cvwrapr_py.rds.models.expressions import BY_LABEL, check_nothing_learnt, tree
 from cvwrapr_py.rds.records import RObject, floats, scalar
 from cvwrapr_py.tasks.gaps import matrix_with_gaps
 
@@ -52,19 +52,24 @@ class SavedDesign:
         table.conform(self.types)
         return table
 
-    def value(self, node: Node, label: str, table: Table) -> Value:
-        learnt: Learnt = {}
+    def value(self, node: Node, label: str, table: Table, levels: tuple[str, ...] | None = None) -> Value:
+        """`levels` are those that R stored for the variable, of which a few new rows may show only some."""
+        is_recoded = isinstance(node, Call) and function_name(node) in BY_LABEL
+        learnt: Learnt = {str(node): levels} if is_recoded and levels else {}
         try:
-            value = value_of(node, table, learnt)[0]
+            value, missing = value_of(node, table, learnt)
             if learnt:
                 factors = [Name(name) for name, column in self.types.items() if column.kind in ("factor", "ordered")]
                 check_nothing_learnt(node, learnt, factors)
         except InputError as error:
             raise error if isinstance(node, Name) else _refusal(label, error) from None
+        if count := undefined_rows(node, table, missing):
+            warn_undefined(node, count, table.n, "have no prediction.")
         return value
 
     def variable(self, position: int, table: Table) -> Value:
-        return self.value(self.design.terms.variables[position], self.labels[position], table)
+        levels = next((coding.levels for used, coding in self.design.codings if used == position), None)
+        return self.value(self.design.terms.variables[position], self.labels[position], table, levels)
 
     def matrix(self, table: Table) -> Floats:
         """(rows, columns), with NaN in the columns of each term that a row lacks."""

@@ -13,7 +13,7 @@ from cvwrapr_py.rds.records import NUMBERS, RObject
 
 # The arguments by which R's `predvars` fixes what a function learnt from the training rows.
 _FIXED_BY = {"ns": ("knots", "Boundary.knots"), "bs": ("knots", "Boundary.knots"), "scale": ("center", "scale")}
-_BY_LABEL = ("relevel", "C")  # what these learn does not change a row's label
+BY_LABEL = ("relevel", "C")  # what these learn does not change a row's label
 _TRUE = (Constant(True), Name("T"))
 
 
@@ -70,7 +70,7 @@ def _is_fixed(call: Call, factors: Collection[Node]) -> bool:
         return "coefs" in given or given.get("raw") in _TRUE
     if name in _FIXED_BY:
         return all(tag in given and given[tag] not in _TRUE for tag in _FIXED_BY[name])
-    return name in _BY_LABEL or not any(names_in(call))  # a summary of constants is the same for any rows
+    return name in BY_LABEL or not any(names_in(call))  # a summary of constants is the same for any rows
 
 
 def check_nothing_learnt(node: Node, learnt: Learnt, factors: Collection[Node]) -> None:
