@@ -53,6 +53,8 @@ class Sample(NamedTuple):
 def _log_odds(said: Predictions) -> Floats:
     """A logistic model gives its own, since probabilities near 0 and 1 lose their digits, and then tie."""
     model, learner = said.fitted.model, said.fitted.learner
+    if model.link_family == "binomial":
+        return said.own[:, 0]
     is_logistic = _has_logit_link(learner)
     if is_logistic and isinstance(refit := getattr(model, "refit", None), Refit):
         return refit.linear_predictors(said.rows)

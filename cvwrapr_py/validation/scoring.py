@@ -10,6 +10,7 @@ import numpy as np
 
 from cvwrapr_py.base.arrays import Floats, Ints
 from cvwrapr_py.errors import InputError
+from cvwrapr_py.learners.formula import FormulaLearner
 from cvwrapr_py.validation import indexes
 from cvwrapr_py.validation.indexes import Indexes, Ranked
 from cvwrapr_py.validation.optimism import Sample
@@ -64,7 +65,10 @@ class IndexScorer:
 
 def _is_exact(procedure: Procedure) -> bool:
     recipe = getattr(procedure.learner, "recipe", None)
-    if recipe is None or recipe.offset is not None or recipe.terms.offsets:
+    if recipe is None:
+        # Only "classif.logreg" and "regr.lm" are exact without a formula.
+        return type(procedure.learner) is FormulaLearner and procedure.task.weights is None
+    if recipe.offset is not None or recipe.terms.offsets:
         return False
     if procedure.model is None and (recipe.weights is not None or procedure.task.weights is not None):
         return False  # they weight the fit and not the scores

@@ -230,5 +230,26 @@ def test_log_odds_beyond_what_a_probability_holds(r, name, formula):
     refit <- function(rows) suppressWarnings(glm({formula}, binomial, d[rows, ]))
     list(g = mean(replicate(30, Hmisc::GiniMd(predict(refit(sample(nrow(d), replace = TRUE)))))))
     """
-    found = cw.validate(cw.glm(formula, "binomial", real_data(r, name)), B=30, rng=cw.RNG(1))
-    assert_same({"g": found.to_frame().loc["g", "training"]}, r(code), 1e-6)
+    model, theirs = cw.glm(formula, "binomial", real_data(r, name)), r(code)
+    columns = cw.model_matrix(formula, real_data(r, name)).iloc[:, 1:]
+    task = cw.makeClassifTask(data=columns.assign(y=model.y == 1), target="y")
+    for procedure in (model,), ("classif.logreg", task):
+        found = cw.validate(*procedure, B=30, rng=cw.RNG(1))
+        assert_same({"g": found.to_frame().loc["g", "training"]}, theirs, 1e-6)
+
+
+@pytest.mark.live
+def test_a_lasso_s_slope_is_that_of_its_own_log_odds(r):
+    """Some are above 100, and no probability can tell them from 40."""
+    code = """
+    x <- as.matrix(MASS::Boston[c("crim", "age")]); y <- MASS::Boston$rad > 8
+    eta <- drop(predict(glmnet::glmnet(x, y, "binomial", lambda = 0.001), x))
+    list(g = Hmisc::GiniMd(predict(suppressWarnings(glm(y ~ eta, binomial, epsilon = 1e-14)))))
+    """
+    data = real_data(r, "MASS::Boston").eval("y = rad > 8")[["crim", "age", "y"]]
+    learner, task = (
+        cw.makeLearner("classif.glmnet", lambda_=[0.001], s=0.001),
+        cw.makeClassifTask(data=data, target="y"),
+    )
+    found = cw.validate(learner, task, B=2, rng=cw.RNG(1))
+    assert_same({"g": found.to_frame().loc["g", "index_orig"]}, r(code), 1e-6)
