@@ -29,6 +29,7 @@ from cvwrapr_py.rng.stream import RNG
 
 _PACKAGE = Path(__file__).parents[1]
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME")
+_LOOKUPS = ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")
 _STORES = ("STORE_GLOBAL", "STORE_DEREF")
 _ADDS_TO_A_LOG = ("append", "extend", "add", "put", "write")
 _LOGS = (list, set, deque, Queue, IOBase)  # not all that has such a method: a Series adds with it
@@ -148,7 +149,8 @@ class _Hasher(NumpyHasher):
 
     def _code(self, code: CodeType) -> Any:
         """Without its file and line numbers, so that it may move. The names of arguments say which gets what."""
-        self._names.update(code.co_names, (value for value in code.co_consts if isinstance(value, str)))
+        self._names.update(step.argval for step in dis.get_instructions(code) if step.opname in _LOOKUPS)
+        self._names.update(value for value in code.co_consts if isinstance(value, str))  # for getattr
         arguments = code.co_argcount, code.co_kwonlyargcount, code.co_varnames, code.co_freevars
         return code.co_code, code.co_consts, code.co_names, code.co_exceptiontable, arguments
 

@@ -178,3 +178,12 @@ def test_scikit_learns_settings_count(run, table):
     run(train)
     with config_context(transform_output="pandas"):
         assert run(train) == pytest.approx(np.mean((table["real"] - 1) ** 2), rel=1e-12)
+
+
+def test_the_log_file_of_a_helper_module_is_no_input(run, tmp_path):
+    helpers = ModuleType("helpers")
+    with (tmp_path / "log").open("w") as helpers.log:
+        exec("def note(): log.write('.')", vars(helpers))
+        for _ in range(2):
+            run(lambda x, y: helpers.note() or shrunk_mean(x, y))
+    assert FITS == [120]
