@@ -5,6 +5,7 @@ import matplotlib
 import matplotlib.pyplot as plt
 import pytest
 
+import cvwrapr_py as cw
 from tests.harness.inputs import predictors, stored
 from tests.harness.session import CURRENT, connect
 
@@ -105,6 +106,12 @@ def x(table):
 @pytest.fixture
 def foldid(table):
     return table["foldid"].to_numpy()
+
+
+@pytest.fixture(autouse=True)
+def seed_the_shared_stream():
+    """A test that draws gets the same numbers on every run, and in any order."""
+    cw.set_seed(1)
 
 
 @pytest.fixture(autouse=True)
