@@ -12,6 +12,7 @@ from cvwrapr_py.base.arguments import whole_number
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.memory import check_fits
 from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.formula.restricted_spline import rcs
 from cvwrapr_py.formula.values import (
     FALSE,
     ONE,
@@ -278,4 +279,4 @@ def _ns(
     return replace(spline, combinations=spline.combinations @ null_space, natural=True)
 
 
-LEARNERS: dict[str, Callable[..., Transform]] = {"poly": _poly, "scale": _scale, "bs": _bs, "ns": _ns}
+LEARNERS: dict[str, Callable[..., Transform]] = {"poly": _poly, "scale": _scale, "bs": _bs, "ns": _ns, "rcs": rcs}

@@ -18,7 +18,7 @@ from cvwrapr_py.formula.bases import LEARNERS
 from cvwrapr_py.formula.dates import aligned
 from cvwrapr_py.formula.lacking import unknown_function
 from cvwrapr_py.formula.summaries import SUMMARIES
-from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, chain
+from cvwrapr_py.formula.syntax import Call, Constant, Name, Node, Operation, chain, names_in
 from cvwrapr_py.formula.table import Table
 from cvwrapr_py.formula.values import FALSE, NULL, TRUE, Labels, Value, as_labels, constant, with_known_levels
 
@@ -35,7 +35,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 _BY_NAME = ("cbind", "strata", "cluster")  # which need their arguments as they were written
 _signature = functools.cache(inspect.signature)
-_PACKAGES = ("base", "splines", "stats", "survival")
+_PACKAGES = ("base", "rms", "splines", "stats", "survival")
 # A column of the same name hides these, as in R. True and False are for Python habits.
 CONSTANTS = {"T": TRUE, "F": FALSE, "True": TRUE, "False": FALSE, "pi": constant(math.pi), "NULL": NULL}
 
@@ -168,4 +168,8 @@ def _called(call: Call, values: list[Value], learnt: Learnt) -> Value:
         learnt[label] = function(*bound.args, **bound.kwargs)
     if name in SUMMARIES:
         return learnt[label]
-    return learnt[label](bound.arguments["x"], *bound.arguments.get("others", ()))
+    basis = learnt[label](bound.arguments["x"], *bound.arguments.get("others", ()))
+    if name == "rcs":  # whose columns are named after its variable
+        variable = next(iter(names_in(call)), "")
+        return replace(basis, names=tuple(variable + primes for primes in basis.names))
+    return basis

@@ -10,7 +10,7 @@ from cvwrapr_py.errors import InputError
 _COLUMN = "Compute it as a column of data."
 _INSTEAD = {
     "s te ti t2 lo pspline": "Penalised smooths are not available. For a spline of fixed size, use ns(x, df).",
-    "rcs cr cc nsk": "For a restricted cubic spline, use ns(x, df), or ns(x, knots = ).",
+    "cr cc nsk": "For a restricted cubic spline, use ns(x, df), ns(x, knots = ) or rcs(x, 4).",
     "polym pol": "Use poly(x, degree), or poly(x, z, degree = ).",
     "frailty Error random": "Random effects are not available. To keep a group's rows in one fold, pass groups=.",
     "tt": "Time-varying terms need rows of Surv(start, stop, event).",

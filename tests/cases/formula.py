@@ -126,6 +126,11 @@ BASES = [
     "~ ns(x) + splines::ns(z, 4) + ns(w, df = 3, intercept = TRUE)",
     "~ ns(k, knots = c(3, 0), Boundary.knots = c(-1, 8)) + ns(k, df = 5)",
 ]
+RESTRICTED = [
+    "~ rms::rcs(x) + rms::rcs(log(z), 3) * b + rms::rcs(w, 7) + rms::rcs(k, c(5, 0, 2.5)) + rms::rcs(gap, 4)",
+    "~ rms::rcs(pmax(x, quantile(x, 0.2)), 3) + rms::rcs(pmin(x, quantile(x, 0.8)), 4) + rms::rcs(rank %% 6, 5)",
+    "~ rms::rcs(pmin(pmax(x, quantile(x, 0.2)), quantile(x, 0.8)), 3)",
+]
 CONTRASTS = [
     "~ C(a) + C(size) + C(k) + C(a, sum) + C(flag, sum) + C(six, contr.helmert) + C(size, treatment) + C(a, SAS)",
     "~ C(a, base = 2) + C(unused, 'contr.sum') + C(six, poly, 2) + C(a, contr.treatment(3, base = 3))",
@@ -184,11 +189,26 @@ def given_case(name, formula="~ a * flag + size + factor(k)"):
     )
 
 
+def restricted_case(formula, n):
+    """The knots have other rules under 100 rows. A few rows of the matrix keep the recording small."""
+
+    def data(table):
+        return mixed_frame(table, n).assign(rank=np.arange(n))
+
+    def first_rows(table):
+        matrix = cw.model_matrix(formula, data(table))
+        return {"names": list(matrix), "values": matrix.to_numpy()[:8]}
+
+    code = "m <- model.matrix(as.formula(formula), data); list(names = colnames(m), values = m[1:8, ])"
+    return Case(f"{formula}, {n} rows", first_rows, lambda r, table: r(code, formula=formula, data=data(table)), "tall")
+
+
 SMALL = ["y", "x", "b", "time", "status"]
 DOTS = ["~ .", "log(y) ~ . - x", "Surv(time, status == 1) ~ .^2", "cbind(y, x) ~ . * b", "y ~ time:x + ."]
 
 CASES = [
     *map(case, ["y ~ .", *ALGEBRA, *MISSING, *FUNCTIONS, *BASES, *CONTRASTS, *BREAKS]),
+    *(restricted_case(formula, n) for formula in RESTRICTED for n in (70, 110)),
     *map(given_case, GIVEN),
     Case(
         "dates",

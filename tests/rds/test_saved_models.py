@@ -8,6 +8,7 @@ import cvwrapr_py as cw
 from cvwrapr_py.rds.sparse import NamedSparse
 from tests.cases.saved_models import saved
 from tests.harness.results import assert_identical
+from tests.harness.session import CURRENT
 
 
 @pytest.fixture
@@ -148,3 +149,11 @@ def test_one_row_need_not_show_the_reference_level(cars):
 def test_a_term_that_is_undefined_in_a_new_row_gets_a_warning(cars):
     with pytest.warns(cw.FitWarning, match=r"log\(.*\) is undefined in 32 of the 32 rows"):
         assert np.isnan(saved()["counts"].predict(cars.assign(hp=-1.0))).all()
+
+
+@pytest.mark.live
+def test_a_restricted_spline_has_the_knots_that_r_stored(open_r, cars, tmp_path):
+    code = """m <- eval(quote({rcs <- rms::rcs; lm(mpg ~ rcs(wt, 4), mtcars)}), new.env(parent = globalenv()))
+    saveRDS(m, path); list(fit = predict(m, mtcars[1:6, ]))"""
+    expected = open_r(CURRENT, False)(code, path=str(tmp_path / "m.rds"))["fit"]
+    np.testing.assert_allclose(cw.read_rds(tmp_path / "m.rds").predict(cars[:6]), expected, 1e-10)

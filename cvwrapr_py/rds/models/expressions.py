@@ -68,6 +68,8 @@ def _is_fixed(call: Call, factors: Collection[Node]) -> bool:
         return True
     if name == "poly":
         return "coefs" in given or given.get("raw") in _TRUE
+    if name == "rcs":  # a lone number is only the count of knots
+        return isinstance(knots := given.get("parms"), Call) and len(knots.args) > 1 and not any(names_in(knots))
     if name in _FIXED_BY:
         return all(tag in given and given[tag] not in _TRUE for tag in _FIXED_BY[name])
     return name in BY_LABEL or not any(names_in(call))  # a summary of constants is the same for any rows
