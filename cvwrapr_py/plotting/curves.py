@@ -1,12 +1,12 @@
-"""Cross-validation curves and survival curves."""
+"""Cross-validation curves."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from cvwrapr_py.base.arrays import Floats
-from cvwrapr_py.plotting.axes import add_legend, finite, new_axes, plain_label
+from cvwrapr_py.plotting.axes import finite, new_axes
 
 
 def _mark(ax: Any, marks: Iterable[float]) -> Any:
@@ -32,13 +32,3 @@ def plot_gamma_curves(
             ax.fill_between(x, finite(cvm - cvsd), finite(cvm + cvsd), color=line.get_color(), alpha=0.08, lw=0)
     ax.legend(title="gamma")
     return _mark(ax, marks)
-
-
-def plot_survival(curves: Sequence[tuple[str, Floats, Floats]], ax: Any) -> Any:
-    ax = ax or new_axes()[0]
-    for name, time, surv in curves:
-        ax.step([min(0, time[0]), *time], [1, *surv], where="post", label=plain_label(name))
-    if 1 < len(curves) <= 10:
-        add_legend(ax)
-    ax.set_ylim(-0.02, 1.02)
-    return ax

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -76,6 +76,15 @@ class Curve(Frozen):
         """The first time at which they are a half or less."""
         below = values <= 0.5
         return float(self.time[below.argmax()]) if below.any() else np.nan
+
+    def restricted_mean(self, end: float) -> tuple[float, float]:
+        """The area under the curve up to `end`, and its standard error by Greenwood's weights."""
+        edges = np.concatenate([[min(0, self.time[0])], self.time, [end]])
+        areas = np.diff(edges) * np.append(1, self.surv)
+        later = np.cumsum(areas[::-1])[::-1][1:]
+        survivors = self.n_risk - self.n_event
+        weights = np.divide(self.n_event, self.n_risk * survivors, out=np.zeros(len(later)), where=survivors > 0)
+        return float(edges[0] + areas.sum()), float(np.sqrt(np.square(later) @ weights))
 
     def at(self, times: Floats, extend: bool) -> Curve:
         """Events and censorings are those since the next smaller of the times."""
@@ -160,9 +169,12 @@ class SurvfitSummary(_Curves):
         The standard error of `surv` and its band, for the curves of a `coxph` model.
     names : list
         The curves' labels.
+    table : DataFrame
+        A row for each whole curve, with its counts, its restricted mean, and its median with any limits.
     """
 
     events_only: bool = False
+    whole: Survfit | None = None  # None in a file from before `table`
 
     surv, cumhaz, std_err, lower, upper = _Field(), _Field(), _Field(), _Field(), _Field()
     n_risk, n_event, n_censor = _Field(), _Field(), _Field()
@@ -170,6 +182,12 @@ class SurvfitSummary(_Curves):
     @property
     def time(self) -> Floats:
         return self.curves[0].time.copy()
+
+    @property
+    def table(self) -> pd.DataFrame:
+        if self.whole is None:
+            raise AttributeError("This summary was stored without its table. Make it again from the curves.")
+        return self.whole._overview()
 
     def _values(self, curve: Curve, name: str) -> Floats:
         values = super()._values(curve, name)
@@ -240,18 +258,30 @@ class Survfit(_Curves):
         names = self.every_stratum or self.names
         return {name: len(c.time) for name, c in zip(names, self.curves, strict=False)} if self.stratified else None
 
-    def _printout(self, digits: int) -> Printout:
-        def each(value: Callable[[Curve], float]) -> list[str]:
-            return format_numbers(map(value, self.curves), digits, "NA")
+    def _overview(self) -> pd.DataFrame:
+        """As in R, every curve's mean is restricted to the last time of any."""
+        end = max(curve.time[-1] for curve in self.curves)
 
-        records, most, first = each(lambda c: c.records), each(lambda c: c.n_risk.max()), each(lambda c: c.n_risk[0])
-        columns = [] if records == most == first else [("records", records)]
-        columns += [("n", most)] if most == first else [("n.max", most), ("n.start", first)]
-        columns += [("events", each(lambda c: c.n_event.sum())), ("median", each(lambda c: c.median))]
-        if self.band:
-            columns.append((f"{self.band.level:g}LCL", each(lambda c: c.halved(self._values(c, "lower")))))
-            columns.append((f"{self.band.level:g}UCL", each(lambda c: c.halved(self._values(c, "upper")))))
-        return Printout([], list(map(str, self.names)), columns)
+        def row(curve: Curve) -> dict[str, float]:
+            mean, error = curve.restricted_mean(end)
+            values = {"records": curve.records, "n.max": curve.n_risk.max(), "n.start": curve.n_risk[0]}
+            values |= {"events": curve.n_event.sum(), "rmean": mean, "se(rmean)": error, "median": curve.median}
+            if self.band:
+                values[f"{self.band.level:g}LCL"] = curve.halved(self._values(curve, "lower"))
+                values[f"{self.band.level:g}UCL"] = curve.halved(self._values(curve, "upper"))
+            return values
+
+        return pd.DataFrame(map(row, self.curves), self.names)
+
+    def _printout(self, digits: int) -> Printout:
+        table = self._overview().drop(columns=["rmean", "se(rmean)"])
+        cells = {str(title): format_numbers(values, digits, "NA") for title, values in table.items()}
+        if cells["records"] == cells["n.max"] == cells["n.start"]:
+            del cells["records"]
+        if cells["n.max"] == cells["n.start"]:
+            del cells["n.start"]
+            cells = {"n" if title == "n.max" else title: texts for title, texts in cells.items()}
+        return Printout([], list(map(str, self.names)), list(cells.items()))
 
     @checks_names
     def summary(self, times: ArrayLike | None = None, *, extend: bool = False) -> SurvfitSummary:
@@ -267,7 +297,8 @@ class Survfit(_Curves):
         Returns
         -------
         SurvfitSummary
-            Its `surv`, `lower` and `upper` have a row for each time and a column for each curve.
+            Its `surv`, `lower` and `upper` have a row for each time and a column for each curve. Its `table` has
+            each curve's median and restricted mean.
         """
         if times is None:
             chosen = np.unique(np.concatenate([c.time[c.n_event > 0] for c in self.curves[: self._stacked]]))
@@ -275,15 +306,28 @@ class Survfit(_Curves):
             raise InputError("times is empty.")
         check_fits(5 * len(chosen) * len(self.curves), f"{len(self.curves):,} curves at {len(chosen):,} times")
         curves = tuple(curve.at(chosen, flag(extend, "extend")) for curve in self.curves)
-        return SurvfitSummary(curves, self.stratified, self.band, events_only=times is None)
+        return SurvfitSummary(curves, self.stratified, self.band, events_only=times is None, whole=self)
 
-    def plot(self, *, conf_int: bool | None = None, ax: Axes | None = None, **titles: str | None) -> Axes:
+    def plot(
+        self,
+        *,
+        conf_int: bool | None = None,
+        fun: str | Callable[[Floats], Floats] = "surv",
+        col: str | Sequence[str] | None = None,
+        ax: Axes | None = None,
+        **titles: str | None,
+    ) -> Axes:
         """A step line for each curve.
 
         Parameters
         ----------
         conf_int : bool, optional
             Whether to shade the bands. As in R, by default only a lone curve's is shown.
+        fun : str or function, default "surv"
+            What to draw: "surv", "pct" for percentages, "event" for 1 - survival, "cumhaz", "log" or "logpct" for a
+            log axis, "cloglog" for the log cumulative hazard against a log axis of time, or a function of survival.
+        col : str or sequence of str, optional
+            Matplotlib's colours for the curves, which are used in turn.
         ax : matplotlib Axes, optional
             Where to draw. By default, a new figure.
         **titles : str
@@ -293,15 +337,11 @@ class Survfit(_Curves):
         -------
         matplotlib Axes
         """
-        from cvwrapr_py.plotting.axes import set_titles
-        from cvwrapr_py.plotting.curves import plot_survival
+        from cvwrapr_py.plotting.survival import Steps, plot_survival
 
         shaded = bool(self.band) and len(self.curves) == 1 if conf_int is None else flag(conf_int, "conf_int")
         if shaded and not self.band:
             raise InputError("conf_int needs the curves of a coxph model, made with se_fit=True.")
-        ax = plot_survival([(str(curve.name), curve.time, curve.surv) for curve in self.curves], ax)
-        for curve, line in zip(self.curves, ax.lines[-len(self.curves) :], strict=True) if shaded else ():
-            lower, upper = self._values(curve, "lower"), self._values(curve, "upper")
-            ax.fill_between(curve.time, lower, upper, step="post", color=line.get_color(), alpha=0.2, linewidth=0)
-        set_titles(ax, "Time", "Survival", titles)
-        return ax
+        limits = ("lower", "upper") if shaded else ()
+        steps = [Steps(str(c.name), c.time, c.surv, [self._values(c, name) for name in limits]) for c in self.curves]
+        return plot_survival(steps, fun, col, ax, titles)

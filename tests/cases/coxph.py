@@ -180,6 +180,8 @@ c(setNames(lapply(texts, \\(text) printed(print(text))), paste0("text", seq_alon
        interval = predict(layered, new, "survival"), zero = predict(m, new, reference = "zero"),
        breslow = survfit(m, ctype = 1)$std.err, fixed = c(fixed$loglik, vcov(fixed), residuals(fixed)[1:3]),
        infinite = c(signif(coef(infinite), 5), infinite$loglik, infinite$iter),
+       table = summary(survfit(m, newdata = by_hand), times = 1)$table, layers = summary(every)$table,
+       titles = names(summary(survfit(m, conf.int = 0.9))$table),
        limits = unlist(lapply(c("plain", "logit", "arcsin"), limits)),
        concordances = c(figures(concordance(m, newdata = data[1:50, ])),
          figures(concordance(lm(tied ~ x0 + offset, data))),
@@ -216,6 +218,9 @@ def _others_ours(table):
         "breslow": cw.survfit(model, ctype=1).std_err,
         "fixed": [*fixed.loglik, *cw.vcov(fixed).to_numpy().ravel(), *fixed.residuals[:3]],
         "infinite": [*(float(f"{value:.5g}") for value in infinite.coefficients), *infinite.loglik, infinite.iter],
+        "table": cw.summary(cw.survfit(model, by_hand), times=1).table.to_numpy(),
+        "layers": cw.summary(cw.survfit(layered, by_hand)).table.to_numpy(),
+        "titles": list(cw.summary(cw.survfit(model, conf_int=0.9)).table),
         "limits": np.ravel([(band.lower, band.upper) for band in bands]),
         "concordances": np.ravel([(found.concordance, found.var) for found in concordances]),
     }

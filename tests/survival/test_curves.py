@@ -59,7 +59,21 @@ def test_the_plot_shades_a_lone_band_or_those_asked_for(data, model):
     assert len(cw.plot(cw.survfit(model, data[:2].rename(index="_{}".format))).get_legend().get_texts()) == 2
 
 
+def test_the_plot_takes_other_scales_and_colours(data, model):
+    two = cw.survfit(model, data[:2])
+    surv, hazard = two.surv[:, 1], two.cumhaz[:, 1]
+    scales = {"event": 1 - surv, "pct": 100 * surv, "cumhaz": hazard, "cloglog": np.log(hazard), np.sqrt: surv**0.5}
+    for fun, heights in scales.items():
+        ax = cw.plot(two, fun=fun, conf_int=True, col=["red", "blue"])
+        assert_allclose(ax.lines[1].get_ydata()[1:], heights)
+        assert [line.get_color() for line in ax.lines] == ["red", "blue"]
+        assert ax.get_xscale() == ("log" if fun == "cloglog" else "linear")
+    assert cw.plot(two, fun="log").get_yscale() == "log"
+
+
 REFUSED = {
+    "fun must be one of": lambda m: cw.plot(cw.survfit(m), fun="hazard"),
+    "col must be Matplotlib's colours": lambda m: cw.plot(cw.survfit(m), col=[1, 2]),
     "lacks x1 in row 1, which therefore has no curve": lambda m: cw.survfit(m, {"x0": 0, "x1": [1, None]}),
     "newx is not for the curves of a coxph model": lambda m: cw.survfit(m, newx=[[1, 2]]),
     "kaplan_meier_estimator": lambda m: cw.survfit("Surv(tied, status) ~ 1"),
