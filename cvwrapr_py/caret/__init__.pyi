@@ -10,6 +10,7 @@ from .confusion import ResampledConfusion as ResampledConfusion
 from .confusion import confusionMatrix as confusionMatrix  # caret::confusionMatrix
 from .control import TrainControl as TrainControl
 from .control import trainControl as trainControl  # caret::trainControl
+from .correlation import findCorrelation as findCorrelation  # caret::findCorrelation
 from .draws import RowSets as RowSets
 from .draws import TimeSlices as TimeSlices
 from .draws import createDataPartition as createDataPartition  # caret::createDataPartition

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, Literal
@@ -15,8 +15,8 @@ from cvwrapr_py.base.arguments import checks_names, choice, confidence_level, fl
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.printing import Printout, figure, format_numbers
 from cvwrapr_py.base.result import Result
-from cvwrapr_py.errors import FitWarning, InputError, warn
-from cvwrapr_py.measures.roc import Roc, as_roc
+from cvwrapr_py.errors import FitWarning, InputError, InputTypeError, warn
+from cvwrapr_py.measures.roc import Direction, Roc, as_roc, roc
 
 Alternative = Literal["two.sided", "less", "greater"]
 _RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
@@ -193,20 +193,25 @@ def _on_shared_rows(first: Roc, second: Roc) -> tuple[Roc, Roc] | None:
 
 @checks_names
 def roc_test(
-    roc1: Roc,
-    roc2: Roc,
+    roc1: Any,
+    roc2: Any,
+    predictor2: Any = None,
     *,
     method: Literal["delong"] = "delong",
     alternative: Alternative = "two.sided",
     paired: bool | None = None,
     conf_level: float = 0.95,
+    levels: Sequence[Any] | None = None,
+    direction: Direction | None = None,
 ) -> RocTest:
     """DeLong's test of whether two ROC curves have the same area, as pROC's `roc.test` gives it.
 
     Parameters
     ----------
     roc1, roc2 : Roc
-        The curves, or results that `roc` takes.
+        The curves, or results that `roc` takes. With `predictor2`, they are the response and the first predictor.
+    predictor2 : array-like, optional
+        The second predictor, as in `roc_test(response, predictor1, predictor2)`.
     method : {"delong"}
         Of pROC's methods, only DeLong's is available.
     alternative : {"two.sided", "less", "greater"}
@@ -216,6 +221,8 @@ def roc_test(
         Paired curves are compared on the rows that both have.
     conf_level : float
         The level of the interval for the difference of paired curves.
+    levels, direction : optional
+        With a response and two predictors, these arguments of `roc` for both curves.
 
     Returns
     -------
@@ -234,7 +241,15 @@ def roc_test(
 
     choice(method, "method", ("delong",))
     choice(alternative, "alternative", _RELATIONS)
-    level, curves = confidence_level(conf_level, "conf_level"), (as_roc(roc1), as_roc(roc2))
+    level = confidence_level(conf_level, "conf_level")
+    if predictor2 is None:
+        if levels is not None or direction is not None:
+            raise InputTypeError("levels and direction go with a response and two predictors. Pass them to roc.")
+        curves = as_roc(roc1), as_roc(roc2)
+    elif isinstance(roc1, Roc):
+        raise InputTypeError("predictor2 cannot be used with a finished curve. Pass the other arguments by name.")
+    else:
+        curves = roc(roc1, roc2, levels, direction), roc(roc1, predictor2, levels, direction)
     pair = _on_shared_rows(*curves) if paired is None or flag(paired, "paired") else None
     if paired and pair is None:
         raise InputError("paired is True, but roc1 and roc2 do not have the same response in the same rows.")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import numpy as np
 import pandas as pd
 
-from cvwrapr_py.base.arguments import checks_names, choice, number
+from cvwrapr_py.base.arguments import checks_names, choice
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.errors import InputError, InputTypeError, holding_warnings
@@ -141,11 +141,7 @@ class FormulaModel(FittedModel):
             For a `glm`, a dispersion to take as known, in place of the family's or the estimate. It gives z tests.
         """
         found = cast("LmSummary | GlmSummary", self.recipe.kind.summary(self))
-        if dispersion is None:
-            return found
-        if self.recipe.kind.least_squares:
-            raise InputError("dispersion is for a glm. Fit this model with glm to take its variance as known.")
-        return replace(found, known_dispersion=number(dispersion, "dispersion", 0))
+        return found.at_dispersion(dispersion)
 
     def hatvalues(self) -> pd.Series:
         """R's `hatvalues`: each row's leverage, under the working weights. It is 0 for a row of zero weight."""

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import functools
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from cvwrapr_py.base.arguments import number
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.base.printing import figure, format_column, format_numbers, named_vector
 from cvwrapr_py.base.result import Result
 from cvwrapr_py.base.storage import LeftOutError
-from cvwrapr_py.errors import FitWarning, warn
+from cvwrapr_py.errors import FitWarning, InputError, warn
 from cvwrapr_py.formula.values import quantiles
 from cvwrapr_py.regression.layout import coefficient_table, p_values, rounded_figure
 from cvwrapr_py.regression.least_squares import column_norms
@@ -38,6 +39,14 @@ class FStatistic(NamedTuple):
 class Summary(Result):
     model: FormulaModel | RLinearModel
     known_dispersion: float | None = None
+
+    def at_dispersion(self, dispersion: float | None) -> Self:
+        """With the user's dispersion taken as known, if there is one."""
+        if dispersion is None:
+            return self
+        if isinstance(self, LmSummary):
+            raise InputError("dispersion is for a glm. Fit this model with glm to take its variance as known.")
+        return replace(self, known_dispersion=number(dispersion, "dispersion", 0))
 
     @functools.cached_property
     def dispersion(self) -> float:

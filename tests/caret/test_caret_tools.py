@@ -140,3 +140,16 @@ def test_single_predictors_are_judged_against_the_outcome_that_was_modelled():
     found = cw.caret.varImp(fit, useModel=False, nonpara=False, scale=False).importance
     r = np.corrcoef(data["x"], np.log(data["y"]))[0, 1]
     np.testing.assert_allclose(found, [[r * np.sqrt(28 / (1 - r**2))]])
+
+
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [
+        (np.ones((5, 2)), r"must be a square matrix .* data.corr\(\)"),
+        ([[1, 0.5], [0.2, 1]], "not symmetric"),
+        (pd.DataFrame({"a": [1, 2, 4], "b": [2, 1, 3], "flat": 0}).corr(), "lacks correlations of 'flat'"),
+    ],
+)
+def test_findCorrelation_needs_correlations(x, message):
+    with pytest.raises(cw.InputError, match=message):
+        caret.findCorrelation(x)

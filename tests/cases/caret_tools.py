@@ -206,3 +206,29 @@ CASES += [
         f"{_UNTIDY}; c(nearZeroVar(x, saveMetrics = TRUE), list(positions = nearZeroVar(x, 50, 5)))",
     ),
 ]
+
+
+def _correlated(d):
+    """Columns that share more and more with their neighbours, in a random order."""
+    x = cw.rnorm(len(d) * 12).reshape(-1, 12, order="F").cumsum(axis=1)[:, cw.sample(range(12))]
+    correlations = pd.DataFrame(x, columns=list("abcdefghijkl")).corr()
+    found = {
+        f"{way}{cutoff}": caret.findCorrelation(correlations, cutoff / 100, exact=way == "exact") + 1
+        for way in ("exact", "quick")
+        for cutoff in (30, 60, 85)
+    }
+    return found | {"names": caret.findCorrelation(correlations, names=True)}
+
+
+CASES.append(
+    _case(
+        "findCorrelation",
+        _correlated,
+        """x <- t(apply(matrix(rnorm(nrow(d) * 12), ncol = 12), 1, cumsum))
+        x <- x[, sample(12)]; colnames(x) <- letters[1:12]
+        found <- list(names = findCorrelation(cor(x), names = TRUE))
+        for (way in c("exact", "quick")) for (cutoff in c(30, 60, 85))
+          found[[paste0(way, cutoff)]] <- findCorrelation(cor(x), cutoff / 100, exact = way == "exact")
+        found""",
+    )
+)

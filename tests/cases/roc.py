@@ -16,6 +16,7 @@ corners <- at("local maximas")  # which can end with a point that the last one b
 lines <- function(x) trimws(capture.output(print(x)), "right")
 paired <- pROC::roc.test(a, b, conf.level = 0.9); unpaired <- pROC::roc.test(a, apart, alternative = "less")
 paired$data.name <- unpaired$data.name <- "roc1 and roc2"
+columns <- pROC::roc.test(y, first, second, direction = ">")
 part <- pROC::auc(a, partial.auc = c(0.95, 0.7))
 list(
   curve = at("all"), interval = as.numeric(pROC::ci.auc(a, conf.level = 0.9)),
@@ -26,6 +27,7 @@ list(
   partial = c(part, pROC::auc(a, partial.auc = c(1, 0.8), partial.auc.focus = "sensitivity",
                               partial.auc.correct = TRUE, allow.invalid.partial.auc.correct = TRUE)),
   paired = unname(c(paired$statistic, paired$p.value, paired$conf.int)),
+  columns = unname(c(columns$statistic, columns$estimate)),
   unpaired = unname(c(unpaired$statistic, unpaired$p.value, unpaired$parameter)),
   printed = c(lines(pROC::auc(a)), lines(part), lines(pROC::ci.auc(a)), lines(paired), lines(unpaired))
 )
@@ -36,6 +38,7 @@ def ours(y, first, second, direction):
     a, b = cw.roc(y, first, direction=direction), cw.roc(y, second, direction="<")
     apart = cw.roc(y[9:], second[9:], direction="<")
     paired, unpaired = cw.roc_test(a, b, conf_level=0.9), cw.roc_test(a, apart, alternative="less")
+    columns = cw.roc_test(y, first, second, direction=">")
     part = cw.auc(a, partial_auc=[0.95, 0.7])
     corrected = cw.auc(a, partial_auc=[1, 0.8], partial_auc_focus="sensitivity", partial_auc_correct=True)
     printed = "\n".join(map(str, [cw.auc(a), part, cw.ci_auc(a), paired, unpaired]))
@@ -50,6 +53,7 @@ def ours(y, first, second, direction):
         "sensitive": cw.coords(a, SHARES, "sensitivity"),
         "partial": [part, corrected],
         "paired": [paired.statistic, paired.p_value, *paired.conf_int],
+        "columns": [columns.statistic, *columns.estimate],
         "unpaired": [unpaired.statistic, unpaired.p_value, unpaired.df],
         "printed": [line.rstrip() for line in printed.split("\n")],
     }

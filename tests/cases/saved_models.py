@@ -105,6 +105,7 @@ _LINEAR = """
 p <- predict(m, cars[1:6, ], type = "response", se.fit = TRUE)
 out <- list(fit = p$fit, se = p$se.fit, link = predict(m, cars[6:7, ])[1], table = coef(summary(m)), aic = AIC(m),
   residuals = residuals(m, "working")[1:3], printed = words(m), summary = words(summary(m)))
+if (inherits(m, "glm")) out$known <- words(summary(m, dispersion = 2))
 if (!inherits(m, "glm")) out$interval <- predict(m, cars[1:2, ], interval = "prediction", weights = 2)
 out
 """
@@ -137,6 +138,8 @@ def _linear(name):
     out |= {"table": cw.summary(model).coefficients, "residuals": cw.residuals(model, "working")[:3]}
     if model.is_lm:
         out["interval"] = model.predict(rows[:2], interval="prediction", weights=2)
+    else:
+        out["known"] = words(cw.summary(model, dispersion=2))
     return out | {"printed": words(model), "summary": words(cw.summary(model))}
 
 

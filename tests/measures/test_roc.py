@@ -164,3 +164,13 @@ def test_real_data(r, code):
 def test_a_label_that_begins_with_an_underscore_is_in_the_legend():
     (text,) = cw.roc([0, 0, 1, 1], [1, 3, 2, 4]).plot(label="_first").get_legend().get_texts()
     assert text.get_text().endswith("_first")
+
+
+def test_roc_test_takes_two_curves_or_three_columns():
+    y, score = [0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6]
+    curve = cw.roc(y, score)
+    assert cw.roc_test(cw.roc("y ~ x", {"y": y, "x": score}), curve).df is None  # paired
+    with pytest.raises(TypeError, match="predictor2 cannot be used with a finished curve"):
+        cw.roc_test(curve, curve, "delong")
+    with pytest.raises(TypeError, match="Pass them to roc"):
+        cw.roc_test(curve, curve, direction="<")

@@ -161,10 +161,18 @@ class RLinearModel(SavedModel):
         inverse = self.solution.inverse()
         return self.dispersion * (inverse @ inverse.T)
 
-    def summary(self) -> LmSummary | GlmSummary:
-        """Standard errors and tests, printed as in R."""
+    @checks_names
+    def summary(self, dispersion: float | None = None) -> LmSummary | GlmSummary:
+        """Standard errors and tests, printed as in R.
+
+        Parameters
+        ----------
+        dispersion : float, optional
+            For a `glm`, a dispersion to take as known, in place of the family's or the estimate. It gives z tests.
+        """
         self.covariance()  # which names a field that is lacking now, and not when the summary is printed
-        return LmSummary(self) if self.is_lm else GlmSummary(self)
+        found = LmSummary(self) if self.is_lm else GlmSummary(self)
+        return found.at_dispersion(dispersion)
 
     def _printout(self, digits: int) -> list[str]:
         has_deviances = {"df.residual", "null.deviance", "deviance", "aic"} <= set(self.parts)
