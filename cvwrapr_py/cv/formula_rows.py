@@ -21,6 +21,8 @@ def on_rows_in_use(found: FormulaData, foldid: Any, groups: Any) -> dict[str, An
     rows, n = found.rows, found.table.n
     if rows is not None and len(np.unique(rows)) < len(rows):
         raise InputError("subset repeats rows, whose copies would be on both sides of a split.")
+    if rows is not None and len(getattr(foldid, "test_fold", ())) == n:  # scikit-learn's PredefinedSplit
+        foldid = list(foldid.split())
     draws_its_own = isinstance(foldid, ResampleDesc) or hasattr(foldid, "get_n_splits")  # from the rows in use
     if not draws_its_own and (foldid is None or is_labels(foldid)):
         foldid = _labels(foldid, "foldid", found)

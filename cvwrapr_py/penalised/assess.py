@@ -105,6 +105,7 @@ def _test_set(
         family, classes = fit.family, fit.labels
         obj, name = obj.predict(newx, type="link", **more), "newx"
         check_rows(newy, "newy", len(obj), "newx")
+        refuse(np.isnan(obj).reshape(len(obj), -1).any(axis=1), "newx", "rows with missing values")
     elif newx is not None or more:
         unused = next(iter(more), "newx")
         raise InputError(f"{unused} is used only with a fit of glmnet, lm or glm, and the first argument is not one.")

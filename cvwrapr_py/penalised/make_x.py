@@ -146,6 +146,8 @@ def makeX(
         names += block.names
         means += fill.tolist()
         marks += [Mark(name, block.names, block.levels)] if block.levels else []
+        if impute and any(column.missing().any() for column in columns):
+            marks.append(Mark(f"{name}, with its imputed values,", block.names, learnt=fill.tolist()))
     if len(set(names)) < len(names):
         repeated = pd.Index(names)[pd.Index(names).duplicated()][0]
         raise InputError(f"Two columns would be called {repeated!r}. Rename a column of train, or a level.")

@@ -24,7 +24,7 @@ from cvwrapr_py.penalised.paths import PathFinder
 def relax_glmnet(
     fit: GlmnetFit,
     x: TableLike,
-    y: ResponseLike,
+    y: ResponseLike | None = None,
     *,
     weights: ArrayLike | None = None,
     offset: ArrayLike | None = None,
@@ -40,7 +40,8 @@ def relax_glmnet(
     fit : GlmnetFit
         A result of `glmnet`, made here or read from R.
     x, y, weights, offset : array-like
-        The data of the fit, which it does not keep. The last two are needed if it had them.
+        The data of the fit, which it does not keep. The last two are needed if it had them. A fit to a formula
+        takes the raw rows as `x`, and finds the response there.
     lower_limits, upper_limits : float, array-like or dict, optional
         Limits on the refits. The default is the fit's own.
     maxp : int, optional

@@ -150,3 +150,39 @@ def test_refused(message):
 
 def test_excluded_row_numbers_are_no_predictor():
     assert not cw.glmnet(X.reset_index(names="Unnamed: 0"), DATA["y"], exclude=[0]).beta[0].any()
+
+
+GAPS = DATA.assign(x=DATA["x"].mask(np.arange(N) % 11 == 3))
+COMPLETE = GAPS["x"].notna().to_numpy()
+
+
+def test_a_predefined_split_follows_the_rows_in_use():
+    from sklearn.model_selection import PredefinedSplit
+
+    labels = np.arange(N) % 4
+    by_splitter = cw.cv_glmnet("y ~ x + g", GAPS, foldid=PredefinedSplit(labels))
+    assert_allclose(by_splitter.cvm, cw.cv_glmnet(X[COMPLETE], DATA["y"][COMPLETE], foldid=labels[COMPLETE]).cvm)
+
+
+def test_relax_glmnet_finds_the_response_in_the_raw_rows():
+    fit = cw.relax_glmnet(cw.glmnet("y ~ x", GAPS, lambda_=GRID), GAPS)
+    slope, intercept = np.polyfit(DATA["x"][COMPLETE], DATA["y"][COMPLETE], 1)
+    assert_allclose(cw.coef(fit.relaxed, s=0.1), [intercept, slope])
+    with pytest.raises(cw.InputError, match="pass y="):
+        cw.relax_glmnet(cw.glmnet(X, DATA["y"]), X)
+
+
+def test_assess_glmnet_names_the_rows_with_missing_values():
+    with pytest.raises(cw.InputError, match="newx has rows with missing values: 8 in all"):
+        cw.assess_glmnet(cw.glmnet("y ~ x + g", GAPS), GAPS)
+
+
+def test_new_rows_that_make_x_filled_with_their_own_means_are_refused():
+    train, test = GAPS[["x", "g"]][:60], GAPS[["x", "g"]][60:]
+    fit = cw.glmnet(cw.makeX(train, na_impute=True), DATA["y"][:60], lambda_=0.01)
+    with pytest.raises(cw.InputError, match="x, with its imputed values, were learnt from other rows"):
+        cw.predict(fit, cw.makeX(test, na_impute=True))
+    filled = X[60:].assign(x=test["x"].fillna(train["x"].mean()))
+    expected = fit.a0[0] + filled.to_numpy() @ fit.beta[:, 0]
+    assert_allclose(cw.predict(fit, cw.makeX(train, test, na_impute=True).xtest), expected)
+    assert_allclose(cw.predict(fit, cw.makeX(test.dropna(), na_impute=True)), expected[COMPLETE[60:]])
