@@ -147,6 +147,31 @@ def _other_column(a: GlmnetFit, b: GlmnetFit, shared: slice) -> Cause | None:
     return Cause(name, f"R's coefficients of {a.names[j]!r} are {factor[j]:.4g} times ours. Check how it is made.")
 
 
+def _other_origin(a: GlmnetFit, b: GlmnetFit) -> Cause | None:
+    """The intercepts alone take up a constant that is added to a column or to y."""
+    if a.a0 is None or b.a0 is None or a.beta.shape != b.beta.shape:
+        return None
+    same_slopes = np.allclose(a.beta, b.beta, rtol=1e-7, atol=0) and np.allclose(a.dev_ratio, b.dev_ratio, rtol=1e-9)
+    if not same_slopes or np.allclose(a.a0, b.a0, rtol=1e-3):
+        return None
+    explanation = "Only the intercepts differ. Check whether one side centres a column, or shifts y or the offset."
+    return Cause("a column with another origin", explanation)
+
+
+def _taken_for_constant(a: GlmnetFit, b: GlmnetFit) -> Cause | None:
+    """A column in tiny units has huge coefficients here, and none in R."""
+    if not isinstance(a.family, Family):
+        return None
+    marked = (np.abs(a.beta).max(axis=1) > 1e6) & ~b.beta.any(axis=1)
+    if not marked.any():
+        return None
+    explanation = (
+        f"R never uses {a.names[int(marked.argmax())]!r}. With a family object, it leaves out a column whose "
+        "standard deviation is under 5e-8, and we keep it. Give it larger units on both sides."
+    )
+    return Cause("a column that R takes for constant, probably", explanation)
+
+
 def _other_tolerance(a: GlmnetFit, b: GlmnetFit, gap: float) -> Iterator[Cause]:
     """`gap` is the largest difference of the deviance ratios."""
     other_steps, stated = a.npasses != b.npasses, _is_known(b, "thresh") and _is_known(b, "control")
@@ -171,8 +196,9 @@ def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]
     gap = gain.max()
     if grid.max() < 1e-4 and (column := _other_column(a, b, head)):
         yield column
-    if solver := other_solver(a, b):
-        yield solver
+    for find in (_other_origin, _taken_for_constant, other_solver):
+        if cause := find(a, b):
+            yield cause
     unpenalised = a.options.penalty is not None and not a.options.penalty.all()
     if isinstance(a.family, Family) and unpenalised and 1e-9 < grid.max() < 1e-2 and gap < 1e-3:
         explanation = "With sparse x, R fits them only roughly before it sets the grid. Give R a dense x."

@@ -11,6 +11,7 @@ from cvwrapr_py.comparison import curve_causes, fit_causes
 from cvwrapr_py.comparison.differences import Fields, fold_numbers
 from cvwrapr_py.comparison.fit_causes import family_text
 from cvwrapr_py.comparison.kind import Kind, Sides, declared, present
+from cvwrapr_py.comparison.large_fits import single_precision
 from cvwrapr_py.comparison.report import Cause
 from cvwrapr_py.cv.cva_glmnet import CVAGlmnet
 from cvwrapr_py.cv.glmnet_result import CVGlmnet
@@ -162,13 +163,14 @@ def _scoring_causes(ours: CVResult, curves: curve_causes.Curves, failing: list[s
     if "lambda_" in failing or any(cause.name in curve_causes.OF_PREDICTIONS for cause in found):
         return
     fit, gaps = fit_of(ours), curves.prediction_gaps()
+    same_fit = "fit.beta" in curves.theirs and (fitted or "fit.beta" not in failing)
     if not fitted and np.count_nonzero(gaps > 1e-12) > 1:
         if slight := fit is not None and gaps.max() < 1e-2 and fit_causes.fold_fit_cause(fit):
             yield slight._replace(fields=curve)
         else:
             explanation = "They differ before any scoring, so look at the folds' fits and at predict_fun."
             yield Cause("other out-of-fold predictions", explanation, curve)
-    elif not found and curves.moved("cvm") and "fit.beta" in curves.theirs and "foldid" not in curves.theirs:
+    elif not found and curves.moved("cvm") and same_fit and "foldid" not in curves.theirs:
         explanation = "The fits to all rows agree, but the whole curve differs. Run R with keep = TRUE to be sure."
         yield Cause("other folds, probably", explanation, curve)
 
@@ -197,10 +199,15 @@ def _curve_causes(
 def _causes(sides: Sides, failing: list[str]) -> list[Cause]:
     ours, theirs = sides.ours, sides.theirs
     maker = "cv.glmnet" if isinstance(theirs, CVGlmnet) else "cvwrapr" if isinstance(theirs, CVResult) else ""
+    here, there, rounded = fit_of(ours), fit_of(theirs), []
+    if here and there and (rounding := single_precision(here, there, sides.a, sides.b, failing)):
+        rounded, failing = [rounding], [name for name in failing if name not in rounding.fields]
+        if not failing:
+            return rounded
     causes = list(_fit_causes(ours, theirs, failing, maker))
     if isinstance(ours, CVResult):
-        return [*causes, *_curve_causes(ours, theirs, sides.a, sides.b, failing, maker, causes)]
-    return causes
+        causes = [*causes, *_curve_causes(ours, theirs, sides.a, sides.b, failing, maker, causes)]
+    return [*causes, *rounded]
 
 
 def _advice(sides: Sides) -> str:

@@ -117,6 +117,11 @@ def _split(x: Floats, high: NDArray[np.float32], low: NDArray[np.int16], units: 
             rest[i] = np.rint((values[i] - rounded[i]) * inverse)
 
 
+def is_large(n: int, p: int) -> bool:
+    """Whether a dense design of this shape is swept in single precision."""
+    return n >= LEAST_SPLIT_ROWS and n * p >= LEAST_SPLIT
+
+
 def from_dense(x: Floats, rows: Ints, w: Floats, options: Options) -> Standardised:
     n, p = len(rows), x.shape[1]
     columns, every = np.zeros(p, COLUMN), read_only(np.arange(p))
@@ -129,7 +134,7 @@ def from_dense(x: Floats, rows: Ints, w: Floats, options: Options) -> Standardis
         )
         return out
 
-    if n >= LEAST_SPLIT_ROWS and n * p >= LEAST_SPLIT:
+    if is_large(n, p):
         high, low, units = aligned(p, length, np.float32), aligned(p, length, np.int16), np.empty(p)
         step = max(min(LINE, p // 8), 2**16 // n, 1)
         parts = [slice(left, left + step) for left in range(0, p, step)]

@@ -84,6 +84,12 @@ BY_GLMNET = [
     ("a column of the opposite sign", lambda: cw.glmnet(x * [1, -1, 1, 1, 1, 1], real), "glmnet(x, y)"),
     ("a column of the opposite sign", lambda: cw.glmnet(x * [-1, 1, 1, 1, 1, 1], s, "cox"), "glmnet(x, s, 'cox')"),
     ("a column in other units", lambda: cw.glmnet(x * [12, 1, 1, 1, 1, 1], real), "glmnet(x, y)"),
+    ("a column with another origin", lambda: cw.glmnet(x - [50, 0, 0, 0, 0, 0], real), "glmnet(x, y)"),
+    (
+        "a column that R takes for constant, probably",
+        lambda: cw.glmnet(x * [1e-9, 1, 1, 1, 1, 1], binary, cw.binomial("probit")),
+        "x[, 1] <- x[, 1] * 1e-9; glmnet(x, d$binary, binomial('probit'))",
+    ),
     (
         "unpenalised columns of a sparse x, probably",
         lambda: cw.glmnet(x, binary, cw.binomial("probit"), penalty_factor=[0, 1, 1, 1, 1, 1]),
@@ -250,3 +256,32 @@ def test_cause(cause, ours, code, environment, cvwrapr, open_r, tmp_path):
     assert [name for name in named if name == cause or "Cox grid" not in name] == [cause], report
     assert not report.ok
     assert cause in report.to_frame()["cause"].str.cat()
+
+
+def test_a_large_port_differs_by_rounding_only_if_it_is_right(r, tmp_path):
+    random, path = np.random.default_rng(1), str(tmp_path / "a.rds")
+    large, folds = random.normal(size=(11000, 300)), np.arange(11000) % 3 + 1
+    large[:, 1] = large[:, 0] + 0.03 * large[:, 1]
+    y = (large[:, 0] + large[:, 2] + random.logistic(size=len(large)) > 0).astype(int)
+    call = "cv.glmnet(x, y, family = 'binomial', foldid = f, nlambda = 15, lambda.min.ratio = 0.03, keep = TRUE)"
+    r(f"saveRDS({call}, path)", x=large, y=y, f=folds, path=path)
+
+    def verdict(x=large, foldid=folds):
+        ours = cw.cv_glmnet(x, y, family="binomial", foldid=foldid, nlambda=15, lambda_min_ratio=0.03, keep=True)
+        return cw.compare(ours, path, rtol=1e-11).verdict.partition(":")[0]
+
+    assert verdict() == "DIFFERS FROM R ON PURPOSE"
+    edited = large.copy()
+    edited[0, 2] += 0.1
+    for wrong in (edited, large * np.sqrt(11000 / 10999), large + (np.arange(300) == 2)):
+        assert verdict(wrong) == "DIFFERS FROM R"
+    assert verdict(foldid=np.r_[2, 1, folds[2:]]) == "DIFFERS FROM R"
+
+
+def test_other_folds_are_not_blamed_when_the_fits_differ(r, tmp_path):
+    path, edited = str(tmp_path / "a.rds"), x.copy()
+    edited[5, 3] += 1e-3
+    r(f"{SETUP}saveRDS(cv.glmnet(x, s, family = 'cox', foldid = f), path)", x=x, d=d, path=path)
+    report = cw.compare(cw.cv_glmnet(edited, s, family="cox", foldid=f, cox_solver="5.0"), path)
+    assert not report.ok
+    assert "other folds, probably" not in [cause.name for cause in report.causes]
