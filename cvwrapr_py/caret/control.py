@@ -32,8 +32,8 @@ _SHORT_NAMES = {
     "LOOCV": "Leave-One-Out Cross-Validation",
     "timeslice": "Rolling Forecasting Origin Resampling",
 }
-_PREPROCESSING = ("thresh", "pcaComp", "freqCut", "uniqueCut", "rangeBounds")
-_FOR_OTHER_STEPS = ("ICAcomp", "k", "cutoff")  # caret's default list has them, so scripts repeat them
+_PREPROCESSING = ("thresh", "pcaComp", "freqCut", "uniqueCut", "rangeBounds", "cutoff")
+_FOR_OTHER_STEPS = ("ICAcomp", "k")  # caret's default list has them, so scripts repeat them
 
 
 @dataclass(frozen=True, eq=False, repr=False)

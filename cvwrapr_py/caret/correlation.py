@@ -10,8 +10,7 @@ from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.caret.columns import read_table
 from cvwrapr_py.data.numeric import as_floats
 from cvwrapr_py.errors import InputError
-
-_MANY_COLUMNS = 100
+from cvwrapr_py.learners.correlated import redundant_columns
 
 
 def _check_correlations(x: Floats, names: tuple[str, ...]) -> None:
@@ -22,40 +21,6 @@ def _check_correlations(x: Floats, names: tuple[str, ...]) -> None:
         raise InputError(f"x lacks correlations of {names[gaps.argmax()]!r}. If that column is constant, drop it.")
     if not np.allclose(x, x.T):
         raise InputError(f"x is not symmetric. {advice}")
-
-
-def _mean(values: Floats) -> float:
-    """Summed in order of size, so that the same values in other places tie."""
-    return float(np.sort(values, axis=None).mean())
-
-
-def _judged_at_once(sizes: Floats, cutoff: float) -> Ints:
-    """Each high pair loses the column with the larger mean, or its first if they tie. Lost second columns lead."""
-    means = np.array([_mean(column) for column in sizes.T])
-    second, first = np.nonzero(np.tril(sizes > cutoff, -1))
-    loses_second = means[second] > means[first]
-    losers = np.append(second[loses_second], first[~loses_second])
-    return np.array(list(dict.fromkeys(losers.tolist())), int)
-
-
-def _judged_in_turn(sizes: Floats, cutoff: float) -> Ints:
-    """High pairs are taken from the most correlated column down, and only the columns that are left have a say.
-
-    A pair loses its first column if that one's mean is above the mean of every row but the second's.
-    """
-    counted = ~np.eye(len(sizes), dtype=bool)
-    order = np.argsort([-_mean(row[others]) for row, others in zip(sizes, counted, strict=True)], kind="stable")
-    sizes, positions = sizes[np.ix_(order, order)], np.arange(len(sizes))
-    removed = np.zeros(len(sizes), bool)
-    for first, second in np.argwhere(np.triu(sizes > cutoff, 1)):
-        if removed[first] or removed[second]:
-            continue
-        own = _mean(sizes[first, counted[first]])
-        overall = _mean(sizes[counted & (positions != second)[:, None]])
-        loser = first if own > overall else second
-        removed[loser] = True
-        counted[loser] = counted[:, loser] = False
-    return order[removed]
 
 
 @checks_names
@@ -90,7 +55,6 @@ def findCorrelation(
     table = read_table(x, "x")
     correlations = as_floats(table.data, "x")
     _check_correlations(correlations, table.names)
-    in_turn = len(correlations) < _MANY_COLUMNS if exact is None else flag(exact, "exact")
-    judge = _judged_in_turn if in_turn else _judged_at_once
-    positions = judge(np.abs(correlations), number(cutoff, "cutoff", 0, 1))
+    exact = None if exact is None else flag(exact, "exact")
+    positions = redundant_columns(correlations, number(cutoff, "cutoff", 0, 1), exact)
     return [table.names[j] for j in positions] if flag(names, "names") else positions

@@ -195,6 +195,7 @@ def preProcess(
     *,
     freqCut: float = 19,
     uniqueCut: float = 10,
+    cutoff: float = 0.9,
     rangeBounds: tuple[float, float] = (0, 1),
 ) -> PreProcess:
     """Learn how to transform the numeric columns. To learn it inside each fold, use `train(preProcess=)`.
@@ -204,13 +205,15 @@ def preProcess(
     x : table or matrix
         The training rows. Text, categories and booleans are left as they are.
     method : str or sequence of str
-        Any of "zv", "nzv", "center", "scale", "range", "medianImpute" and "pca", which always run in this order.
+        Any of "zv", "nzv", "corr", "center", "scale", "range", "medianImpute" and "pca". They run in this order.
     thresh : float
         The share of the variance that the principal components must hold.
     pcaComp : int, optional
         The number of components, in place of `thresh`.
     freqCut, uniqueCut : float
         The limits of "nzv", as in `nearZeroVar`.
+    cutoff : float
+        The largest absolute correlation that "corr" lets stay, as in `findCorrelation`.
     rangeBounds : pair of float
         What "range" maps each column's lowest and highest value to.
 
@@ -226,9 +229,8 @@ def preProcess(
        dose
     0   2.0
     """
-    options = Preprocessing(
-        as_steps(method), thresh, pcaComp, freqCut, uniqueCut, tuple(np.ravel(rangeBounds).tolist())
-    )
+    bounds = tuple(np.ravel(rangeBounds).tolist())
+    options = Preprocessing(as_steps(method), thresh, pcaComp, freqCut, uniqueCut, bounds, cutoff)
     table = read_table(x, "x")
     dtypes = table.data.dtypes if is_pandas(table.data) else {}
     dated = {str(name) for name, dtype in dtypes.items() if dtype.kind in "mM"}

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
+import pandas as pd
 
 from cvwrapr_py.base.arguments import nearest, number, whole_number
 from cvwrapr_py.base.arrays import Bools, Floats, Frozen, Ints
 from cvwrapr_py.base.threads import single_threaded_blas
 from cvwrapr_py.errors import FitWarning, InputError, warn
+from cvwrapr_py.learners.correlated import redundant_columns
 
-Step = Literal["center", "scale", "range", "zv", "nzv", "medianImpute", "pca"]
+Step = Literal["center", "scale", "range", "zv", "nzv", "corr", "medianImpute", "pca"]
 STEPS = get_args(Step)
+_FILTERS = ("zv", "nzv", "corr")
 
 
 class Spread(NamedTuple):
@@ -69,6 +72,7 @@ class Preprocessing:
     freqCut: float = 19
     uniqueCut: float = 10
     rangeBounds: tuple[float, float] = (0, 1)
+    cutoff: float = 0.9
 
     def __post_init__(self) -> None:
         for step in self.steps:
@@ -78,6 +82,7 @@ class Preprocessing:
         if "range" in self.steps and {"center", "scale"} & set(self.steps):
             raise InputError("preProcess takes either 'range', or 'center' and 'scale', since each undoes the other.")
         number(self.thresh, "thresh", 0, 1)
+        number(self.cutoff, "cutoff", 0, 1)
         number(self.freqCut, "freqCut", 0)
         number(self.uniqueCut, "uniqueCut", 0)
         if self.pcaComp is not None:
@@ -88,10 +93,22 @@ class Preprocessing:
 
     def applied(self, width: int) -> list[str]:
         """The steps that change the values of `width` columns. Components are taken of standardised columns."""
-        steps: list[str] = [step for step in self.steps if step not in ("zv", "nzv") and (step != "pca" or width > 1)]
+        steps: list[str] = [step for step in self.steps if step not in _FILTERS and (step != "pca" or width > 1)]
         if "pca" in steps and "range" not in steps:
             steps += ["center", "scale"]
         return list(dict.fromkeys(steps))
+
+    def _filtered(self, x: Floats, constant: Bools) -> Ints:
+        """The columns that the filters leave. "corr" passes over constant ones, which have no correlations."""
+        removed = constant.copy() if "zv" in self.steps else np.zeros(len(constant), bool)
+        if "nzv" in self.steps:
+            removed = Spread.of(x).nearly_constant(self.freqCut, self.uniqueCut)
+        if "corr" in self.steps and len(judged := np.flatnonzero(~removed & ~constant)) > 1:
+            correlations = pd.DataFrame(x[:, judged]).corr().to_numpy()  # of the rows that each pair has in common
+            if np.isnan(correlations).any():
+                raise InputError("'corr' needs each pair of columns to vary over the rows in which both are known.")
+            removed[judged[redundant_columns(correlations, self.cutoff)]] = True
+        return np.flatnonzero(~removed)
 
     def learn(self, x: Floats, columns: list[str]) -> Transform:
         """`x` holds the training rows, with NaN where a value is missing."""
@@ -99,10 +116,7 @@ class Preprocessing:
         if "pca" in self.steps and "pca" not in steps:
             warn(FitWarning("preProcess leaves out 'pca', which needs at least two numeric columns."))
         low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-        removed = ~(low < high) if "zv" in self.steps else np.zeros(len(low), bool)
-        if "nzv" in self.steps:
-            removed = Spread.of(x).nearly_constant(self.freqCut, self.uniqueCut)
-        kept = np.flatnonzero(~removed)
+        kept = self._filtered(x, constant=~(low < high))
         x, low, high, names = x[:, kept], low[kept], high[kept], np.array(columns, object)[kept]
         if (empty := np.isnan(low)).any():
             raise InputError(f"Column {names[empty][0]!r} has no value in the training rows. Add 'zv' to drop it.")

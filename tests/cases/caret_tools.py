@@ -194,6 +194,7 @@ def _preprocess(steps, in_r="", **options):
 CASES += [
     _preprocess(["scale", "center"]),
     _preprocess(["medianImpute", "nzv", "scale"]),
+    _preprocess(["corr", "zv", "center"], ", cutoff = 0.3", cutoff=0.3),
     _preprocess(["range"], ", rangeBounds = c(-1, 2)", rangeBounds=(-1, 2)),
     _preprocess(["zv", "pca"], ", thresh = 0.8", thresh=0.8),
     _preprocess(["nzv", "medianImpute", "range", "pca"], ", pcaComp = 3", pcaComp=3),

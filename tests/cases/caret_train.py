@@ -22,6 +22,7 @@ NUMBERS = [
     Training("lm", trControl={"method": "LOOCV"}),
     Training("lm", trControl=SLICES | {"initialWindow": 60}),
     Training("lm", trControl={"method": "none"}, weighted=True),
+    Training("lm", preProcess=["corr"], trControl=CV | {"preProcOptions": {"cutoff": 0.45}}),
     Training("lm", preProcess=["pca"], trControl=CV | {"preProcOptions": {"thresh": 0.8}}),
     Training("glm", trControl=CV | {"savePredictions": "final"}),
     Training("glm", trControl={"method": "none", "predictionBounds": [2, None]}),
