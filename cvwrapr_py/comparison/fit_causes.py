@@ -172,6 +172,20 @@ def _taken_for_constant(a: GlmnetFit, b: GlmnetFit) -> Cause | None:
     return Cause("a column that R takes for constant, probably", explanation)
 
 
+def _halved_steps(a: GlmnetFit, b: GlmnetFit) -> Cause | None:
+    """Both sides go on from the halved step and give its deviance, so only the reported coefficients differ."""
+    if not isinstance(a.family, Family) or a.npasses != b.npasses or a.beta.shape != b.beta.shape:
+        return None
+    same_steps = np.abs(a.dev_ratio - b.dev_ratio).max() < 1e-9
+    if not same_steps or np.allclose(a.beta, b.beta, rtol=1e-4, atol=0):
+        return None
+    explanation = (
+        "The passes and deviances are R's. Where the last step at a lambda left the family's range or overshot, "
+        "R reports the coefficients of that whole step, and we those of the halved one."
+    )
+    return Cause("a halved step, probably", explanation)
+
+
 def _other_tolerance(a: GlmnetFit, b: GlmnetFit, gap: float) -> Iterator[Cause]:
     """`gap` is the largest difference of the deviance ratios."""
     other_steps, stated = a.npasses != b.npasses, _is_known(b, "thresh") and _is_known(b, "control")
@@ -196,7 +210,7 @@ def _other_path(a: GlmnetFit, b: GlmnetFit, by_cvwrapr: bool) -> Iterator[Cause]
     gap = gain.max()
     if grid.max() < 1e-4 and (column := _other_column(a, b, head)):
         yield column
-    for find in (_other_origin, _taken_for_constant, other_solver):
+    for find in (_other_origin, _taken_for_constant, _halved_steps, other_solver):
         if cause := find(a, b):
             yield cause
     unpenalised = a.options.penalty is not None and not a.options.penalty.all()

@@ -28,6 +28,11 @@ _CAUSES = {"row": "zero weight", "fold": "no pair of rows to compare", "training
 def find_measure(truth: Dataset, type_measure: Any) -> Measure:
     measure = as_measure(type_measure, family_kind(truth.family), "cvwrapr", "type_measure")
     check_direction(measure)
+    if "prob" in measure.needs and getattr(truth.family, "is_binomial", False):
+        raise InputError(
+            f"type_measure {measure.id!r} takes class probabilities, but a family object is scored as a regression. "
+            "Write the measure as a function of (truth, response), in which response is the probability."
+        )
     if measure.aggr != "test.mean" and (measure.own or measure.id.endswith(measure.aggr)):
         raise InputError(f"cvm is a mean over the test sets, so type_measure cannot have aggr={measure.aggr!r}.")
     return suited(measure, Target.of(truth), "type_measure")

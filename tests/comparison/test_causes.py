@@ -91,6 +91,11 @@ BY_GLMNET = [
         "x[, 1] <- x[, 1] * 1e-9; glmnet(x, d$binary, binomial('probit'))",
     ),
     (
+        "a halved step, probably",
+        lambda: cw.glmnet(x, binary, cw.binomial("log"), nlambda=5, lambda_min_ratio=0.2),
+        "glmnet(x, d$binary, binomial('log'), nlambda = 5, lambda.min.ratio = 0.2)",
+    ),
+    (
         "unpenalised columns of a sparse x, probably",
         lambda: cw.glmnet(x, binary, cw.binomial("probit"), penalty_factor=[0, 1, 1, 1, 1, 1]),
         "glmnet(Matrix(x, sparse = TRUE), d$binary, binomial('probit'), penalty.factor = c(0, 1, 1, 1, 1, 1))",

@@ -186,3 +186,16 @@ def test_new_rows_that_make_x_filled_with_their_own_means_are_refused():
     expected = fit.a0[0] + filled.to_numpy() @ fit.beta[:, 0]
     assert_allclose(cw.predict(fit, cw.makeX(train, test, na_impute=True).xtest), expected)
     assert_allclose(cw.predict(fit, cw.makeX(test.dropna(), na_impute=True)), expected[COMPLETE[60:]])
+
+
+def test_a_probit_is_scored_by_a_function_of_its_probabilities():
+    from sklearn.metrics import roc_auc_score
+
+    thirds = np.arange(N) % 3
+    probit = {"family": cw.binomial("probit"), "lambda_": [0.002, 0.001], "foldid": thirds}
+    with pytest.raises(cw.InputError, match="in which response is the probability"):
+        cw.cv_glmnet("dead ~ x + w", DATA, type_measure=cw.makeMeasure("a", False, fun=roc_auc_score), **probit)
+    own = cw.makeMeasure("a", False, fun=lambda truth, response: roc_auc_score(truth, response))
+    cv = cw.cv_glmnet("dead ~ x + w", DATA, type_measure=own, keep=True, **probit)
+    by_fold = [roc_auc_score(DATA["dead"][thirds == k], np.asarray(cv.fit_preval)[thirds == k, 0]) for k in range(3)]
+    assert_allclose(cv.cvm[0], np.mean(by_fold))
