@@ -115,9 +115,7 @@ def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     stored = ir.VectorType(context.get_data_type(entry), _WIDTH)
     place = builder.bitcast(_place(context, builder, signature.args, values), stored.as_pointer())
     loaded = builder.load(place, align=entry.bitwidth // 8)
-    if entry == types.float64:
-        return loaded
-    return builder.fpext(loaded, _VECTOR) if entry == types.float32 else builder.sitofp(loaded, _VECTOR)
+    return loaded if entry == types.float64 else builder.sitofp(loaded, _VECTOR)
 
 
 @_instruction(instructions.store, types.none)

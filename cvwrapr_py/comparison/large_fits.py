@@ -1,4 +1,4 @@
-"""What the single-precision sweeps of a large x leave in a right port's result."""
+"""What the four-byte sweeps of a large x leave in a right port's result."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from cvwrapr_py.elnet.standardise import is_large
 from cvwrapr_py.penalised.fit import GlmnetFit
 
 # As shares of the largest value of a field, or of one column's coefficients.
-_LARGEST_ERROR, _TYPICAL_ERROR = 1e-5, 1e-7
+_LARGEST_ERROR, _TYPICAL_ERROR = 1e-6, 1e-8
 
 
 def _is_rounding(name: str, ours: object, theirs: object) -> bool:
@@ -24,7 +24,7 @@ def _is_rounding(name: str, ours: object, theirs: object) -> bool:
     return bool(errors.max(initial=0) < _LARGEST_ERROR and np.median(errors) < _TYPICAL_ERROR)
 
 
-def single_precision(a: GlmnetFit, b: GlmnetFit, ours: Fields, theirs: Fields, failing: list[str]) -> Cause | None:
+def large_rounding(a: GlmnetFit, b: GlmnetFit, ours: Fields, theirs: Fields, failing: list[str]) -> Cause | None:
     """It accounts for those of the failing fields that are as close as that rounding leaves them."""
     if not is_large(a.nobs, a.nvars) or a.npasses != b.npasses or not np.array_equal(a.df, b.df):
         return None
@@ -32,7 +32,7 @@ def single_precision(a: GlmnetFit, b: GlmnetFit, ours: Fields, theirs: Fields, f
         return None
     fields = tuple(name for name in failing if _is_rounding(name, ours.get(name), theirs.get(name)))
     explanation = (
-        "With an x this large, our sweeps read it in single precision, which shows in the smallest numbers. "
+        "With an x this large, our sweeps read it in four bytes a number, which shows in the smallest numbers. "
         "The passes are R's, and these fields agree to rounding on the scale of their largest values."
     )
     return Cause("the rounding of a large x", explanation, fields, on_purpose=True) if fields else None

@@ -11,7 +11,7 @@ from cvwrapr_py.comparison import curve_causes, fit_causes
 from cvwrapr_py.comparison.differences import Fields, fold_numbers
 from cvwrapr_py.comparison.fit_causes import family_text
 from cvwrapr_py.comparison.kind import Kind, Sides, declared, present
-from cvwrapr_py.comparison.large_fits import single_precision
+from cvwrapr_py.comparison.large_fits import large_rounding
 from cvwrapr_py.comparison.report import Cause
 from cvwrapr_py.cv.cva_glmnet import CVAGlmnet
 from cvwrapr_py.cv.glmnet_result import CVGlmnet
@@ -200,7 +200,7 @@ def _causes(sides: Sides, failing: list[str]) -> list[Cause]:
     ours, theirs = sides.ours, sides.theirs
     maker = "cv.glmnet" if isinstance(theirs, CVGlmnet) else "cvwrapr" if isinstance(theirs, CVResult) else ""
     here, there, rounded = fit_of(ours), fit_of(theirs), []
-    if here and there and (rounding := single_precision(here, there, sides.a, sides.b, failing)):
+    if here and there and (rounding := large_rounding(here, there, sides.a, sides.b, failing)):
         rounded, failing = [rounding], [name for name in failing if name not in rounding.fields]
         if not failing:
             return rounded

@@ -4,7 +4,7 @@ Columns are visited four at a time. Their products with one another say how each
 the next one's slope, so the iterates are those of single steps, with far fewer passes over `move`.
 When many sweeps of one quadratic are expected, a table of all those products takes the place of the rows.
 
-A large design is split into a single-precision part and a short remainder. Sweeps read only the first.
+A large design is held as four-byte integers and a short remainder. Sweeps read only the first.
 The slopes that a descent starts from and the move that it ends with take in both, so only the
 curvature is rounded, and the next descent corrects for that.
 """
@@ -32,7 +32,7 @@ from cvwrapr_py.elnet.design import (
     products,
     visit,
 )
-from cvwrapr_py.elnet.tiles import Columns, add_four, combine, fill_table, four, multiply, pass_over_rows
+from cvwrapr_py.elnet.tiles import LOW_UNIT, Columns, add_four, combine, fill_table, four, multiply, pass_over_rows
 
 _MOST_TABULATED = 512
 _CACHED = 2**17  # so many numbers stay in a core's own cache between sweeps
@@ -41,7 +41,7 @@ _LEAST_BLOCK, _LARGEST_BLOCK = 1400, 2**15  # rows
 
 @by_reference
 class Dense(NamedTuple):
-    """Standardised column j is `x[j] + units[j] * low[j]`, or just `x[j]` if `low` is None.
+    """Standardised column j is `units[j] * (x[j] + LOW_UNIT * low[j])`, or just `x[j]` if `low` is None.
 
     A `team` may share out the rows, in `blocks` of `height`. Each block has its own sums.
     `tables[0]` has the weighted products of `tabulated[0]` columns, and column j is at `slots[j]`.
@@ -114,11 +114,19 @@ def _combine(design: Dense, x: Columns, columns: Ints, steps: Floats, move: Floa
 
 
 @inlined
+def _to_units(design: Dense, low: Columns | None, columns: Ints, steps: Floats) -> None:
+    """Make them steps for the columns as they are held."""
+    if low is not None:
+        for a in range(len(columns)):
+            steps[a] *= design.units[columns[a]]
+
+
+@inlined
 def _add_low_products(design: Dense, low: Columns | None, columns: Ints, vector: Floats, out: Floats) -> None:
     if low is not None:
         _multiply(design, low, columns, vector)
         for a in range(len(columns)):
-            out[a] += design.units[columns[a]] * design.sums[0, a]
+            out[a] = design.units[columns[a]] * (out[a] + LOW_UNIT * design.sums[0, a])
 
 
 @products.register
@@ -162,7 +170,7 @@ def _low_slopes(design: Dense, low: Columns | None, q: Quadratic, columns: Ints)
     if low is not None:
         _multiply(design, low, columns, q.pull)
         for a in range(len(columns)):
-            q.work[columns[a]] = design.units[columns[a]] * design.sums[0, a]
+            q.work[columns[a]] = LOW_UNIT * design.sums[0, a]
 
 
 @begin.register
@@ -185,6 +193,7 @@ def _add(design: Dense, q: Quadratic, group: Ints, steps: Floats) -> None:
     if design.tabulated[0]:
         _add_in_table(design, group, steps)
     else:
+        _to_units(design, design.low, group, steps)
         _combine(design, design.x, group, steps, q.move)
 
 
@@ -196,6 +205,12 @@ def _gather_blocks(design: Dense, low: Columns | None, q: Quadratic, group: Ints
             for block in range(1, design.blocks):
                 for b in range(SQUARES + 1):
                     out[a, b] += design.visit_sums[block, a, b]
+            unit = design.units[group[a]]
+            for b in range(SQUARES + 1):
+                out[a, b] *= unit
+            for b in range(a):
+                out[a, b] *= design.units[group[b]]
+            out[a, SQUARES] *= unit
 
 
 @visit.register
@@ -203,6 +218,7 @@ def _visit(
     design: Dense, q: Quadratic, behind: Ints, steps: Floats, group: Ints, ahead: int, first: bool, out: Floats
 ) -> None:
     if not design.tabulated[0]:
+        _to_units(design, design.low, behind, steps)
         task = design, q, four(behind if len(behind) else group, 0), steps, four(group, 0), first, out
         in_blocks(design.team, pass_over_rows, design.blocks, task)
         _gather_blocks(design, design.low, q, group, out)
@@ -221,12 +237,13 @@ def _visit(
 def _add_low(design: Dense, low: Columns | None, columns: Ints, changes: Floats, move: Floats) -> None:
     if low is not None:
         for a in range(len(columns)):
-            changes[a] *= design.units[columns[a]]
+            changes[a] *= LOW_UNIT
         _combine(design, low, columns, changes, move)
 
 
 @finish.register
 def _finish(design: Dense, q: Quadratic, columns: Ints, changes: Floats) -> None:
+    _to_units(design, design.low, columns, changes)
     if design.tabulated[0]:
         design.tabulated[0] = 0
         _combine(design, design.x, columns, changes, q.move)

@@ -62,7 +62,10 @@ def begin(design: Design, q: Quadratic, columns: Ints, visits: int) -> None:
 
 @generic
 def add(design: Design, q: Quadratic, group: Ints, steps: Floats) -> None:
-    """Add each column of the group, times its step, to the move. Steps past the group's end are 0."""
+    """Add each column of the group, times its step, to the move. Steps past the group's end are 0.
+
+    Here and in `visit`, the steps may be overwritten.
+    """
     column, step, move = design.x[group[0]], steps[0], q.move
     for i in range(len(move)):
         move[i] += step * column[i]

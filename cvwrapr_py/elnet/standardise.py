@@ -22,11 +22,13 @@ from cvwrapr_py.elnet.options import Options
 from cvwrapr_py.elnet.rows import Strided, gather, strided
 from cvwrapr_py.elnet.sparse import Sparse
 from cvwrapr_py.elnet.state import COLUMN
+from cvwrapr_py.elnet.tiles import LOW_UNIT
 
 # A design this large streams from memory, so fewer bytes make it faster.
 LEAST_SPLIT, LEAST_SPLIT_ROWS = 2**21, 1000
-_DROPPED = 2**29 - 1  # the bits of a double that a single lacks
-_GOLDEN = int(0.6180339887 * _DROPPED)  # its multiples spread evenly over them
+_MOST_UNITS = 2**31 - 2
+_FURTHEST = 2**10  # root mean squares. A value beyond would leave too few digits for the others in its column.
+_GOLDEN = (5**0.5 - 1) / 2  # the fractions of its multiples spread evenly
 
 
 class Standardised(NamedTuple):
@@ -88,37 +90,39 @@ def _fill_dense(
 
 
 @inlined
-def _round_evenly(values: Floats, rounded: NDArray[np.float32]) -> None:
-    """To single precision, with errors that average out.
+def _round_evenly(values: Floats, rounded: NDArray[np.int32]) -> None:
+    """To whole numbers, with errors that average out.
 
     A column of few values repeats the same errors, so it is rounded up or down in proportion.
     """
     bias, variance = 0.0, 0.0
     for i in range(len(values)):
-        rounded[i] = values[i]
+        rounded[i] = np.rint(values[i])
         error = (values[i] - rounded[i]) * values[i]
         bias, variance = bias + error, variance + error * error
     if bias * bias > 9 * variance:
         for i in range(len(values)):
-            rounded[i] = from_bits((bits(values[i]) + (i * _GOLDEN & _DROPPED)) & ~_DROPPED)
+            rounded[i] = np.floor(values[i] + (i * _GOLDEN - np.floor(i * _GOLDEN)))
 
 
 @kernel
-def _split(x: Floats, high: NDArray[np.float32], low: NDArray[np.int16], units: Floats) -> None:
-    """x = high + units * low, to about 40 bits."""
+def _split(x: Floats, high: NDArray[np.int32], low: NDArray[np.int16], units: Floats) -> None:
+    """x = units * (high + LOW_UNIT * low), to about 46 bits of a column's largest value. x is used up."""
     for j in range(len(x)):
-        values, rounded, largest = x[j], high[j], 0
+        values, rounded, rest, largest = x[j], high[j], low[j], 0
+        for i in range(len(values)):
+            largest = max(largest, bits(abs(values[i])))  # as integers, a maximum vectorises
+        unit = units[j] = from_bits(largest) / _MOST_UNITS
+        inverse = 1 / unit if unit > 0 else 0.0
+        for i in range(len(values)):
+            values[i] *= inverse
         _round_evenly(values, rounded)
         for i in range(len(values)):
-            largest = max(largest, bits(abs(values[i] - rounded[i])))  # as integers, a maximum vectorises
-        unit = units[j] = from_bits(largest) / 32000
-        inverse, rest = 1 / unit if unit > 0 else 0.0, low[j]
-        for i in range(len(values)):
-            rest[i] = np.rint((values[i] - rounded[i]) * inverse)
+            rest[i] = np.rint((values[i] - rounded[i]) * (1 / LOW_UNIT))
 
 
 def is_large(n: int, p: int) -> bool:
-    """Whether a dense design of this shape is swept in single precision."""
+    """Whether a dense design of this shape is swept in four bytes a number."""
     return n >= LEAST_SPLIT_ROWS and n * p >= LEAST_SPLIT
 
 
@@ -135,12 +139,12 @@ def from_dense(x: Floats, rows: Ints, w: Floats, options: Options) -> Standardis
         return out
 
     if is_large(n, p):
-        high, low, units = aligned(p, length, np.float32), aligned(p, length, np.int16), np.empty(p)
+        high, low, units = aligned(p, length, np.int32), aligned(p, length, np.int16), np.empty(p)
         step = max(min(LINE, p // 8), 2**16 // n, 1)
         parts = [slice(left, left + step) for left in range(0, p, step)]
         list(thread_map(lambda some: _split(filled(some), high[some], low[some], units[some]), parts, core_count()))
-        norms = columns["norm"][columns["spread"] != 0]
-        if ((norms > 1e-20) & (norms < 1e30)).all():  # within the range of single precision
+        varies = columns["spread"] != 0
+        if (units[varies] * _MOST_UNITS < _FURTHEST * np.sqrt(columns["spread"][varies])).all():
             return Standardised(split_dense(high, low, units, n), columns)
     return Standardised(dense(filled(slice(None)), n), columns)
 

@@ -1,6 +1,6 @@
 """The loops over the rows of dense columns, each for one block of `height` rows.
 
-`x` is (columns, rows), of doubles, singles or short integers. Sums are always in double precision.
+`x` is (columns, rows), of doubles or integers. Sums are always in double precision.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from cvwrapr_py.elnet.design import GROUP, MASS, SLOPE, SQUARES, Quadratic
 
 Columns = NDArray[Any]
 Four = tuple[int, int, int, int]
+LOW_UNIT = 1 / 32000  # of the short integers that hold what rounding left
 
 
 @inlined
@@ -112,7 +113,7 @@ def pass_over_rows(
 def _whole_value(x: Columns, low: Columns | None, unit: float, j: int, i: int) -> Lanes:
     value = load(x, j, i)
     if low is not None:
-        value = value + spread(unit) * load(low, j, i)
+        value = (value + spread(LOW_UNIT) * load(low, j, i)) * spread(unit)
     return value
 
 

@@ -62,6 +62,10 @@ def _column(table: Table, name: str) -> RObject:
     return numbers(value.array)
 
 
+# It loads rms only when a formula calls it, and passes on the call, from which rms takes its columns' names.
+_RCS = "function(...) { call <- sys.call(); call[[1]] <- rms::rcs; eval(call, parent.frame()) }"
+
+
 def frame_record(columns: dict[str, RObject], n: int) -> RObject:
     rows = RObject("integer", np.array([NA_INTEGER, -n], np.int32))
     return named_list(columns, "data.frame").having({"row.names": rows})
@@ -70,6 +74,7 @@ def frame_record(columns: dict[str, RObject], n: int) -> RObject:
 def data_frame(t: Translation, table: Table, name: str = "data", more: Arguments | None = None) -> RObject:
     """A table as a variable of R's, in a scope that has the functions which formulas may call."""
     t.scope |= {name: r_function(f"splines::{name}", name) for name in ("bs", "ns")}
+    t.scope["rcs"] = r_function(_RCS, "rcs")
     t.scope |= {"True": numbers(True), "False": numbers(False)}
     return t.variable(name, frame_record({name: _column(table, name) for name in table.names} | (more or {}), table.n))
 

@@ -154,7 +154,7 @@ def _twice_and_total(values, out):
     return min(summed(total), 1000, max(len(values), 3) * 100)
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+@pytest.mark.parametrize("dtype", [np.float64, np.int32, np.int16])
 def test_vector_instructions_read_each_type(dtype):
     values, out = np.arange(-4, 12).astype(dtype), np.empty(16)
     assert _twice_and_total(values, out) == 56

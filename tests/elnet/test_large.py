@@ -43,15 +43,24 @@ def test_split_columns_take_the_same_passes_on_any_number_of_cores(monkeypatch, 
         monkeypatch.setattr(solve, "core_count", lambda cores=cores: cores)
         fits.append(cw.glmnet(X, RESPONSES[family], family, weights=WEIGHTS))
     assert fits[0].npasses == plain.npasses
-    assert_allclose(fits[0].beta, plain.beta, rtol=0, atol=1e-9)
+    assert_allclose(fits[0].beta, plain.beta, rtol=0, atol=1e-10)
     assert_array_equal(fits[1].beta, fits[0].beta)
 
 
 @pytest.mark.parametrize("unit", [1e-60, 1e32])
-def test_columns_beyond_single_precision_stay_whole(monkeypatch, unit):
+def test_split_columns_keep_their_digits_in_any_unit(monkeypatch, unit):
     plain = cw.glmnet(X * unit, ETA > 0, "binomial", standardize=False)
     treat_as_large(monkeypatch)
-    assert_array_equal(cw.glmnet(X * unit, ETA > 0, "binomial", standardize=False).beta, plain.beta)
+    split = cw.glmnet(X * unit, ETA > 0, "binomial", standardize=False)
+    assert_allclose(split.beta * unit, plain.beta * unit, rtol=0, atol=1e-10)
+
+
+def test_a_far_outlier_of_little_weight_keeps_the_columns_whole(monkeypatch):
+    x, weights = X.copy(), np.append(1e-14, WEIGHTS[1:])
+    x[0, 0] = 1e6
+    plain = cw.glmnet(x, ETA > 0, "binomial", weights=weights)
+    treat_as_large(monkeypatch)
+    assert_array_equal(cw.glmnet(x, ETA > 0, "binomial", weights=weights).beta, plain.beta)
 
 
 def test_sparse_rows_of_no_weight_and_much_pull_still_move():

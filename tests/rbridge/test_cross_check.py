@@ -228,3 +228,8 @@ for call in (lambda: b.to_r(1), lambda: b.from_r(1), lambda: b.r_learner("f"), l
 """
     lines = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
     assert ["cran.r-project.org" in line and "[r]" in line for line in lines] == [True] * 4
+
+
+@in_r
+def test_r_finds_rcs_without_rms_attached(table):
+    agrees(cw.lm, "real ~ rcs(x0, 4) + x1", table)
