@@ -18,7 +18,7 @@ from cvwrapr_py.cv.options import GlmnetOptions, with_options
 from cvwrapr_py.cv.paths import Keep, Validated, cross_validate, held_out
 from cvwrapr_py.cv.provenance import provenance, state_before_folds
 from cvwrapr_py.cv.result import CVResult, curve_fields
-from cvwrapr_py.cv.scoring import CoxScale, TypeMeasure, curve, curve_measure
+from cvwrapr_py.cv.scoring import CoxScale, TypeMeasure, curve, curve_measure, scored_task
 from cvwrapr_py.data.numeric import as_vector, refuse
 from cvwrapr_py.data.tables import as_table, check_same_order
 from cvwrapr_py.engine.progress import Progress
@@ -163,7 +163,8 @@ def cv_glmnets(given: dict[str, Any], alphas: Sequence[float] | None = None) -> 
         by_position = False
     calls = [given] if alphas is None else [given | {"alpha": alpha} for alpha in alphas]
     fitter = cv_fitter(calls[0], design)
-    truth, gammas = fitter.data, _gammas(asked["gamma"], fitter)
+    task = scored_task(Task.of(fitter.data), asked["type_measure"])
+    truth, gammas = task.truth, _gammas(asked["gamma"], fitter)
     keep = Keep("link" if flag(asked["keep"], "keep") else None)
     state = state_before_folds(asked["foldid"], asked["groups"], asked["repeats"], asked["rng"])
     folds = make_folds(*(asked[name] for name in ("foldid", "nfolds", "repeats", "x", "y", "groups", "rng")))
@@ -179,7 +180,7 @@ def cv_glmnets(given: dict[str, Any], alphas: Sequence[float] | None = None) -> 
             settings = {name: value for name, value in call.items() if name in DEFAULTS}
             learner = path_learner(fitter, settings, by_position=by_position, gammas=predicted)
             run = Run(asked["parallel"], bar, asked["checkpoint"])
-            done = cross_validate(learner, Task.of(fitter.data), folds, measure, keep, run, planned)
+            done = cross_validate(learner, task, folds, measure, keep, run, planned)
             fields = _fields(done, truth, folds, measure, gammas, predicted, keep)
             made = provenance(measure, truth, folds, done.scores, state)
             shown_call = written if alphas is None else written | {"alpha": call["alpha"]}

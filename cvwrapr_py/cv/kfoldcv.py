@@ -15,7 +15,7 @@ from cvwrapr_py.base.inputs import ResponseLike, TableLike
 from cvwrapr_py.cv.paths import Keep, cross_validate, held_out
 from cvwrapr_py.cv.provenance import provenance, state_before_folds
 from cvwrapr_py.cv.result import CVResult, Predicting, curve_fields
-from cvwrapr_py.cv.scoring import CoxScale, TypeMeasure, curve, curve_measure
+from cvwrapr_py.cv.scoring import CoxScale, TypeMeasure, curve, curve_measure, scored_task
 from cvwrapr_py.cv.train_fun import built_in, from_functions, from_learner, is_ours
 from cvwrapr_py.data.marks import marks_of
 from cvwrapr_py.data.tables import as_table, check_rows, check_same_order, column_names, is_dict, row_count
@@ -155,6 +155,7 @@ def kfoldcv(
         training = make_call("train", train_fun, {"x": x, "y": y} | train, train_row_params, n)
         check_same_order(**training.by_row | by_row)
         learner, task, planned, points = from_functions(training, predicting, scored)
+        task = scored_task(task, type_measure)
     elif prediction:
         raise InputError("predict_params is for a predict_fun. A learner takes its parameters in train_params.")
     else:

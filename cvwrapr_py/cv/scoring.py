@@ -11,18 +11,39 @@ import numpy as np
 from cvwrapr_py.base.arguments import choice, flag
 from cvwrapr_py.base.arrays import Floats
 from cvwrapr_py.errors import CVWarning, InputError, warn
-from cvwrapr_py.families.distributions import family_kind
+from cvwrapr_py.families.distributions import Family, family_kind
 from cvwrapr_py.measures.choice import as_measure, check_direction, suited
-from cvwrapr_py.measures.measure import Measure
+from cvwrapr_py.measures.measure import Measure, registered
 from cvwrapr_py.measures.scores import Score, pool
 from cvwrapr_py.splits.folds import Folds
 from cvwrapr_py.splits.split import Split
 from cvwrapr_py.tasks.dataset import Dataset
-from cvwrapr_py.tasks.task import Target
+from cvwrapr_py.tasks.task import Target, Task
 
 TypeMeasure = str | Measure | Callable[..., Any]
 CoxScale = Literal["events", "rows"]
 _CAUSES = {"row": "zero weight", "fold": "no pair of rows to compare", "training": "no events of any weight"}
+
+
+def scored_task(task: Task, type_measure: Any) -> Task:
+    """R scores a family object as a regression. For a measure of classes, a binomial one is scored as two classes."""
+    truth = task.truth
+    if not (isinstance(truth.family, Family) and truth.family.is_binomial):
+        return task
+    if isinstance(type_measure, str):
+        is_for_numbers = type_measure in (
+            "default",
+            *(one.id for one in registered("cvwrapr") if "GLM" in one.families),
+        )
+    else:
+        measure = as_measure(type_measure, argument="type_measure")
+        is_for_numbers = "GLM" in measure.families and "prob" not in measure.needs
+    if is_for_numbers:
+        return task
+    classes = replace(
+        truth, family="binomial", y=np.column_stack([1 - truth.y, truth.y]), labels=truth.labels or (0, 1)
+    )
+    return replace(task, truth=classes, target=Target.of(classes))
 
 
 def find_measure(truth: Dataset, type_measure: Any) -> Measure:

@@ -188,14 +188,23 @@ def test_new_rows_that_make_x_filled_with_their_own_means_are_refused():
     assert_allclose(cw.predict(fit, cw.makeX(test.dropna(), na_impute=True)), expected[COMPLETE[60:]])
 
 
-def test_a_probit_is_scored_by_a_function_of_its_probabilities():
-    from sklearn.metrics import roc_auc_score
+def test_a_probit_is_scored_by_any_measure_of_classes():
+    from scipy.special import ndtr
+    from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
 
     thirds = np.arange(N) % 3
     probit = {"family": cw.binomial("probit"), "lambda_": [0.002, 0.001], "foldid": thirds}
-    with pytest.raises(cw.InputError, match="in which response is the probability"):
-        cw.cv_glmnet("dead ~ x + w", DATA, type_measure=cw.makeMeasure("a", False, fun=roc_auc_score), **probit)
     own = cw.makeMeasure("a", False, fun=lambda truth, response: roc_auc_score(truth, response))
     cv = cw.cv_glmnet("dead ~ x + w", DATA, type_measure=own, keep=True, **probit)
     by_fold = [roc_auc_score(DATA["dead"][thirds == k], np.asarray(cv.fit_preval)[thirds == k, 0]) for k in range(3)]
     assert_allclose(cv.cvm[0], np.mean(by_fold))
+
+    x, y, p = DATA[["x", "w"]], DATA["dead"].to_numpy(), ndtr(np.asarray(cv.fit_preval)[:, 0])
+    for measure, expected in [
+        ("auc", np.mean(by_fold)),
+        (cw.makeMeasure("a", False, fun=roc_auc_score), np.mean(by_fold)),
+        ("class", 1 - accuracy_score(y, p > 0.5)),
+        ("logloss", log_loss(y, p)),
+    ]:
+        assert_allclose(cw.cv_glmnet(x, y, type_measure=measure, **probit).cvm[0], expected)
+        assert_allclose(cw.kfoldcv(x, y, cw.glmnet, type_measure=measure, **probit).cvm[0], expected)
