@@ -31,18 +31,15 @@ def scored_task(task: Task, type_measure: Any) -> Task:
     if not (isinstance(truth.family, Family) and truth.family.is_binomial):
         return task
     if isinstance(type_measure, str):
-        is_for_numbers = type_measure in (
-            "default",
-            *(one.id for one in registered("cvwrapr") if "GLM" in one.families),
-        )
+        names = [measure.id for measure in registered("cvwrapr") if "GLM" in measure.families]
+        is_for_numbers = type_measure in ("default", *names)
     else:
         measure = as_measure(type_measure, argument="type_measure")
         is_for_numbers = "GLM" in measure.families and "prob" not in measure.needs
     if is_for_numbers:
         return task
-    classes = replace(
-        truth, family="binomial", y=np.column_stack([1 - truth.y, truth.y]), labels=truth.labels or (0, 1)
-    )
+    shares = np.column_stack([1 - truth.y, truth.y])
+    classes = replace(truth, family="binomial", y=shares, labels=truth.labels or (0, 1))
     return replace(task, truth=classes, target=Target.of(classes))
 
 
