@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from cvwrapr_py.base.arrays import Floats, Ints, read_only
 from cvwrapr_py.base.inputs import TableLike
 from cvwrapr_py.base.printing import Printout, format_numbers
 from cvwrapr_py.base.result import Result
-from cvwrapr_py.cv.leave_one_out import LeaveOneOut
+from cvwrapr_py.cv.small_folds import cost_of, small_fold_costs
 from cvwrapr_py.engine.evaluate import evaluate
 from cvwrapr_py.engine.fitted import Predictions
 from cvwrapr_py.engine.progress import Progress
@@ -31,7 +31,6 @@ from cvwrapr_py.splits.split import Split, members
 from cvwrapr_py.tasks.task import Target, Task
 
 _HELD_PREDICTIONS = 2**23
-_CACHED_PREDICTIONS = 2**17
 _RESELECTED = (
     "The model's terms were chosen by stepAIC, so they are chosen again in each fold. "
     "reselect=False keeps them and gives R's figure, which is too low, since they have seen the held-out rows."
@@ -111,49 +110,22 @@ def _on_all_rows(said: Predictions) -> Floats:
     return means
 
 
-def _cost_of(cost: Any, y: Floats, means: Floats) -> float:
-    if cost is None:
-        errors = y - means
-        return float(errors @ errors) / len(y)
-    value = np.asarray(cost(y.copy(), means.copy()))
-    if value.size != 1 or value.dtype.kind not in "fiub":
-        raise InputError(f"cost must return one number, but gave {value.dtype} values of shape {value.shape}.")
-    return float(value.item())
-
-
-def _waves(folds: Ints, size: int) -> Iterator[Ints]:
-    """The user's cost runs on one thread, so predictions come back a limited number at a time."""
-    size = max(size, 16)
-    return (folds[k : k + size] for k in range(0, len(folds), size))
-
-
 def _fold_costs(recipe: Recipe, y: Floats, labels: Ints, cost: Any, run: Run) -> Floats:
     """For each fold that has rows: its size, and its model's cost on those rows and on all rows."""
     n, (names, codes) = len(y), np.unique(labels, return_inverse=True)
     target, rows = Target("regr", ("y",)), members(codes)
     learner, task = FormulaLearner.of(recipe), Task("y", target, target.truth(y))
-    costs, left = np.empty((2, len(names))), np.arange(len(names))
-
-    def score(fold: int, means: Floats) -> None:
-        own = rows[fold]
-        costs[:, fold] = _cost_of(cost, y[own], means[own]), _cost_of(cost, y, means)
-
     with warning_once(), Progress(len(names), run.progress) as bar:
-        if len(names) == n and (closed := LeaveOneOut.of(learner.refitter(task))):
-            safe, left = np.flatnonzero(closed.safe), np.sort(codes[~closed.safe])
-            if cost is None:
-                costs[:, codes[safe]] = closed.squared_errors(safe)
-                bar.advance(len(safe))
-            else:
-                for some in _waves(safe, _CACHED_PREDICTIONS // n):
-                    for fold, means in zip(codes[some], closed.predictions(some), strict=True):
-                        score(fold, means)
-                    bar.advance(len(some))
-        for folds in _waves(left, _HELD_PREDICTIONS // n):
+        run = run._replace(progress=bar)
+        costs, left = small_fold_costs(learner.refitter(task), codes, rows, cost, run)
+        # The user's cost runs here, on one thread, so predictions come back a limited number at a time.
+        wave = max(_HELD_PREDICTIONS // n, 16)
+        for folds in (left[k : k + wave] for k in range(0, len(left), wave)):
             splits = [Split(int(names[fold]), n, given_test=rows[fold]) for fold in folds]
-            outcomes = evaluate(learner, task, splits, (), run._replace(progress=bar), keep=_on_all_rows).outcomes
+            outcomes = evaluate(learner, task, splits, (), run, keep=_on_all_rows).outcomes
             for fold, (outcome,) in zip(folds, outcomes, strict=True):
-                score(fold, outcome.kept)
+                own, means = rows[fold], outcome.kept
+                costs[:, fold] = cost_of(cost, y[own], means[own]), cost_of(cost, y, means)
     return np.vstack([np.bincount(codes), costs])
 
 
@@ -223,4 +195,4 @@ def cv_glm(
     with own_threads(model.problem.xt):
         sizes, held_out, everywhere = _fold_costs(recipe, y, labels, cost, Run(parallel, progress, checkpoint))
     raw = sizes @ held_out / n
-    return CVGlm(np.array([raw, raw + _cost_of(cost, y, model.fit.mu) - sizes @ everywhere / n]), count, labels)
+    return CVGlm(np.array([raw, raw + cost_of(cost, y, model.fit.mu) - sizes @ everywhere / n]), count, labels)
