@@ -49,7 +49,7 @@ def _train(method: str, repeats: int, goal: float) -> Timing:
 
     fit, seconds = timed(run)
     theirs = connect()(R_TIMER + _IN_R, d=data, method=method, repeats=repeats)
-    peers = {"R": theirs["alone"].item(), "R, two workers": theirs["on_two"].item()}
+    peers = {"R": theirs["alone"].item(), "R, 2 workers": theirs["on_two"].item()}
     return Timing(seconds, peers, difference(fit.results["Accuracy"], theirs["accuracy"], 1e-8, method), goal)
 
 

@@ -43,7 +43,7 @@ def profiles() -> Timing:
 SOME = [0.6, -0.5, 0.4, -0.3, 0.2]
 ROWS: Rows = {
     "`regsubsets`, exhaustive, 500 \N{MULTIPLICATION SIGN} 35": lambda: subsets(500, 35, SOME, "exhaustive", 3),
-    "the same with 26 columns that all matter equally": lambda: subsets(500, 26, [0.3] * 26, "exhaustive", 3),
+    "The same with 26 columns that all matter equally": lambda: subsets(500, 26, [0.3] * 26, "exhaustive", 3),
     "`regsubsets`, forward, 5,000 \N{MULTIPLICATION SIGN} 200": lambda: subsets(5000, 200, SOME, "forward", 0),
     "`confint` of a logistic model, 1,000 \N{MULTIPLICATION SIGN} 20": profiles,
 }
