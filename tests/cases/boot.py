@@ -20,6 +20,11 @@ STATISTICS = {
         "function(d, w, power) c(sum(w * d$positive^power), sum(w * d$weights) / 100)",
     ),
 }
+# In a balanced bootstrap a mean has no bias, so its printed bias would be nothing but rounding.
+ROOT_OF_MEAN = (
+    lambda d, i, power: [np.sqrt(np.mean(v := d["positive"].to_numpy()[i] ** power)), v.var(ddof=1) / len(v)],
+    "function(d, i, power) c(sqrt(mean(d$positive[i]^power)), var(d$positive[i]^power) / length(i))",
+)
 LINES = """
 lines <- function(x) {
   text <- trimws(capture.output(print(x)), "right")
@@ -37,8 +42,8 @@ def _lines(result):
     return text
 
 
-def _case(name, count=199, stype="i", strata=None, jackknife=False, **options):
-    statistic, code = STATISTICS[stype]
+def _case(name, count=199, stype="i", strata=None, jackknife=False, functions=None, **options):
+    statistic, code = functions or STATISTICS[stype]
 
     def ours(table):
         cw.set_seed(3)
@@ -105,7 +110,7 @@ CASES = [
     _case("counts", stype="f", count=250),
     _case("weights", stype="w"),
     _case("a stratum of one row", strata=_with_lone_row),
-    _case("balanced", sim="balanced", strata=_label),
+    _case("balanced", sim="balanced", strata=_label, functions=ROOT_OF_MEAN),
     _case("fewer resamples than rows", count=60, strata=_label, jackknife=True),
     _other_scheme(
         "permutation",
