@@ -91,9 +91,8 @@ class ConfusionMatrix(Result):
             ("Mcnemar's Test P-Value", symmetry),
         ]
 
-    def _cells(self, label: str, digits: int) -> list[str]:
+    def _cells(self, row: pd.Series, digits: int) -> list[str]:
         """caret shows NA for a class that never occurs, and NaN for a predictive value that no prediction informs."""
-        row = self.to_frame().loc[label]
         shown = row.drop(_HIDDEN[self.mode])
         cells = pd.Series(figures(shown, digits), shown.index)
         if row[["Sensitivity", "Specificity"]].notna().all():
@@ -102,14 +101,15 @@ class ConfusionMatrix(Result):
 
     def _printout(self, digits: int) -> list[str]:
         parts = ["Confusion Matrix and Statistics", "", count_table(self.table)]
-        statistics, lines = self.to_frame().drop(columns=_HIDDEN[self.mode]), self._overall_lines(digits)
+        statistics, lines = self.to_frame(), self._overall_lines(digits)
+        titles = list(statistics.columns.drop(_HIDDEN[self.mode]))
         if self.positive is None:
-            columns = [(name, self._cells(name, digits)) for name in statistics.index]
-            by_class = table(list(statistics.columns), columns)
+            columns = [(name, self._cells(row, digits)) for name, row in statistics.iterrows()]
+            by_class = table(titles, columns)
             return [*parts, "", "Overall Statistics", labelled_lines(lines), "", "Statistics by Class:", "", by_class]
-        cells = self._cells(statistics.index[0], digits)
+        cells = self._cells(statistics.iloc[0], digits)
         aligned = [cell.rjust(max(map(len, cells))) for cell in cells]
-        lines += [("", ""), *zip(statistics.columns, aligned, strict=True)]
+        lines += [("", ""), *zip(titles, aligned, strict=True)]
         return [*parts, labelled_lines([*lines, ("", ""), ("'Positive' Class", label_text(self.positive)), ("", "")])]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -174,7 +174,7 @@ class SurvfitSummary(_Curves):
     """
 
     events_only: bool = False
-    whole: Survfit | None = None  # None in a file from before `table`
+    whole: Survfit = field(kw_only=True)
 
     surv, cumhaz, std_err, lower, upper = _Field(), _Field(), _Field(), _Field(), _Field()
     n_risk, n_event, n_censor = _Field(), _Field(), _Field()
@@ -185,8 +185,6 @@ class SurvfitSummary(_Curves):
 
     @property
     def table(self) -> pd.DataFrame:
-        if self.whole is None:
-            raise AttributeError("This summary was stored without its table. Make it again from the curves.")
         return self.whole._overview()
 
     def _values(self, curve: Curve, name: str) -> Floats:
